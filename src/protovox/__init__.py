@@ -1,0 +1,23 @@
+"""Judge generated speech against a real corpus, and recognise speech from a few examples."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `protovox --help` loads neither torch nor pandas.
+_HOMES = {
+    "InputError": "protovox.errors",
+    "evaluate": "protovox.workflows.evaluate",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'protovox' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

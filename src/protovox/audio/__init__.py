@@ -1,0 +1,1 @@
+"""Decoding, spectra and signal measures."""

@@ -1,0 +1,42 @@
+"""Frames and power spectra."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from protovox.audio.clip import RATE, Waveform
+
+
+@cache
+def hann(size: int) -> NDArray[np.float32]:
+    """The periodic Hann window."""
+    return np.hanning(size + 1)[:-1].astype(np.float32)
+
+
+def power_spectrogram(samples: Waveform, size: int, hop: int) -> NDArray[np.float32]:
+    """Power of Hann-windowed frames; a clip shorter than one frame is padded.
+
+    Shapes: (samples,) -> (frames, size // 2 + 1).
+    """
+    if len(samples) < size:
+        samples = np.pad(samples, (0, size - len(samples)))
+    spectrum = scipy.fft.rfft(sliding_window_view(samples, size)[::hop] * hann(size))
+    return spectrum.real**2 + spectrum.imag**2
+
+
+@cache
+def mel_filters(bands: int, size: int) -> NDArray[np.float32]:
+    """Area-normalised triangular filters on Slaney's mel scale, from 0 Hz to half of `RATE`.
+
+    Shape: (size // 2 + 1, bands).
+    """
+    step = np.log(6.4) / 27  # the scale is linear up to 1 kHz, which is 15 mel, and logarithmic above
+    mels = np.linspace(0, 15 + np.log(RATE / 2000) / step, bands + 2)
+    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(step * (mels - 15)))
+    hertz = np.fft.rfftfreq(size, 1 / RATE)[:, None]
+    rising = (hertz - edges[:-2]) / (edges[1:-1] - edges[:-2])
+    falling = (edges[2:] - hertz) / (edges[2:] - edges[1:-1])
+    return (np.minimum(rising, falling).clip(0) * 2 / (edges[2:] - edges[:-2])).astype(np.float32)

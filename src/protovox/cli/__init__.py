@@ -1,0 +1,1 @@
+"""The `protovox` command: argument parsing and printing, nothing else."""

@@ -1,0 +1,1 @@
+"""Clips, manifests and known layouts."""

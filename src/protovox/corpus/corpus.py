@@ -1,0 +1,62 @@
+"""The one form that every corpus takes once read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from protovox.audio.clip import Clip, Waveform
+from protovox.audio.decode import decode_all
+from protovox.corpus.vectors import Embedding, Rows
+
+Texts = NDArray[np.object_]
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Clips with their labels and other columns.
+
+    `table` has one row for each clip, numbered from 0. `start` and `end` are floats, NaN where absent. All
+    other columns are text, "" where absent. `path` is absolute, or a mere name for audio in memory.
+    """
+
+    name: str
+    table: pd.DataFrame
+    clips: tuple[Clip, ...] | None  # None where there are only vectors
+    embedding: Embedding | None = None  # where the corpus came as vectors
+    facts: pd.DataFrame | None = None  # signal measures, one row for each clip, set by `screen`
+    notes: tuple[str, ...] = ()  # what was recognised or assumed in reading it
+    skipped: tuple[tuple[str, str], ...] = ()  # (path, reason) of the bad clips left out
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def column(self, name: str) -> Texts:
+        """A text column; all "" if the corpus lacks it."""
+        if name not in self.table:
+            return np.full(len(self), "", dtype=object)
+        return self.table[name].to_numpy(dtype=object)
+
+    @property
+    def labels(self) -> Texts:
+        return self.column("label")
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(set(self.labels) - {""})
+
+    def take(self, rows: Rows) -> "Corpus":
+        """The corpus of the given rows."""
+        return replace(
+            self,
+            table=self.table.iloc[rows].reset_index(drop=True),
+            clips=None if self.clips is None else tuple(self.clips[row] for row in rows),
+            embedding=None if self.embedding is None else self.embedding.take(rows),
+            facts=None if self.facts is None else self.facts.iloc[rows].reset_index(drop=True),
+        )
+
+    def waveforms(self) -> Iterator[tuple[int, Waveform]]:
+        """Each row's number and audio, in any order, never all in memory at once."""
+        return ((row, recording.samples) for row, recording in decode_all(self.clips or ()))

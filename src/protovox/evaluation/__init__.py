@@ -1,0 +1,1 @@
+"""Similarity, diversity, plausibility, findings and distribution metrics."""

@@ -1,0 +1,1 @@
+"""What must stay together: voices, copies, folds."""

@@ -1,0 +1,1 @@
+"""Results as HTML, JSON, CSV and terminal text."""
