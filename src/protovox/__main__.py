@@ -1,0 +1,5 @@
+"""`python -m protovox`."""
+
+from protovox.cli.app import main
+
+main()

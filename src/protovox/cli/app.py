@@ -1,0 +1,35 @@
+"""The command's entry point."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import protovox
+from protovox.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"protovox {protovox.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Judge generated speech against a real corpus, and recognise speech from a few examples."""
+
+
+def main() -> None:
+    """Run the command. Exit status: 0 done, 1 a `--fail-on` finding, 2 bad input."""
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
