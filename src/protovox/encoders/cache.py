@@ -1,0 +1,124 @@
+"""Vectors kept between runs. Whatever goes wrong here costs only recomputation."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from protovox.audio.clip import Waveform
+from protovox.errors import InputError
+from protovox.progress import notice
+
+DEFAULT_LIMIT_GB = 5.0
+_SETUP = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, checksum INTEGER, data BLOB);
+"""
+_DROP_OLDEST = "DELETE FROM vectors WHERE rowid = (SELECT MIN(rowid) FROM vectors)"
+
+
+def cache_file() -> Path:
+    """The database, in `PROTOVOX_CACHE` or else the user's cache folder."""
+    folder = os.environ.get("PROTOVOX_CACHE") or user_cache_path("protovox", appauthor=False)
+    return Path(folder).expanduser() / "vectors-1.sqlite"
+
+
+def limit_bytes() -> int:
+    """The size, from `PROTOVOX_CACHE_GB`, above which the oldest vectors are dropped."""
+    text = os.environ.get("PROTOVOX_CACHE_GB") or DEFAULT_LIMIT_GB
+    try:
+        return int(float(text) * 1e9)
+    except (ValueError, OverflowError):
+        raise InputError(f'PROTOVOX_CACHE_GB is "{text}". Set it to a number of gigabytes.') from None
+
+
+def size_bytes() -> int:
+    return sum(file.stat().st_size for file in _files())
+
+
+def clear() -> None:
+    """Delete the cached vectors, and nothing else in their folder."""
+    for file in _files():
+        file.unlink(missing_ok=True)
+
+
+def _files() -> list[Path]:
+    return list(cache_file().parent.glob(cache_file().name + "*"))
+
+
+class VectorCache:
+    """The vectors of one encoder's settings, keyed by the audio's samples."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._salt = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+        self._limit = limit_bytes()
+        self._database: sqlite3.Connection | None = None
+        for _ in range(2):  # a damaged file is deleted by the first attempt
+            with self._forgiving():
+                cache_file().parent.mkdir(parents=True, exist_ok=True)
+                self._database = sqlite3.connect(cache_file(), timeout=20)
+                self._database.executescript(_SETUP)
+                return
+        notice(f"Vectors cannot be cached in {cache_file().parent}. Set PROTOVOX_CACHE to a writable folder.")
+
+    def key(self, samples: Waveform) -> bytes:
+        digest = self._salt.copy()
+        digest.update(np.ascontiguousarray(samples).data)
+        return digest.digest()
+
+    def get(self, key: bytes) -> NDArray[np.float32] | None:
+        """The flat vector, if it is there and intact."""
+        with self._forgiving():
+            if self._database is not None:
+                query = "SELECT checksum, CAST(data AS BLOB) FROM vectors WHERE key = ?"
+                checksum, data = self._database.execute(query, (key,)).fetchone() or (None, None)
+                if data and zlib.crc32(key + data) == checksum:
+                    return np.frombuffer(data, dtype=np.float32)
+        return None
+
+    def put(self, vectors: Mapping[bytes, NDArray[np.float32]]) -> None:
+        """Store the vectors, and drop the oldest ones beyond the limit."""
+        blobs = {key: vector.tobytes() for key, vector in vectors.items()}
+        rows = [(key, zlib.crc32(key + data), data) for key, data in blobs.items()]
+        with self._forgiving():
+            if (database := self._database) is not None:
+                with database:
+                    database.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+                    while _used_bytes(database) > self._limit and database.execute(_DROP_OLDEST).rowcount:
+                        pass
+
+    def close(self) -> None:
+        if self._database is not None:
+            with suppress(sqlite3.Error):
+                self._database.close()
+            self._database = None
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        """Go on without the cache if it is full, locked or unwritable, and delete it if it is damaged."""
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            self.close()
+            busy = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
+            if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in busy:
+                with suppress(OSError):
+                    clear()
+
+
+def _used_bytes(database: sqlite3.Connection) -> int:
+    pages, free, size = (
+        database.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - free) * size

@@ -1,0 +1,76 @@
+"""Find a pretrained model's files, by name or folder. Only JSON and safetensors are read."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError, safe_open
+
+from protovox.errors import InputError
+from protovox.progress import notice
+
+_WEIGHTS = "model.safetensors"
+_INDEX = "model.safetensors.index.json"
+
+
+def read_config(model: str) -> dict[str, Any]:
+    """The model's `config.json`."""
+    return _read_json(_fetch(model, "config.json"))
+
+
+def read_weights(model: str, rename: Callable[[str], str | None]) -> dict[str, torch.Tensor]:
+    """The tensors to which `rename` gives a name. Shards that hold none of them are not downloaded."""
+    first = _fetch(model, _WEIGHTS, _INDEX)
+    files = [first]
+    if first.name == _INDEX:
+        shards = {shard for key, shard in _read_json(first)["weight_map"].items() if rename(key)}
+        files = [_fetch(model, shard) for shard in sorted(shards)]
+    weights = {}
+    for file in files:
+        try:
+            with safe_open(file, "pt") as tensors:
+                keys = tensors.keys()
+                weights |= {name: tensors.get_tensor(key) for key in keys if (name := rename(key))}
+        except SafetensorError as error:
+            raise InputError(f"{file} is damaged ({error}). Delete it and fetch the model again.") from error
+    return weights
+
+
+def _read_json(file: Path) -> dict[str, Any]:
+    try:
+        return json.loads(file.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{file} is damaged ({error}). Delete it and fetch the model again.") from error
+
+
+def _fetch(model: str, *names: str) -> Path:
+    """The first of the files that the model has. The network is used only if none is on disk."""
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        for name in names:
+            if (folder / name).is_file():
+                return folder / name
+        raise InputError(
+            f"The model folder {model} has no {names[0]}. Save the model there with `save_pretrained`; "
+            "weights must be safetensors, as pickled ones (.bin, .pt) are never loaded."
+        )
+    try:
+        for name in names:
+            if isinstance(cached := try_to_load_from_cache(model, name), str):
+                return Path(cached)
+    except ValueError as error:
+        raise InputError(f'"{model}" is neither a folder nor a name such as openai/whisper-base.') from error
+    notice(f"Downloading {names[0]} of {model}; this happens once.")
+    for name in names:
+        try:
+            return Path(hf_hub_download(model, name))
+        except Exception as error:  # the hub passes on its HTTP client's errors, which differ by version
+            failure = error
+    raise InputError(
+        f"Could not download {names[0]} of {model} ({type(failure).__name__}). Check the name and the network, "
+        f"or download config.json and model.safetensors from https://huggingface.co/{model} on another "
+        "machine, and give their folder as --encoder."
+    ) from failure

@@ -1,0 +1,43 @@
+"""Where encoders run, and in which precision."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from protovox.errors import InputError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """The named device; "auto" is CUDA where there is one."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    kind, _, number = name.partition(":")
+    if name == "cpu" or (kind == "cuda" and (number or "0") in map(str, range(torch.cuda.device_count()))):
+        return torch.device(name)
+    raise InputError(
+        f'There is no device "{name}": torch sees {torch.cuda.device_count()} CUDA devices. Use --device cpu.'
+    )
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bf16 where the hardware multiplies it natively; emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        native = torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def one_core_each(device: torch.device) -> Iterator[int]:
+    """Yields how many batches to run at once. On a CPU, a batch for each core beats all cores on one batch."""
+    threads = torch.get_num_threads()
+    if device.type != "cpu":
+        yield 2  # one is prepared while the other runs
+        return
+    torch.set_num_threads(1)
+    try:
+        yield min(threads, 16)
+    finally:
+        torch.set_num_threads(threads)
