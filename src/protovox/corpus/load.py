@@ -1,7 +1,5 @@
 """The door through which every command reads."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +7,9 @@ import pandas as pd
 
 from protovox.audio.clip import Clip
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.options import ReadOptions
 
 Source = Any
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """How to read corpora."""
-
-    label: str | None = None
-    pattern: str | None = None
-    label_map: Mapping[str, str] = field(default_factory=dict)
-    classes: Sequence[str] | None = None
 
 
 def load_corpus(source: Source, options: ReadOptions | None = None, *, labelled: bool = True) -> Corpus:

@@ -1,0 +1,26 @@
+"""Users' text in messages."""
+
+import re
+from collections.abc import Iterable
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """The text with its control characters spelled out, so that a terminal shows them instead of obeying."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def quoted(text: object) -> str:
+    return f'"{printable(text)}"'
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """The first items in quotes, and how many more there are."""
+    names = [quoted(item) for item in items]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    """For example "1 clip" or "1,440 clips"."""
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
