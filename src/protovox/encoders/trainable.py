@@ -1,0 +1,36 @@
+"""What every encoder offers that Protovox trains itself."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from protovox.audio.clip import Waveform
+
+
+class TrainableEncoder(nn.Module):
+    """Audio to one vector. `type(encoder)(**encoder.options)` and its `state_dict` rebuild it.
+
+    To offer one as `--encoder NAME`, add it to `protovox.encoders.load.TRAINABLE`.
+    """
+
+    name: ClassVar[str]
+    options: dict[str, Any]  # the constructor's keywords, as JSON
+    width: int  # of its vectors
+
+    # How `fit` and `benchmark` train it.
+    steps: int = 300
+    shots: int = 5
+    queries: int = 5
+    learning_rate: float = 1e-3
+    halve_every: int | None = 100
+    autocast: bool = True  # where the hardware has bf16
+
+    def features(self, samples: Waveform) -> Tensor:
+        """What the network reads, such as a spectrogram. Made once for each clip, on the CPU."""
+        raise NotImplementedError
+
+    def collate(self, features: Sequence[Tensor]) -> Any:
+        """The input of `forward`, which gives (clips, width). Override it where features differ in length."""
+        return torch.stack(list(features)).to(next(self.parameters()).device)

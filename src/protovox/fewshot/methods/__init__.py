@@ -1,0 +1,1 @@
+"""The five few-shot methods, behind one interface."""

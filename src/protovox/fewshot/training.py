@@ -1,0 +1,135 @@
+"""The one episodic training loop, for any method, on a trainable encoder or on cached vectors."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from protovox.corpus.vectors import Rows
+from protovox.errors import InputError
+from protovox.fewshot.episodes import ABSENT, Episodes, Sampler, Shape
+from protovox.fewshot.methods.base import Method, Task
+from protovox.progress import progress
+
+# The encoder's input for some rows, on its device. The generator is for augmentation.
+Inputs = Callable[[Rows, np.random.Generator], Any]
+# A further loss from those rows and their vectors, such as that of a second task.
+ExtraLoss = Callable[[Rows, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how fast to train, with Adam."""
+
+    shape: Shape = Shape()
+    steps: int = 300
+    episodes_per_step: int = 1
+    learning_rate: float = 1e-3
+    halve_every: int | None = None  # steps
+    clip_norm: float | None = None
+    autocast: torch.dtype | None = None  # of the encoder; the method always runs in fp32
+
+
+class Trainer:
+    """Trains an encoder and a method together. For cached vectors, the encoder is `nn.Identity()`.
+
+    All that is random in a step follows from the seed and the step's number, so a run that is resumed from
+    `state()` equals an unbroken one.
+    """
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        method: Method,
+        inputs: Inputs,
+        sampler: Sampler,
+        schedule: Schedule,
+        seed: int = 0,
+        extra_loss: ExtraLoss | None = None,  # if a module, its parameters are trained and saved too
+    ) -> None:
+        self.encoder, self.method, self.inputs, self.sampler = encoder, method, inputs, sampler
+        self.schedule, self.seed, self.extra_loss = schedule, seed, extra_loss
+        self.modules = nn.ModuleDict({"encoder": encoder, "method": method})
+        if isinstance(extra_loss, nn.Module):
+            self.modules["extra"] = extra_loss
+        self.parameters = [value for value in self.modules.parameters() if value.requires_grad]
+        self.optimiser = torch.optim.Adam(self.parameters, schedule.learning_rate, fused=True)
+        self.losses: list[float] = []  # one for each step so far
+
+    def run(self, until: int | None = None, description: str = "Training") -> None:
+        """Train up to step `until` (default: the schedule's last), and leave the modules in evaluation mode."""
+        steps = range(len(self.losses), self.schedule.steps if until is None else until)
+        device = self.parameters[0].device
+        self.modules.train()
+        with (
+            progress(description, len(steps)) as advance,
+            torch.random.fork_rng([device] if device.type == "cuda" else []),
+            torch.enable_grad(),
+        ):
+            for step in steps:
+                self.losses.append(self._step(step, device))
+                advance(1)
+        self.modules.eval()
+
+    def state(self) -> dict[str, Tensor]:
+        """All that resuming needs, as tensors that safetensors can store."""
+        state = {f"weights.{name}": value for name, value in self.modules.state_dict().items()}
+        for number, moments in self.optimiser.state_dict()["state"].items():
+            state |= {f"adam.{number}.{name}": value for name, value in moments.items()}
+        state["losses"] = torch.tensor(self.losses, dtype=torch.float64)
+        return {
+            name: value.cpu().clone(memory_format=torch.contiguous_format) for name, value in state.items()
+        }
+
+    def resume(self, state: Mapping[str, Tensor]) -> None:
+        self.modules.load_state_dict({name: state[f"weights.{name}"] for name in self.modules.state_dict()})
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, value in state.items():
+            if key.startswith("adam."):
+                _, number, name = key.split(".")
+                # Fused Adam needs each moment laid out in memory as its parameter is.
+                like = value if name == "step" else self.parameters[int(number)]
+                moments.setdefault(int(number), {})[name] = torch.empty_like(like).copy_(value)
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        self.losses = state["losses"].tolist()
+
+    def _step(self, step: int, device: torch.device) -> float:
+        schedule = self.schedule
+        random = np.random.default_rng([self.seed, step])
+        torch.manual_seed(int(random.integers(2**63)))
+        episodes = self.sampler.draw(schedule.shape, schedule.episodes_per_step, random, repeat=True)
+        if (episodes.query == ABSENT).all():
+            raise InputError("Training needs a class with clips of two speakers or recordings. Add clips.")
+        rows = np.union1d(episodes.support, episodes.query[episodes.query != ABSENT])
+        with torch.autocast(
+            device.type, schedule.autocast, enabled=schedule.autocast not in (None, torch.float32)
+        ):
+            vectors = self.encoder(self.inputs(rows, random)).float()
+        loss = self.method.loss(*task_of(episodes, vectors, rows))
+        if self.extra_loss is not None:
+            loss = loss + self.extra_loss(rows, vectors)
+        self.optimiser.zero_grad()
+        loss.backward()
+        if schedule.clip_norm:
+            nn.utils.clip_grad_norm_(self.parameters, schedule.clip_norm)
+        halvings = step // schedule.halve_every if schedule.halve_every else 0
+        self.optimiser.param_groups[0]["lr"] = schedule.learning_rate / 2**halvings
+        self.optimiser.step()
+        return loss.item()
+
+
+def task_of(episodes: Episodes, vectors: Tensor, rows: Rows | None = None) -> tuple[Task, Tensor]:
+    """The episodes' vectors, and the way of each query. `vectors` are those of the sorted `rows`, or of all."""
+
+    def gather(wanted: Rows) -> Tensor:
+        places = wanted.clip(0) if rows is None else np.searchsorted(rows, wanted)
+        return vectors.index_select(0, torch.from_numpy(places.ravel()).to(vectors.device)).view(
+            *wanted.shape, -1
+        )
+
+    ways = np.arange(episodes.query.shape[1])[:, None]
+    targets = torch.from_numpy(np.where(episodes.query == ABSENT, ABSENT, ways)).flatten(1)
+    return Task.of(gather(episodes.support), gather(episodes.query)), targets.to(vectors.device)
