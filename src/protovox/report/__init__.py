@@ -1,1 +1,1 @@
-"""Results as HTML, JSON, CSV and terminal text."""
+"""Results to HTML, JSON, CSV and the terminal."""

@@ -1,0 +1,31 @@
+"""The manifests of the plausibility test, for trying one's own model on the same folds."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from protovox.evaluation.results import Assessment
+
+FOLD_FILES = ["folds/*/fold-*/train.csv", "folds/*/fold-*/test.csv"]
+
+
+def fold_folder(number: int, name: str) -> str:
+    """Where a set's folds lie in the output. The number keeps apart names that differ only in odd signs."""
+    readable = re.sub(r"\W+", "-", name)[:40].strip("-")
+    return f"folds/{number}-{readable or 'set'}"
+
+
+def fold_manifests(assessment: Assessment) -> Iterator[tuple[Path, pd.DataFrame]]:
+    """Each manifest's place in the output, and its rows. `role` tells the real clips from the candidates."""
+    real, *sets = assessment.corpora
+    for number, (corpus, folds) in enumerate(zip(sets, assessment.folds, strict=True), 1):
+        table = pd.concat([real.table.assign(role="real"), corpus.table.assign(role="candidate")])
+        # A `split` of the input would contradict the file that a row is in.
+        table = table.drop(columns="split", errors="ignore")
+        for index, fold in enumerate(folds, 1):
+            folder = Path(fold_folder(number, corpus.name), f"fold-{index}")
+            yield folder / "train.csv", table.iloc[np.r_[fold.train, len(real) + fold.candidates]]
+            yield folder / "test.csv", table.iloc[fold.test]
