@@ -1,0 +1,82 @@
+"""Folds that keep groups of clips whole."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from protovox.stats.scores import Codes, Floats, encode
+
+_MOST_GROUPS_TO_REFINE = 200  # with more, the first greedy pass is already even
+
+
+def components(size: int, first: Codes, second: Codes) -> Codes:
+    """Number the groups that the links `first[i]` - `second[i]` make of `size` rows."""
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(size, size))
+    return connected_components(links, directed=False)[1].astype(np.intp)
+
+
+def join(*keys: NDArray[np.generic]) -> Codes:
+    """Groups in which rows that share a value of any key stay together. The text "" links nothing."""
+    rows, leaders = [], []
+    for key in keys:
+        known = np.flatnonzero(key.astype(str) != "")
+        _, first, codes = np.unique(key[known], return_index=True, return_inverse=True)
+        rows.append(known)
+        leaders.append(known[first][codes])
+    return components(len(keys[0]), np.concatenate(rows), np.concatenate(leaders))
+
+
+def balanced_folds(
+    groups: Codes, strata: Sequence[NDArray[np.generic]], shares: Sequence[float], rng: np.random.Generator
+) -> Codes:
+    """Each row's fold. Groups stay whole, and each fold gets about its share of every stratum's values.
+
+    No fold is empty if there are as many groups as folds. Strata are columns such as label and sex.
+    """
+    groups = encode(groups)
+    loads = np.concatenate([_loads(groups, encode(stratum)) for stratum in strata], axis=1)
+    target = np.asarray(shares, dtype=float) / np.sum(shares)
+    excess = np.zeros((len(target), loads.shape[1])) - target[:, None]
+    fold = np.empty(len(loads), dtype=np.intp)
+    unused = set(range(len(target)))
+    order = np.argsort(-loads.sum(axis=1) * rng.uniform(0.7, 1.3, len(loads)))
+    for placed, group in enumerate(order):
+        choices = sorted(unused) if len(order) - placed <= len(unused) else list(range(len(target)))
+        fold[group] = choices[np.argmin((excess @ loads[group] / target)[choices])]
+        excess[fold[group]] += loads[group]
+        unused.discard(int(fold[group]))
+    if len(loads) <= _MOST_GROUPS_TO_REFINE:
+        _swap_while_better(fold, loads, excess, target)
+    return fold[groups]
+
+
+def even_folds(groups: Codes, labels: Codes, most: int, rng: np.random.Generator) -> Codes:
+    """One fold for each group or, where there are more than `most`, that many folds balanced by class."""
+    groups = encode(groups)
+    return groups if groups.max() < most else balanced_folds(groups, [labels], [1] * most, rng)
+
+
+def _loads(groups: Codes, values: Codes) -> Floats:
+    """Each group's share of each value. Shape: (groups, values)."""
+    counts = np.zeros((groups.max() + 1, values.max() + 1))
+    np.add.at(counts, (groups, values), 1)
+    return counts / counts.sum(axis=0)
+
+
+def _swap_while_better(fold: Codes, loads: Floats, excess: Floats, target: Floats) -> None:
+    """Exchange pairs of groups while that lowers the squared excess, taken relative to each fold's share."""
+    overlap = loads @ loads.T
+    apart = overlap.diagonal()[:, None] + overlap.diagonal() - 2 * overlap
+    for _ in range(len(fold)):
+        pull = excess[fold] @ loads.T
+        half = (2 * (pull - pull.diagonal()[:, None]) + apart) / target[fold][:, None]
+        change = np.where(fold[:, None] == fold, 0, half + half.T)
+        a, b = np.unravel_index(change.argmin(), change.shape)
+        if change[a, b] > -1e-12:
+            return
+        excess[fold[a]] += loads[b] - loads[a]
+        excess[fold[b]] += loads[a] - loads[b]
+        fold[a], fold[b] = fold[b], fold[a]
