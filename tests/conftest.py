@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,3 +22,36 @@ def vector_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PROTOVOX_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium."""
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("No chromium on PATH.")
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--no-first-run", *quiet]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens an HTML file. The page's `errors` are those of its console, and any use of the network."""
+    context = browser.new_context()
+    context.set_default_timeout(10_000)
+
+    def open_file(path):
+        page = context.new_page()
+        page.errors = errors = []
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("request", lambda request: request.url.startswith("http") and errors.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_file
+    context.close()

@@ -80,7 +80,8 @@ def _short_names(corpus: Corpus) -> list[str]:
 def _embedded(clips: list[Clip | None]) -> dict[int, dict[str, Any]]:
     """The clips as they were scored (mono, 16 kHz), in FLAC, which adds no artefacts of its own."""
     numbered = [(number, clip) for number, clip in enumerate(clips) if clip is not None]
-    sources, room = {}, EMBEDDED_BYTES
+    sources: dict[int, dict[str, Any]] = {}
+    room = EMBEDDED_BYTES
     for first in range(0, len(numbered), 64):
         numbers, batch = zip(*numbered[first : first + 64], strict=True)
         for position, recording in sorted(decode_all(batch), key=lambda pair: pair[0]):

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float32]
 
 _PERPLEXITY = 30
-_EXAGGERATED_STEPS, _STEPS = 75, 300
+_PHASES = (12, 0.5, 75), (1, 0.8, 225)  # exaggeration, momentum, steps
+_BLOCK = 60_000  # pairs at a time: they stay in the cache, and BLAS starts no threads for so few
 
 
 def tsne(vectors: Matrix, generator: np.random.Generator) -> Matrix:
@@ -25,15 +26,11 @@ def tsne(vectors: Matrix, generator: np.random.Generator) -> Matrix:
     gram = centred @ centred.T
     affinities = _affinities(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram)
     places = _principal_plane(gram, generator)
-    forces, kernel = np.empty_like(affinities), np.empty_like(affinities)
-    for exaggeration, momentum, steps in (
-        (12, 0.5, _EXAGGERATED_STEPS),
-        (1, 0.8, _STEPS - _EXAGGERATED_STEPS),
-    ):
-        target, rate = affinities * exaggeration, min(n, max(n / exaggeration, 50)) / 2
+    for exaggeration, momentum, steps in _PHASES:
+        rate = n / exaggeration / 4
         velocity, gains = np.zeros_like(places), np.ones_like(places)
         for _ in range(steps):
-            gradient = _gradient(places, target, kernel, forces)
+            gradient = _gradient(places, affinities, exaggeration)
             gains = np.where(velocity * gradient < 0, gains + 0.2, gains * 0.8).clip(0.01)
             velocity = momentum * velocity - rate * gains * gradient
             places = places + velocity
@@ -71,15 +68,18 @@ def _principal_plane(gram: Matrix, generator: np.random.Generator) -> Matrix:
     return (1e-4 * basis / basis[:, 0].std()).astype(np.float32)
 
 
-def _gradient(places: Matrix, target: Matrix, kernel: Matrix, forces: Matrix) -> Matrix:
-    """Of the Kullback-Leibler divergence. `kernel` and `forces` are (n, n) scratch space."""
-    ones, squares = np.ones((len(places), 1), np.float32), (places**2).sum(axis=1, keepdims=True)
-    left = np.hstack([places, ones, squares + 1])
-    np.matmul(left, np.hstack([-2 * places, squares, ones]).T, out=kernel)  # 1 + squared distance
-    np.reciprocal(kernel, out=kernel)
-    np.fill_diagonal(kernel, 0)
-    np.multiply(kernel, -1 / (kernel @ ones).sum(), out=forces)
-    forces += target
-    forces *= kernel
-    pulled = forces @ left[:, :3]
-    return 4 * (pulled[:, 2:] * places - pulled[:, :2])
+def _gradient(places: Matrix, affinities: Matrix, exaggeration: float) -> Matrix:
+    """Of the Kullback-Leibler divergence."""
+    n = len(places)
+    ones, squares = np.ones((n, 1), np.float32), (places**2).sum(axis=1, keepdims=True)
+    left, right = np.hstack([places, ones, squares + 1]), np.vstack([-2 * places.T, squares.T, ones.T])
+    pull, push, total = np.empty_like(left), np.empty_like(left), -float(n)
+    for first in range(0, n, _BLOCK // n):
+        rows = slice(first, first + _BLOCK // n)
+        kernel = left[rows] @ right  # 1 + squared distance
+        np.reciprocal(kernel, out=kernel)
+        total += float(np.einsum("ij->", kernel))
+        pull[rows] = (affinities[rows] * kernel) @ left
+        push[rows] = np.square(kernel, out=kernel) @ left
+    forces = exaggeration * pull - push / total
+    return 4 * (forces[:, 2:3] * places - forces[:, :2])

@@ -42,7 +42,8 @@ def clip_map(assessment: Assessment, corpora: list[ScoredCorpus]) -> ClipMap:
         own = np.flatnonzero(labels == name)
         if len(own):
             nearest = own[np.argsort(((real[own] - prototype) ** 2).sum(axis=1))[:_ANCHORS]]
-            prototypes.append((name, *np.median(places[nearest], axis=0).round(1).tolist()))
+            x, y = np.median(places[nearest], axis=0).round(1).tolist()
+            prototypes.append((name, x, y))
 
     positions = iter(places.round(1).tolist())
     points = [

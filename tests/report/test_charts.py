@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from protovox.report.charts import axis, worst_confusions
+from protovox.report.wording import figure, number
+from protovox.stats.estimate import Estimate
+
+
+def test_an_axis_holds_every_interval_with_a_few_ticks_and_one_at_zero():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        low, value, high = np.sort(rng.normal(size=3)) * 10 ** rng.uniform(-3, 2)
+        scale = axis([Estimate(value, low, high), Estimate(None), None, np.nan], -0.05, 0.05)
+        assert scale.low <= low <= high <= scale.high
+        assert 3 <= len(scale.ticks) <= 8
+        assert 0 in scale.ticks
+        assert scale.at(value) == pytest.approx(np.interp(value, [scale.low, scale.high], [0, 100]), abs=0.06)
+
+
+def test_the_commonest_mistakes_leave_out_right_answers():
+    assert worst_confusions([[9, 1, 0], [0, 9, 0], [4, 0, 9]]) == [(2, 0, 4), (0, 1, 1)]
+
+
+def test_numbers_never_show_a_signed_zero_or_nan():
+    shown = [number(value, signed=True) for value in (-0.001, 0.001, 0.04, -0.04, None, np.nan)]
+    assert shown == ["0.00", "0.00", "+0.04", "-0.04", "n/a", "n/a"]
+    assert [figure(value) for value in (0.5, 12.34, 99.99, 1234.5)] == ["0.500", "12.3", "100", "1,234"]
