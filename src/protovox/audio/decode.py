@@ -1,28 +1,140 @@
 """Clips to mono 16 kHz samples."""
 
-from collections.abc import Iterator, Sequence
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
-import soundfile
 import soxr
 
 from protovox.audio.clip import RATE, Clip, Recording
+from protovox.audio.files import Stream, open_audio
+from protovox.audio.limits import BadAudio, check_rate, check_size
 from protovox.audio.measures import clipped_share
+from protovox.audio.mixing import as_frames, to_mono
+from protovox.errors import InputError
+from protovox.storage.text import printable
+
+T = TypeVar("T")
+
+_OVERHANG_S = 0.25  # by which a segment may outlast its recording, as rounded times do
+_TASK_BYTES = 2**20  # small files share a task, which spares the threads' overhead
+_LONG_BYTES = 2**25  # a longer recording is not decoded ahead, so that its segments are never all in memory
 
 
 def decode(clip: Clip) -> Recording:
     """Decode one clip."""
-    if isinstance(clip.audio, Path):
-        data, rate = soundfile.read(clip.audio, dtype="float32", always_2d=True)
-    else:
-        data, rate = np.asarray(clip.audio, dtype=np.float32).reshape(len(clip.audio), -1), clip.rate
-    stop = None if clip.end_s is None else round(clip.end_s * rate)
-    mono = data[round((clip.start_s or 0) * rate) : stop].mean(axis=1)
-    samples = mono if rate == RATE else soxr.resample(mono, rate, RATE)
-    return Recording(samples, rate, data.shape[1], clipped_share(mono))
+    return _or_raise(clip, next(_of_one_file([clip], [0], lambda recording: recording))[1])
 
 
 def decode_all(clips: Sequence[Clip]) -> Iterator[tuple[int, Recording]]:
-    """Each clip's position and audio, in any order."""
-    return enumerate(map(decode, clips))
+    """Each clip's position and audio, in any order. A file is decoded once for all its segments."""
+    for row, outcome in try_all(clips, lambda recording: recording):
+        yield row, _or_raise(clips[row], outcome)
+
+
+def decode_bytes(content: bytes) -> Recording:
+    """Decode a whole file that is held in memory."""
+    with open_audio(content) as stream:
+        return _cut(stream, None, None)
+
+
+def try_all(clips: Sequence[Clip], use: Callable[[Recording], T]) -> Iterator[tuple[int, T | BadAudio]]:
+    """Each clip's position, and what `use` makes of its audio or why it is bad. Runs on several threads."""
+
+    def run(files: list[list[int]]) -> Iterator[tuple[int, T | BadAudio]]:
+        for rows in files:
+            yield from _of_one_file(clips, rows, use)
+
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    threads = min(cores, 8)
+    pool = ThreadPoolExecutor(threads)
+    ahead: deque[Future[list[tuple[int, T | BadAudio]]]] = deque()
+    try:
+        for files, size in _tasks(clips):
+            if size > _LONG_BYTES:
+                yield from run(files)
+            else:
+                ahead.append(pool.submit(list, run(files)))
+            if len(ahead) > threads:
+                yield from ahead.popleft().result()
+        while ahead:
+            yield from ahead.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _tasks(clips: Sequence[Clip]) -> Iterator[tuple[list[list[int]], int]]:
+    """Batches of files, each file as the rows that it holds, with the batch's size in bytes."""
+    files: dict[object, list[int]] = {}
+    for row, clip in enumerate(clips):
+        files.setdefault(clip.audio if isinstance(clip.audio, Path) else id(clip.audio), []).append(row)
+    batch, size = [], 0
+    for rows in files.values():
+        batch.append(rows)
+        audio = clips[rows[0]].audio
+        if isinstance(audio, Path):
+            size += audio.stat().st_size if os.path.isfile(audio) else 0  # noqa: PTH113 (never raises)
+        else:
+            size += audio.nbytes
+        if size >= _TASK_BYTES:
+            yield batch, size
+            batch, size = [], 0
+    yield batch, size
+
+
+def _of_one_file(
+    clips: Sequence[Clip], rows: list[int], use: Callable[[Recording], T]
+) -> Iterator[tuple[int, T | BadAudio]]:
+    waiting = deque(sorted(rows, key=lambda row: clips[row].start_s or 0))
+    try:
+        with _open(clips[rows[0]]) as stream:
+            while waiting:
+                clip = clips[waiting[0]]
+                outcome: T | BadAudio
+                try:
+                    outcome = use(_cut(stream, clip.start_s, clip.end_s))
+                except BadAudio as fault:
+                    outcome = BadAudio(str(fault))  # without the traceback, which holds the samples
+                yield waiting.popleft(), outcome
+    except BadAudio as fault:
+        yield from [(row, BadAudio(str(fault))) for row in waiting]
+
+
+def _open(clip: Clip) -> AbstractContextManager[Stream]:
+    if isinstance(clip.audio, Path):
+        return open_audio(clip.audio)
+    frames = as_frames(clip.audio)
+    return nullcontext(
+        Stream(clip.rate, frames.shape[1], len(frames), lambda start, stop: frames[start:stop])
+    )
+
+
+def _cut(stream: Stream, start_s: float | None, end_s: float | None) -> Recording:
+    rate = stream.rate
+    check_rate(rate)
+    start = max(round((start_s or 0) * rate), 0)
+    stop = sys.maxsize if end_s is None else round(end_s * rate)
+    if stream.frames is not None:
+        check_size(min(stop, stream.frames) - start, rate, stream.channels)
+    frames = stream.read(start, stop)
+    overhang = 0 if end_s is None else stop - start - len(frames)
+    if overhang > _OVERHANG_S * rate or (start and stop > start and not len(frames)):
+        length = "" if stream.frames is None else f" at {stream.frames / rate:.2f} s"
+        raise BadAudio(f"a segment lies beyond its end{length}; start and end are in seconds")
+    mono = to_mono(frames)
+    samples = mono if rate == RATE else soxr.resample(mono, rate, RATE)
+    if not len(samples):
+        raise BadAudio("empty: it holds no samples")
+    return Recording(samples, rate, frames.shape[1], clipped_share(mono))
+
+
+def _or_raise(clip: Clip, outcome: Recording | BadAudio) -> Recording:
+    if isinstance(outcome, BadAudio):
+        name = printable(clip.audio) if isinstance(clip.audio, Path) else "Audio in memory"
+        raise InputError(f"{name}: {outcome}.")
+    return outcome

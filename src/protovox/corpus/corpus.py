@@ -1,7 +1,7 @@
 """The one form that every corpus takes once read."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ class Corpus:
     facts: pd.DataFrame | None = None  # signal measures, one row for each clip, set by `screen`
     notes: tuple[str, ...] = ()  # what was recognised or assumed in reading it
     skipped: tuple[tuple[str, str], ...] = ()  # (path, reason) of the bad clips left out
+    decoded: Mapping[Clip, Waveform] = field(default_factory=dict, repr=False)  # what `screen` had room for
 
     def __len__(self) -> int:
         return len(self.table)
@@ -59,4 +60,10 @@ class Corpus:
 
     def waveforms(self) -> Iterator[tuple[int, Waveform]]:
         """Each row's number and audio, in any order, never all in memory at once."""
-        return ((row, recording.samples) for row, recording in decode_all(self.clips or ()))
+        clips = self.clips or ()
+        yield from (
+            (row, self.decoded[clip].copy()) for row, clip in enumerate(clips) if clip in self.decoded
+        )
+        rest = [row for row, clip in enumerate(clips) if clip not in self.decoded]
+        for position, recording in decode_all([clips[row] for row in rest]):
+            yield rest[position], recording.samples

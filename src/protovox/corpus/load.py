@@ -1,29 +1,148 @@
 """The door through which every command reads."""
 
+import math
+import os
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from protovox.audio.clip import Clip
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.labelling import label_candidates, label_corpus
+from protovox.corpus.labels import pick_classes, unknown_labels
+from protovox.corpus.limits import MAX_CLASSES
+from protovox.corpus.listing import Listing
 from protovox.corpus.options import ReadOptions
+from protovox.corpus.origins import RealNames
+from protovox.corpus.pattern import apply_pattern
+from protovox.corpus.sets import name_of, named_sets
+from protovox.corpus.sources import Source, read_listing
+from protovox.errors import InputError
+from protovox.storage.text import counted, listed, quoted
 
-Source = Any
+__all__ = ["ReadOptions", "Source", "load_corpus", "load_sets"]
 
 
 def load_corpus(source: Source, options: ReadOptions | None = None, *, labelled: bool = True) -> Corpus:
-    """Read one corpus."""
-    if isinstance(source, Corpus):
-        return source
-    path = Path(source).resolve()
-    manifest = path / "metadata.csv" if path.is_dir() else path
-    table = pd.read_csv(manifest, dtype=str, keep_default_na=False)
-    table["path"] = [str(manifest.parent / name) for name in table["path"]]
-    return Corpus(path.stem, table, tuple(Clip(Path(name)) for name in table["path"]))
+    """Read one corpus, without opening its audio. Unless `labelled`, clips need no label."""
+    options = options or ReadOptions()
+    name = name_of(source, "corpus")
+    listing = read_listing(source, name, options.label)
+    _read_names([listing], options.pattern)
+    label_corpus(listing, options, labelled=labelled)
+    return _picked(_corpus(name, listing), listing, options, labelled=labelled)
 
 
-def load_sets(real: Source, candidates: Source, options: ReadOptions) -> tuple[Corpus, list[Corpus]]:
+def load_sets(
+    real: Source, candidates: Source, options: ReadOptions | None = None
+) -> tuple[Corpus, list[Corpus]]:
     """Read a real corpus and the candidate sets, which take on its labels and get distinct names."""
-    sets = candidates if isinstance(candidates, list) else [candidates]
-    return load_corpus(real, options), [load_corpus(source, options) for source in sets]
+    options = options or ReadOptions()
+    real_name = name_of(real, "real")
+    real_listing = read_listing(real, real_name, options.label)
+    listings = {
+        name: read_listing(source, name, options.label) for name, source in named_sets(candidates).items()
+    }
+    _read_names([real_listing, *listings.values()], options.pattern)
+    label_corpus(real_listing, options, labelled=True)
+    whole = _corpus(real_name, real_listing)  # a candidate may be named after a clip of a class left out
+    picked = _picked(whole, real_listing, options, labelled=True)
+    names, sets = RealNames(whole), []
+    for name, listing in listings.items():
+        label_candidates(listing, whole, names, options)
+        _require_labels(listing, "class folders, a label column, --pattern, or the names of real clips")
+        corpus = _corpus(name, listing)
+        if options.classes is not None:
+            corpus = _only(corpus, set(picked.classes))
+        if unknown := sorted(set(corpus.classes) - set(picked.classes)):
+            raise unknown_labels(listing.origin, unknown, picked.classes)
+        sets.append(corpus)
+    return picked, sets
+
+
+def _read_names(listings: list[Listing], pattern: str | None) -> None:
+    if pattern and not any([apply_pattern(listing, pattern) for listing in listings]):  # noqa: C419 (to all)
+        example = listings[-1].columns["path"][0]
+        raise InputError(f"--pattern {quoted(pattern)} fits no file name, such as {quoted(example)}.")
+
+
+def _picked(corpus: Corpus, listing: Listing, options: ReadOptions, *, labelled: bool) -> Corpus:
+    if labelled and (options.classes is None or not corpus.classes):
+        _require_labels(
+            listing, "class folders, --label COLUMN, or a --pattern such as '{speaker}_{label}_*'"
+        )
+    if options.classes is not None:
+        corpus = _only(corpus, pick_classes(options.classes, corpus.classes, listing.origin))
+    if labelled and len(corpus.classes) > MAX_CLASSES:
+        raise InputError(
+            f"{listing.origin} has {len(corpus.classes):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Check --label, or pick some with --classes."
+        )
+    return corpus
+
+
+def _require_labels(listing: Listing, ways: str) -> None:
+    rows = [row for row, label in enumerate(listing.column("label")) if not label]
+    paths = [listing.columns["path"][row] for row in rows]
+    if len(rows) == len(listing):
+        has = (
+            f"a file such as {quoted(paths[0])}"
+            if listing.is_tree
+            else f"the columns {listed(listing.columns, 40)}"
+        )
+        raise InputError(f"{listing.origin} has no labels, only {has}. Labels come from {ways}.")
+    if rows:
+        where = listing.origin if listing.is_tree else listing.place(rows[0])
+        raise InputError(
+            f"{where}: no label for {counted(len(rows), 'clip')}: {listed(paths, 5)}. Label or remove them."
+        )
+
+
+def _only(corpus: Corpus, classes: set[str]) -> Corpus:
+    rows = np.flatnonzero([label in classes for label in corpus.labels])
+    if not len(rows):
+        raise InputError(
+            f"{quoted(corpus.name)} has no clip of the --classes; its labels are {listed(corpus.classes)}. "
+            "Join labels with --map."
+        )
+    if len(rows) == len(corpus):
+        return corpus
+    others = listed(sorted(set(corpus.labels) - classes))
+    note = f"Left out {counted(len(corpus) - len(rows), 'clip')} of other classes: {others}."
+    return replace(corpus.take(rows), notes=(*corpus.notes, note))
+
+
+def _corpus(name: str, listing: Listing) -> Corpus:
+    """Nothing that was measured of the audio carries over from an earlier `Corpus`: files may have changed."""
+    columns = listing.columns
+    first = [column for column in ("path", "start", "end", "label") if column in columns]
+    table = pd.DataFrame({column: columns[column] for column in dict.fromkeys([*first, *columns])})
+    nameless = listing.column("speaker").count("")
+    if 0 < nameless < len(listing):
+        listing.notes.append(f"No speaker is given for {counted(nameless, 'clip')}.")
+    earlier = listing.corpus
+    return Corpus(
+        name,
+        table,
+        earlier.clips if earlier is not None else _clips(listing),
+        listing.embedding,
+        notes=tuple(dict.fromkeys(listing.notes)),
+        skipped=earlier.skipped if earlier is not None else (),
+    )
+
+
+def _clips(listing: Listing) -> tuple[Clip, ...] | None:
+    paths = listing.columns["path"]
+    starts, ends = (
+        [None if math.isnan(time) else time for time in listing.columns.get(name, [math.nan] * len(paths))]
+        for name in ("start", "end")
+    )
+    if listing.arrays is not None:
+        spans = zip(listing.arrays, starts, ends, strict=True)
+        return tuple(Clip(samples, start, end, rate) for (samples, rate), start, end in spans)
+    files = {path: Path(path) for path in set(paths)}
+    if listing.embedding is not None and not all(map(os.path.isfile, files)):
+        return None
+    return tuple(Clip(files[path], start, end) for path, start, end in zip(paths, starts, ends, strict=True))

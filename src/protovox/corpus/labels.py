@@ -1,0 +1,82 @@
+"""Renaming and picking classes, and matching names across corpora."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Collection, Iterable, Mapping
+
+from protovox.corpus.names import folded
+from protovox.errors import InputError
+from protovox.storage.text import listed, printable
+
+# Only ever suggested, never applied.
+_SYNONYMS = (
+    "anger angry ang wut ärger",
+    "happiness happy hap joy joyful freude",
+    "sadness sad trauer",
+    "neutral neu",
+    "fear fearful fea afraid angst",
+    "disgust disgusted dis ekel",
+    "surprise surprised sur",
+    "boredom bored langeweile",
+    *map(
+        " ".join,
+        zip(
+            "0123456789",
+            ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"],
+            strict=True,
+        ),
+    ),
+)
+
+
+def match_names(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each name, the known one that it is: exactly, or else the only one that differs in mere spelling.
+
+    Two names never become one, since "E" and "e" may be different phones.
+    """
+    own, theirs = set(names) - {""}, set(known)
+    ours, others = _by_spelling(own), _by_spelling(theirs)
+    loose = {ours[key][0]: others[key][0] for key in ours if len(ours[key]) == len(others.get(key, ())) == 1}
+    return loose | {name: name for name in own & theirs}
+
+
+def _by_spelling(names: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:  # a spreadsheet makes 3 of 03
+        groups.setdefault(re.sub(r"^0+(?=\d+$)", "", folded(name)), []).append(name)
+    return groups
+
+
+def renamed(labels: list[str], label_map: Mapping[str, str] | None) -> list[str]:
+    renames = {str(old): str(new) for old, new in (label_map or {}).items()}
+    fitting = {label: renames[old] for old, label in match_names(renames, labels).items()}
+    return [fitting.get(label, label) for label in labels]
+
+
+def pick_classes(wanted: Iterable[str] | str, classes: Collection[str], origin: str) -> set[str]:
+    names = [wanted] if isinstance(wanted, str) else list(map(str, wanted))
+    found = match_names(names, classes)
+    if unknown := [name for name in names if name not in found]:
+        raise InputError(
+            f"{origin} has no class {listed(unknown)}. Choose --classes from {listed(sorted(classes), 40)}."
+        )
+    return set(found.values())
+
+
+def synonym(label: str, classes: Iterable[str]) -> str | None:
+    """The class that is this label in another case or another word."""
+    words = next((group.split() for group in _SYNONYMS if folded(label) in group.split()), [folded(label)])
+    return next((name for name in classes if folded(name) in words), None)
+
+
+def unknown_labels(origin: str, unknown: list[str], classes: list[str]) -> InputError:
+    pairs = []
+    for label in unknown[:12]:
+        close = difflib.get_close_matches(label, classes, n=1)
+        pairs.append(f"{label}={synonym(label, classes) or (close[0] if close else 'CLASS')}")
+    return InputError(
+        f"{origin} has labels that the real corpus lacks: {listed(unknown)}. "
+        f"The real classes are {listed(classes, 40)}. "
+        f"Join them with --map {printable(shlex.quote(','.join(pairs)))}, or leave them out with --classes."
+    )

@@ -1,0 +1,1 @@
+"""Folders as toolkits and well-known corpora lay them out."""

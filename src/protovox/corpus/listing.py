@@ -1,0 +1,50 @@
+"""A corpus on its way in: what a manifest, a folder or a data frame says, before it is checked."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from protovox.corpus.corpus import Corpus
+from protovox.corpus.vectors import Embedding
+
+Columns = dict[str, list[Any]]
+
+
+@dataclass(eq=False)
+class Listing:
+    origin: str  # how messages name it
+    folder: Path  # where relative paths start
+    columns: Columns
+    lines: list[int] | None = None  # each row's line in its manifest
+    notes: list[str] = field(default_factory=list)
+    embedding: Embedding | None = None
+    arrays: list[tuple[Any, int]] | None = None  # (samples, rate), for audio in memory
+    corpus: Corpus | None = None  # if it was read before
+    is_tree: bool = False  # found by walking `folder`, so that subfolders may be classes
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def column(self, name: str) -> list[str]:
+        """A text column; all "" if there is none."""
+        return self.columns.get(name) or [""] * len(self)
+
+    def fill(self, name: str, values: Iterable[str]) -> None:
+        """Put these values into a column's empty cells."""
+        self.replace(name, [own or value for own, value in zip(self.column(name), values, strict=True)])
+
+    def replace(self, name: str, values: list[str]) -> None:
+        """Set a column, unless that would add an empty one."""
+        if any(values):
+            self.columns[name] = values
+
+    def place(self, row: int) -> str:
+        return f"{self.origin}, " + (f"line {self.lines[row]}" if self.lines else f"row {row + 1}")
+
+
+def columns_of(records: Iterable[Mapping[str, Any]]) -> Columns:
+    """Rows to columns; a row may lack some."""
+    rows = list(records)
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name, "") for row in rows] for name in names}

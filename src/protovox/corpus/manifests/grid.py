@@ -1,0 +1,83 @@
+"""Rows of cells, from a text file or a sheet, to columns: find the header, and drop what is not data."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from protovox.audio.files import is_audio_name
+from protovox.corpus.cells import unprotect
+from protovox.corpus.limits import check_rows
+from protovox.corpus.listing import Listing
+from protovox.corpus.names import STANDARD, key
+from protovox.errors import InputError
+from protovox.storage.text import listed, quoted
+
+HEADER_ROWS = 100  # in which the header is sought
+
+Row = tuple[int, list[str]]  # its line, and its cells
+
+
+def header_score(cells: Sequence[str]) -> int:
+    """How many standard columns a row names; 0 unless the audio files are one of them."""
+    names = {STANDARD.get(key(cell)) for cell in cells if len(cell) < 40} - {None}
+    return len(names) if "path" in names and not any(map(is_audio_name, cells)) else 0
+
+
+def find_header(rows: Sequence[Row]) -> tuple[tuple[int, int], int]:
+    """The merit and line of the likeliest header; a title may well hold a word such as "Audio"."""
+    merits = [((header_score(cells), sum(map(bool, cells))), line) for line, cells in rows]
+    return max((item for item in merits if item[0][0]), key=lambda item: item[0], default=((0, 0), 0))
+
+
+def no_header(path: Path, rows: Sequence[Row]) -> InputError:
+    first = next((cells for _, cells in rows if sum(map(bool, cells)) > 1), rows[0][1] if rows else None)
+    if first is None:
+        return InputError(f"{path} is empty.")
+    return InputError(
+        f"{path} has no header that names a column of audio files; it starts with "
+        f"{listed((cell[:40] for cell in first), 6)}. Put column names above the clips, such as: path,label"
+    )
+
+
+def to_listing(path: Path, rows: Iterable[Row], header_line: int) -> Listing:
+    """`rows` has stripped cells, and no blank rows."""
+    header: list[str] = []
+    lines, body = [], []
+    for line, cells in rows:
+        if line == header_line:
+            header = cells
+        elif line > header_line and cells != header:
+            lines.append(line)
+            body.append(cells)
+            check_rows(len(body), path)
+    listing = Listing(str(path), path.parent, {}, lines)
+    _drop_remarks(listing, body, header)
+    for row, cells in enumerate(body):
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{listing.place(row)} has {len(cells)} cells, but the header has {len(header)}. "
+                "Put values that hold the separator, such as decimal commas, in double quotes."
+            )
+    for index, name in enumerate(map(unprotect, header)):
+        values = [unprotect(cells[index]) if index < len(cells) else "" for cells in body]
+        if name and listing.columns.setdefault(name, values) != values:
+            raise InputError(f"{path} has two different columns called {quoted(name)}. Rename one.")
+    return listing
+
+
+def _drop_remarks(listing: Listing, body: list[list[str]], header: list[str]) -> None:
+    """Comment lines, and a footer such as a total: a few rows below the last file, with no label."""
+    lines = listing.lines or []
+    files = [index for index, name in enumerate(header) if STANDARD.get(key(name)) == "path"]
+    has_file = [any(is_audio_name(cell) for at in files for cell in cells[at : at + 1]) for cells in body]
+    comments = {row for row, cells in enumerate(body) if cells[0][:1] == "#" and not has_file[row]}
+    last = max((row for row, found in enumerate(has_file) if found), default=len(body))
+    labels = [index for index, name in enumerate(header) if STANDARD.get(key(name)) == "label"]
+    known = {cell for cells in body[: last + 1] for at in labels for cell in cells[at : at + 1] if cell}
+    footer = [row for row in range(last + 1, len(body)) if row not in comments]
+    if any(known.intersection(body[row]) for row in footer) or len(footer) > 5:
+        footer = []  # these are clips, which must not be lost
+    for row in footer:
+        text = " ".join(filter(None, body[row]))[:60]
+        listing.notes.append(f"Passed over line {lines[row]}, which names no audio file: {quoted(text)}.")
+    for row in sorted(comments.union(footer), reverse=True):
+        del body[row], lines[row]

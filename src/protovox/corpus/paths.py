@@ -1,0 +1,74 @@
+"""Paths as manifests spell them, to the files that they mean."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from protovox.audio.files import is_audio_name
+from protovox.corpus.names import folded
+
+# Paths stay text here: pathlib is several times slower, and there may be a million rows.
+# ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH118, PTH208
+
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """Links to folders are followed, but a file keeps its name: in a download cache it is a link."""
+    given = Path(os.path.expanduser(path))
+    return given.resolve() if os.path.isdir(given) else given.parent.resolve() / given.name
+
+
+class PathFinder:
+    """Finds files from a folder. The path as written wins; then come the spellings that Windows accepts."""
+
+    def __init__(self, folder: Path) -> None:
+        self.moved = ""  # a path from another machine's drive, whose file was found here
+        self._folder = str(folder)
+        self._found: dict[str, str | None] = {}
+        self._entries: dict[str, dict[str, list[str]]] = {}
+
+    def locate(self, written: str) -> str:
+        """The absolute path of the file, or of where it should be."""
+        return self.existing(written) or self._joined(written.replace("\\", "/"))
+
+    def existing(self, written: str) -> str | None:
+        if written not in self._found:
+            self._found[written] = self._search(written)
+        return self._found[written]
+
+    def _joined(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self._folder, path))
+
+    def _search(self, written: str) -> str | None:
+        slashed = written.replace("\\", "/")
+        for spelling in (written, slashed, os.path.expanduser(slashed) if slashed[:2] == "~/" else slashed):
+            if os.path.isfile(path := self._joined(spelling)):
+                return path
+        if not _DRIVE.match(written):
+            return self._loosely(self._joined(slashed))
+        parts = slashed.split("/")
+        for first in range(1, len(parts)):
+            if found := self._loosely(self._joined("/".join(parts[first:]))):
+                self.moved = written
+                return found
+        return None
+
+    def _loosely(self, path: str) -> str | None:
+        """The one entry that differs only in letter case, in how accents are stored, or by a suffix."""
+        if os.path.exists(path):
+            return path
+        parent, name = os.path.split(path)
+        folder = self._loosely(parent) if name else None
+        if folder is None:
+            return None
+        if folder not in self._entries:
+            entries = self._entries[folder] = {}
+            with suppress(OSError):
+                for entry in os.listdir(folder):
+                    entries.setdefault(folded(entry), []).append(entry)
+                    if is_audio_name(entry):
+                        entries.setdefault(folded(entry.rpartition(".")[0]), []).append(entry)
+        matches = self._entries[folder].get(folded(name), [])
+        return os.path.join(folder, matches[0]) if len(matches) == 1 else None
