@@ -8,7 +8,9 @@ __version__ = "0.1.0"
 # Imported on first use, so that `protovox --help` loads neither torch nor pandas.
 _HOMES = {
     "InputError": "protovox.errors",
+    "demo": "protovox.workflows.demo",
     "evaluate": "protovox.workflows.evaluate",
+    "select": "protovox.workflows.select",
 }
 __all__ = sorted(_HOMES)
 

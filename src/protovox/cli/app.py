@@ -6,9 +6,14 @@ from typing import Annotated
 import typer
 
 import protovox
+from protovox.cli.demo import demo
+from protovox.cli.evaluate import evaluate, select
 from protovox.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo)
+app.command()(evaluate)
+app.command()(select)
 
 
 def _show_version(asked: bool) -> None:

@@ -13,7 +13,7 @@ from protovox.stats.scores import Codes, Floats
 
 # Short clips resemble each other by chance, so the correlation that makes a copy falls with length.
 _SECONDS, _WAVEFORM_MATCH = (0.1, 0.2, 0.7, 1.2), np.arctanh((0.995, 0.935, 0.935, 0.8))
-_SPECTROGRAM_MATCH, _SENTENCE_SECONDS = np.arctanh(0.83), 1.0
+_SPECTROGRAM_MATCH, _SENTENCE_SECONDS = np.arctanh(0.81), 1.0
 _BLOCK = 512
 
 

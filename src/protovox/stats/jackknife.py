@@ -1,7 +1,7 @@
 """Intervals that count speakers, not clips: the delete-a-group jackknife with Student's t."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,8 @@ class Sampled:
     """A statistic, and how it moves when a unit of one of its independent samples is left out."""
 
     value: float
-    samples: Mapping[str, Influence] = field(default_factory=dict)
+    samples: Mapping[str, Influence]
+    least_error: float = 0.0
 
     def __sub__(self, other: "Sampled") -> "Sampled":
         """The difference, paired wherever the two share a sample and a unit."""
@@ -29,23 +30,31 @@ class Sampled:
         for name in sorted({*self.samples, *other.samples}):
             a, b = self.samples.get(name, {}), other.samples.get(name, {})
             samples[name] = {unit: a.get(unit, 0) - b.get(unit, 0) for unit in sorted({*a, *b})}
-        return Sampled(self.value - other.value, samples)
+        return Sampled(self.value - other.value, samples, max(self.least_error, other.least_error))
 
     def scaled(self, sample: str, factor: float) -> "Sampled":
         """The same, with one sample's standard error multiplied."""
         influence = {unit: factor * amount for unit, amount in self.samples[sample].items()}
-        return Sampled(self.value, {**self.samples, sample: influence})
+        return replace(self, samples={**self.samples, sample: influence})
+
+    def at_least(self, error: float) -> "Sampled":
+        """The same, with a floor under the standard error, for counts that happen to agree in every unit."""
+        return replace(self, least_error=error)
 
     @property
     def error(self) -> float:
         """The standard error; NaN if a sample has fewer than two units."""
-        return float(np.sqrt(self._variances().sum()))
+        return float(np.maximum(np.sqrt(self._variances().sum()), self.least_error))
 
     def quantile(self, probability: float) -> float:
         """Of Student's t, with the degrees of freedom of Welch and Satterthwaite."""
         variances = self._variances() + 1e-30
         freedom = np.array([max(1, len(influence) - 1) for influence in self.samples.values()])
         return float(stdtrit(variances.sum() ** 2 / (variances**2 / freedom).sum(), probability))
+
+    def detectable(self) -> float | None:
+        """The true value whose 95% interval would exclude zero four times in five."""
+        return (self.quantile(0.975) + self.quantile(0.8)) * self.error if np.isfinite(self.error) else None
 
     def estimate(self, level: float = 0.95, limit: float = np.inf) -> Estimate:
         """A symmetric interval, kept within plus and minus `limit`."""

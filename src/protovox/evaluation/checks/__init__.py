@@ -1,0 +1,1 @@
+"""One file for each finding: the evidence for it in a candidate set."""

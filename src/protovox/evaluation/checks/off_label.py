@@ -1,0 +1,116 @@
+"""`off_label`: some class is recognised clearly less often than in real speech."""
+
+import numpy as np
+
+from protovox.evaluation.checks.evidence import Evidence, deviation, gap_error, weigh
+from protovox.evaluation.scored import Scored
+from protovox.stats.scores import Codes, Floats, confusion, divide, encode, mean_by, recalls
+from protovox.storage.text import quoted
+
+_LEAST_CLIPS = 4
+_ADVICE = "Listen to the clips listed. Check the labels, or how the generator is told which class to make."
+_NO_YARDSTICK = (
+    "The set is recognised less often than held-out real clips, but its voices are new, and the real corpus "
+    "has too few speakers to show how much new voices lose. Add real speakers."
+)
+
+
+def check_labels(scored: Scored) -> list[Evidence]:
+    clips, peers, classes = scored.clips, scored.peers, len(scored.real.classes)
+    labels, logits = scored.real.labels[peers], scored.yardstick.logits[peers]
+    speakers, voices = encode(scored.real.speakers[peers]), len(set(clips.speakers))
+    matrix = confusion(clips.labels, scored.predicted, classes)
+    recall, real_recall = recalls(matrix), recalls(confusion(labels, logits.argmax(axis=1), classes))
+    counts, real_counts = matrix.sum(axis=1), np.bincount(labels, minlength=classes).astype(float)
+
+    # On the arcsine scale a recall's sampling error is the same at every level.
+    hits = (logits.argmax(axis=1) == labels).astype(float)
+    cells = _angle(mean_by(speakers * classes + labels, hits, (speakers.max() + 1) * classes))
+    between = np.mean(deviation(cells.reshape(-1, classes))[clips.present] ** 2)
+    sampling = divide(np.full(classes, 0.25), counts) + divide(np.full(classes, 0.25), real_counts)
+    error = np.sqrt(between * (1 / voices + 1 / (speakers.max() + 1)) + sampling / 2)
+    drop = _angle(real_recall) - _angle(recall)
+    one_class = weigh(drop, 0.45, error)
+    compared = np.isfinite(drop)
+    overall = np.mean(real_recall[compared] - recall[compared]) if compared.any() else 0.0
+    all_classes = weigh(overall, 0.17, gap_error(hits, speakers, voices, len(clips)))
+
+    kept, kept_error = _separation_kept(scored, labels, logits, speakers, voices)
+    halved = recall < 0.6 * real_recall
+    pairs = weigh(1 - kept, 0.8, kept_error / 2).max(axis=1) * halved
+    fused = np.isfinite(kept).any() and np.nanmean(kept) < 0.15
+
+    unsure = _NO_YARDSTICK if scored.lacks_yardstick else ""
+    blind = _blindness(scored, counts, real_recall)
+    concerned = (one_class >= 1) | (pairs >= 1)
+    if not concerned.any():
+        concerned = compared & (drop >= 0.5 * np.nanmax(drop, initial=0))
+    message, names, rows = _describe(scored, np.flatnonzero(concerned), matrix, real_recall)
+    return [
+        Evidence(check, float(strength), message, _ADVICE, names, rows, blind, doubt)
+        for check, strength, doubt in (
+            ("class recall", one_class.max(), unsure),
+            ("mean recall", all_classes, unsure),
+            ("separation", pairs.max(), "" if fused or np.nanmin(kept, initial=1) < -0.3 else unsure),
+        )
+    ]
+
+
+def _angle(shares: Floats) -> Floats:
+    return np.arcsin(np.sqrt(shares))
+
+
+def _separation_kept(
+    scored: Scored, labels: Codes, logits: Floats, speakers: Codes, voices: int
+) -> tuple[Floats, Floats]:
+    """For each pair of classes, the set's gap between them over the real gap, and its standard error.
+
+    New speakers keep about 1, merged or shuffled classes 0, and swapped ones -1. No shared offset affects it.
+    """
+    classes = logits.shape[1]
+
+    def gaps(labels: Codes, logits: Floats) -> Floats:
+        means = mean_by(labels, logits, classes)
+        lead = means.diagonal()[:, None] - means
+        return lead + lead.T
+
+    real = gaps(labels, logits)
+    each = np.stack([gaps(labels[speakers == s], logits[speakers == s]) for s in np.unique(speakers)])
+    variances = np.zeros((classes, classes))
+    for label in np.intersect1d(labels, scored.clips.present):
+        own = logits[labels == label]
+        variances[label] = (own[:, [label]] - own).var(axis=0) / np.sum(scored.clips.labels == label)
+    error = np.sqrt(deviation(each) ** 2 * (1 / voices + 1 / len(each)) + variances + variances.T)
+    return divide(gaps(scored.clips.labels, scored.logits), real), divide(error, real)
+
+
+def _blindness(scored: Scored, counts: Floats, real_recall: Floats) -> str:
+    names = scored.real.classes
+    for label in scored.clips.present:
+        if counts[label] < _LEAST_CLIPS:
+            return f"{quoted(names[label])} has fewer than {_LEAST_CLIPS} clips in this set. Add more."
+        if not np.isfinite(real_recall[label]):
+            return f"Only one real speaker has {quoted(names[label])}, so its recall cannot be measured."
+    chance, mean = 1 / len(names), float(np.mean(real_recall[scored.clips.present]))
+    if mean < chance + 0.15 * (1 - chance):
+        return f"Held-out real clips are themselves hardly recognised ({mean:.0%}), so wrong labels would not show."
+    return ""
+
+
+def _describe(
+    scored: Scored, concerned: Codes, matrix: Floats, real_recall: Floats
+) -> tuple[str, list[str], Codes]:
+    names, labels, recall = scored.real.classes, scored.clips.labels, recalls(matrix)
+    concerned = concerned[np.argsort((recall - real_recall)[concerned], kind="stable")]
+    sentences = []
+    for label in concerned[:3]:
+        mistaken = np.where(np.arange(len(names)) == label, -1, matrix[label]).argmax()
+        sentences.append(
+            f"{quoted(names[label])} is recognised in {recall[label]:.0%} of its clips (real speech: "
+            f"{real_recall[label]:.0%}) and is most often mistaken for {quoted(names[mistaken])}."
+        )
+    if len(concerned) > 3:
+        sentences.append(f"{len(concerned)} classes are affected in all.")
+    rows = np.flatnonzero(np.isin(labels, concerned) & (scored.predicted != labels))
+    rows = rows[np.argsort(scored.probabilities[rows, labels[rows]], kind="stable")]
+    return " ".join(sentences), [names[label] for label in concerned], rows

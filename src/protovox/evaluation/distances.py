@@ -1,0 +1,34 @@
+"""Euclidean distances between sets of vectors."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from protovox.stats.scores import Codes, Floats
+
+_BLOCK = 2048
+
+
+def pairwise(first: Tensor, second: Tensor) -> Tensor:
+    """Shapes: (n, d), (m, d) -> (n, m)."""
+    lengths = torch.linalg.vector_norm(second, dim=1).square_()
+    squares = torch.addmm(lengths, first, second.T, alpha=-2)
+    return squares.add_(torch.linalg.vector_norm(first, dim=1, keepdim=True).square_()).clamp_(min=0).sqrt_()
+
+
+def nearest(clips: Tensor, real: Tensor, barred: tuple[Codes, Codes] | None = None) -> tuple[Floats, Codes]:
+    """Distance to, and row of, each clip's nearest real one. `barred` groups may not find their own."""
+    found = []
+    for start in range(0, len(clips), _BLOCK):
+        distances = pairwise(clips[start : start + _BLOCK], real)
+        if barred is not None:
+            distances[torch.from_numpy(barred[0][start : start + _BLOCK, None] == barred[1])] = torch.inf
+        found.append(distances.min(dim=1))
+    return torch.cat([each.values for each in found]).numpy(), torch.cat([e.indices for e in found]).numpy()
+
+
+def nearest_by_class(clips: Tensor, labels: Codes, real: Tensor, real_labels: Codes) -> Floats:
+    """Distance to the nearest real clip of the same class (NaN if none) and of any class. Shape: (n, 2)."""
+    distances = pairwise(clips, real).numpy()
+    same = np.where(labels[:, None] == real_labels, distances, np.inf).min(axis=1)
+    return np.stack([np.where(np.isfinite(same), same, np.nan), distances.min(axis=1)], axis=1)

@@ -1,0 +1,46 @@
+"""What a reader must know to take the figures rightly."""
+
+import numpy as np
+
+from protovox.evaluation.checks.unlike_real import bandwidth_note
+from protovox.evaluation.reference import Reference
+from protovox.evaluation.scored import Scored
+from protovox.storage.text import counted, listed
+
+
+def real_notes(reference: Reference) -> list[str]:
+    real, yardstick = reference.real, reference.default
+    notes, speakers = list(real.corpus.notes), len(set(real.speakers))
+    if unnamed := np.sum(real.corpus.column("speaker") == ""):
+        notes.append(
+            f"No speaker is named for {counted(unnamed, 'clip')}, so they were grouped by voice. That is "
+            "imperfect and can flatter the real scores: add a speaker column if you can."
+        )
+    if not yardstick.by_speaker:
+        cause = f"With {counted(speakers, 'speaker')}" if speakers < 3 else "As speakers cannot be held out"
+        notes.append(f"{cause}, folds are by {yardstick.kind}: the results hold for these voices only.")
+    if copies := len(real) - len(set(real.duplicates)):
+        notes.append(f"Duplicates of other real clips ({copies}) were kept in the same fold as those.")
+    if lone := sorted(set(real.classes) - set(real.corpus.labels[yardstick.usable])):
+        notes.append(f"The real F1 leaves out {listed(lone)}, which only one fold has.")
+    return notes
+
+
+def set_notes(scored: Scored, cropped_to: float | None) -> list[str]:
+    clips = scored.clips
+    notes = [*clips.corpus.notes, bandwidth_note(scored)]
+    if cropped_to:
+        notes.append(f"The clips are short, so the real ones were cropped to {cropped_to:.1f} s to compare.")
+    if clips.units.kind != "speaker":
+        notes.append(
+            f"With so few voices, the intervals are over {clips.units.kind}s and hold for these voices only."
+        )
+    elif not clips.named_speakers:
+        notes.append(
+            f"No speakers are named, so the intervals are over {len(clips.units.names)} groups of like voices."
+        )
+    if len(clips.sample) < len(clips):
+        notes.append(
+            f"Novelty, gain and the distribution metrics use a seeded sample of {len(clips.sample):,} clips."
+        )
+    return [note for note in notes if note]

@@ -1,0 +1,152 @@
+"""Plausibility: does training with the candidates improve F1 on real speakers whom nothing has seen?"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from protovox.corpus.vectors import Rows
+from protovox.evaluation.protocol import Protocol, few_tested_note
+from protovox.evaluation.reference import Reference
+from protovox.evaluation.results import GainAtSize, Plausibility, TrainingFold
+from protovox.fewshot.prototypes import fit_prototypes
+from protovox.stats.estimate import Estimate
+from protovox.stats.jackknife import Sampled, jackknife
+from protovox.stats.scores import Codes, Floats, confusion_by, macro_f1
+
+SIZES = (5, 10)  # real clips for each class, besides all of them
+_LEAST_TRIALS = 12  # folds times draws, at each of those sizes
+_SHARED_TRAINING = 1.25  # folds share their training clips, which the jackknife over tested speakers misses
+
+
+@dataclass(frozen=True)
+class Extra:
+    """Clips to add to the training data."""
+
+    vectors: Tensor
+    labels: Codes
+    made_from: Codes  # (any, clips): rows of the real corpus, or -1
+    allowed: list[Rows]  # in each fold
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Training and testing under one protocol. Every set meets the same draws of real clips."""
+
+    reference: Reference
+    protocol: Protocol
+    _baselines: dict[int | None, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def sizes(self) -> list[int | None]:
+        labels = self.reference.real.labels
+        largest = min(np.bincount(labels[train]).max() for train, _ in self.protocol.splits)
+        return [*(size for size in SIZES if size < largest), None]
+
+    def baseline(self, size: int | None) -> Floats:
+        if size not in self._baselines:
+            self._baselines[size] = self.run(None, size)
+        return self._baselines[size]
+
+    def run(self, extra: Extra | None, size: int | None) -> Floats:
+        """Each tested unit's confusion matrix, averaged over draws of `size` real clips for each class.
+
+        A size of None is all of them, and 0 trains on the extra clips alone.
+        """
+        real, rng = self.reference.real, self.reference.real.rng()
+        classes, tested = len(real.classes), self.protocol.tested
+        draws = -(-_LEAST_TRIALS // len(self.protocol.splits)) if size else 1
+        predicted = np.zeros((draws, len(real)), dtype=np.intp)
+        for number, (train, test) in enumerate(self.protocol.splits):
+            for draw in range(draws):
+                rows = train if size is None else _draw(train, real.labels, size, rng)
+                vectors, labels = real.content[rows], real.labels[rows]
+                if extra is not None:
+                    added = extra.allowed[number]
+                    if size:  # a copy of a clip that was left out would bring it back
+                        kept = np.append(np.isin(real.duplicates, real.duplicates[rows]), True)
+                        added = added[kept[extra.made_from[:, added]].all(axis=0)]
+                    vectors = torch.cat([vectors, extra.vectors[added]])
+                    labels = np.concatenate([labels, extra.labels[added]])
+                model = fit_prototypes(vectors, torch.from_numpy(labels), classes, self.reference.distance)
+                predicted[draw, test] = model.logits(real.content[test]).argmax(dim=1).numpy()
+        units = real.units_of(tested).of_clip
+        return np.mean(
+            [confusion_by(units, real.labels[tested], each[tested], classes) for each in predicted], 0
+        )
+
+    def f1(self, parts: Floats) -> Sampled:
+        return jackknife(self.reference.real.units_of(self.protocol.tested).names, parts, macro_f1)
+
+    def gain(self, extra: Extra, size: int | None) -> Sampled:
+        paired = self.f1(self.run(extra, size)) - self.f1(self.baseline(size))
+        return paired.scaled("speakers", _SHARED_TRAINING).at_least(1 / len(self.protocol.tested))
+
+
+def _draw(rows: Rows, labels: Codes, size: int, rng: np.random.Generator) -> Rows:
+    shuffled = rng.permutation(rows)
+    return np.concatenate([shuffled[labels[shuffled] == label][:size] for label in np.unique(labels[rows])])
+
+
+def as_extra(
+    vectors: Tensor, labels: Codes, made_from: Codes, folds: list[TrainingFold], sample: Rows
+) -> Extra:
+    return Extra(vectors, labels, made_from, [np.intersect1d(fold.candidates, sample) for fold in folds])
+
+
+def measure_plausibility(
+    trial: Trial, extra: Extra, control: dict[int | None, Estimate]
+) -> tuple[Plausibility, Sampled]:
+    """The result, and the gain with all real clips in the form that comparisons need."""
+    protocol, real, tested = trial.protocol, trial.reference.real, len(trial.protocol.tested)
+    gains = {size: trial.gain(extra, size) for size in trial.sizes}
+    by_size = [
+        GainAtSize(
+            size,
+            trial.f1(trial.baseline(size)).share(tested),
+            gain.estimate(limit=1),
+            control[size],
+            gain.detectable(),
+        )
+        for size, gain in gains.items()
+    ]
+    alone = Estimate(None, reason="In some fold every candidate comes from the tested speakers.")
+    if all(len(rows) for rows in extra.allowed):
+        alone = trial.f1(trial.run(extra, size=0)).share(tested)
+    effect, reason, steps = _judge(by_size[-1], protocol, any(len(rows) for rows in extra.allowed))
+    description = protocol.description + few_tested_note(protocol, real)
+    speakers = sorted(set(real.speakers[protocol.tested]))
+    result = Plausibility(
+        by_size[-1].gain, effect, reason, steps, protocol.kind, description, speakers, by_size, alone
+    )
+    return result, gains[None]
+
+
+def _judge(
+    result: GainAtSize, protocol: Protocol, any_used: bool
+) -> tuple[Literal["helps", "harms", "unclear"], str, list[str]]:
+    gain = result.gain
+    if not any_used:
+        reason = "Every candidate may come from the tested speakers, so none could be trained on."
+        return "unclear", reason, ["Generate the set from speakers who are not tested."]
+    if gain.low is None or gain.high is None:
+        return "unclear", "Too few real clips are tested for an interval.", ["Add real speakers."]
+    if gain.high < 0:
+        return "harms", "F1 on held-out real speech falls when the set is added to training.", []
+    if gain.low > 0 and not protocol.risk:
+        return "helps", "F1 on held-out real speech rises when the set is added to training.", []
+    steps = []
+    if protocol.risk:
+        steps = [
+            "Name the real speakers that the generator saw with --trained-on, or give --trained-on none.",
+            "If it saw them all, train it again without some speakers, and mark their rows split=test.",
+        ]
+    if gain.low > 0:
+        return "unclear", f"F1 rises, but that may be leakage: {protocol.risk}.", steps
+    reason = f"The interval includes zero; a gain of about {result.detectable_gain:.2f} would have shown."
+    if protocol.risk:
+        reason += f" A gain could also be leakage: {protocol.risk}."
+    return "unclear", reason, ["Test on more real speakers, or see the gain with fewer real clips.", *steps]

@@ -1,0 +1,78 @@
+"""From users' sources to a judge and measured candidate sets, with every cheap refusal first."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import cast, get_args
+
+from protovox.corpus.corpus import Corpus
+from protovox.corpus.load import Source, load_sets
+from protovox.corpus.options import ReadOptions
+from protovox.corpus.screen import screen
+from protovox.errors import InputError
+from protovox.evaluation.clipset import ClipSet
+from protovox.evaluation.judge import Judge
+from protovox.evaluation.protocol import check_trained_on
+from protovox.evaluation.ratings import read_ratings
+from protovox.fewshot.prototypes import Distance
+from protovox.storage.text import counted, listed, quoted
+from protovox.workflows.vectors import Embedder
+
+_LEAST_REAL_CLIPS = 3  # of a class: one to hold out, and two to measure its spread
+
+
+def inputs_of(real: Source, candidates: Source) -> list[object]:
+    """The sources one by one, so that no output replaces them."""
+    if isinstance(candidates, Mapping):
+        return [real, *candidates.values()]
+    sources = list(candidates) if isinstance(candidates, list | tuple) else [candidates]
+    return [real, *sources, *(each.partition("=")[2] or each for each in sources if isinstance(each, str))]
+
+
+def prepare(
+    real: Source,
+    candidates: Source,
+    options: ReadOptions,
+    *,
+    encoder: str | None,
+    device: str,
+    distance: str,
+    trained_on: str | Sequence[str] | None,
+    seed: int,
+    skip_bad: bool,
+    ratings: str | None = None,
+) -> tuple[Judge, list[ClipSet]]:
+    if distance not in get_args(Distance):
+        raise InputError(
+            f"There is no distance {quoted(distance)}. Choose from {listed(get_args(Distance))}."
+        )
+    real_corpus, sets = load_sets(real, candidates, options)
+    if isinstance(trained_on, str):
+        trained_on = [name.strip() for name in trained_on.split(",")]
+    if trained_on is not None:
+        check_trained_on(trained_on, sorted(set(real_corpus.column("speaker")) - {""}))
+    if ratings is not None and all([read_ratings(corpus, ratings) is None for corpus in sets]):  # noqa: C419
+        raise InputError(
+            f"No candidate set has the column {quoted(ratings)}; the first has {listed(sets[0].table)}."
+        )
+    corpora = screen([real_corpus, *sets], skip_bad=skip_bad)
+    _check_classes(corpora[0])
+    embedder, classes = Embedder(corpora, encoder, device), corpora[0].classes
+    measured = [ClipSet.measure(corpus, classes, embedder(corpus), seed) for corpus in corpora]
+    encode = None if embedder.uses_stored else embedder.of_audio
+    return Judge(measured[0], cast(Distance, distance), encode, trained_on), measured[1:]
+
+
+def _check_classes(real: Corpus) -> None:
+    counts = Counter(real.labels)
+    if len(counts) < 2:
+        raise InputError(
+            f"The real corpus {quoted(real.name)} has one class, {listed(counts)}, but telling classes apart "
+            "needs two. Add a class, or choose another column with --label."
+        )
+    if small := [
+        f"{quoted(name)} has {counted(n, 'clip')}" for name, n in counts.items() if n < _LEAST_REAL_CLIPS
+    ]:
+        raise InputError(
+            f"In the real corpus {quoted(real.name)}, class {', '.join(small[:10])}, but each needs "
+            f"{_LEAST_REAL_CLIPS}. Add clips, or name the other classes with --classes."
+        )

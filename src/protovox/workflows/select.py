@@ -1,0 +1,89 @@
+"""`protovox.select`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+
+from protovox.corpus.corpus import Corpus
+from protovox.corpus.load import Source
+from protovox.corpus.options import ReadOptions
+from protovox.corpus.write import write_manifest
+from protovox.errors import InputError
+from protovox.evaluation.selection import Choice, choose
+from protovox.report.selection import selection_summary
+from protovox.storage.atomic import StrPath, check_outputs
+from protovox.workflows.judging import inputs_of, prepare
+
+
+@dataclass(frozen=True, repr=False)
+class Selection:
+    """The candidates worth keeping, the rest with reasons, and the gain from training on the kept ones."""
+
+    corpus: Corpus
+    choice: Choice
+
+    @property
+    def kept(self) -> pd.DataFrame:
+        return self.corpus.table[self.choice.reasons == ""]
+
+    @property
+    def dropped(self) -> pd.DataFrame:
+        table = self.corpus.table.assign(reason=self.choice.reasons, detail=self.choice.details)
+        return table[self.choice.reasons != ""]
+
+    def __repr__(self) -> str:
+        return selection_summary(self.choice)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+    def save(self, out: StrPath) -> None:
+        """Write the kept clips as a manifest and, for `kept.csv`, the rest as `kept.dropped.csv`."""
+        check_outputs(_files(out))
+        write_manifest(self.dropped, _files(out)[1])
+        write_manifest(self.corpus.take(self.kept.index.to_numpy()), out)
+
+
+def _files(out: StrPath) -> tuple[Path, Path]:
+    path = Path(out)
+    return path, path.parent / f"{path.stem}.dropped{path.suffix}"
+
+
+def select(
+    real: Source,
+    candidate: Source,
+    *,
+    out: StrPath | None = None,
+    trained_on: str | Sequence[str] | None = None,
+    encoder: str | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    label: str | None = None,
+    pattern: str | None = None,
+    label_map: Mapping[str, str] | None = None,
+    classes: Sequence[str] | None = None,
+    skip_bad: bool = False,
+) -> Selection:
+    """Drop a set's copies, duplicates, damaged clips and wrong labels. The arguments are `evaluate`'s."""
+    if out is not None:
+        check_outputs(_files(out), inputs=inputs_of(real, candidate))
+    judge, sets = prepare(
+        real,
+        candidate,
+        ReadOptions(label, pattern, label_map, classes),
+        encoder=encoder,
+        device=device,
+        distance="mahalanobis",
+        trained_on=trained_on,
+        seed=seed,
+        skip_bad=skip_bad,
+    )
+    if len(sets) != 1:
+        raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
+    selection = Selection(sets[0].corpus, choose(judge, sets[0]))
+    if out is not None:
+        selection.save(out)
+    return selection
