@@ -10,6 +10,8 @@ _HOMES = {
     "InputError": "protovox.errors",
     "demo": "protovox.workflows.demo",
     "evaluate": "protovox.workflows.evaluate",
+    "inspect": "protovox.workflows.inspect",
+    "split": "protovox.workflows.split",
     "select": "protovox.workflows.select",
 }
 __all__ = sorted(_HOMES)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import soundfile
@@ -58,7 +59,8 @@ def open_audio(source: Path | bytes) -> Iterator[Stream]:
 def _open(source: Path | bytes, stack: ExitStack) -> Stream:
     if isinstance(source, Path) and not source.is_file() and source.exists():
         raise BadAudio("not a file")
-    file = stack.enter_context(io.BytesIO(source) if isinstance(source, bytes) else source.open("rb"))
+    file: IO[bytes] = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+    stack.enter_context(file)
     head = file.read(4096)
     if not head:
         raise BadAudio("empty file")
@@ -76,7 +78,7 @@ def _open(source: Path | bytes, stack: ExitStack) -> Stream:
     return stream
 
 
-def _native(source: Path | io.BytesIO | io.BufferedReader, stack: ExitStack) -> Stream | None:
+def _native(source: Path | IO[bytes], stack: ExitStack) -> Stream | None:
     """The file through libsndfile, which is much faster than FFmpeg, if it can be trusted with it."""
     try:
         sound = stack.enter_context(soundfile.SoundFile(source))

@@ -6,14 +6,20 @@ from typing import Annotated
 import typer
 
 import protovox
+from protovox.cli.cache import cache
 from protovox.cli.demo import demo
 from protovox.cli.evaluate import evaluate, select
+from protovox.cli.inspect import inspect
+from protovox.cli.split import split
 from protovox.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(evaluate)
 app.command()(select)
+app.command()(inspect)
+app.command()(split)
+app.command()(cache)
 
 
 def _show_version(asked: bool) -> None:

@@ -9,6 +9,7 @@ from protovox.corpus.options import ReadOptions
 from protovox.errors import InputError
 from protovox.storage.text import quoted
 
+CorpusPath = Annotated[str, typer.Argument(metavar="CORPUS", help="A manifest or a folder.")]
 Encoder = Annotated[
     str | None, typer.Option(help="A model's name or folder.", show_default="openai/whisper-base")
 ]

@@ -30,7 +30,7 @@ def listing_in_memory(table: pd.DataFrame | Mapping[str, Any]) -> Listing:
     lists = {
         name: list(values)
         for name, values in given.items()
-        if hasattr(values, "__len__") and not isinstance(values, str) and getattr(values, "ndim", 1)
+        if hasattr(values, "__len__") and not isinstance(values, str) and getattr(values, "ndim", 1) != 0
     }
     lengths = {len(values) for values in lists.values()} or {1}
     if len(lengths) > 1:

@@ -29,7 +29,7 @@ def label_corpus(listing: Listing, options: ReadOptions, *, labelled: bool) -> N
         elif splits := split_level(listing):
             listing.fill("split", splits)
         if "label" not in listing.columns or known:
-            repeated = [listing.column(name) for name in ("speaker", "group")] if known else stated
+            repeated = [listing.column(name) for name in ("speaker", "video")] if known else stated
             found = list(class_levels(listing, repeated))
             level = next(
                 (level for level in found if len(set(level)) > 1), None if known else next(iter(found), None)

@@ -25,13 +25,19 @@ from protovox.storage.text import counted, listed, quoted
 __all__ = ["ReadOptions", "Source", "load_corpus", "load_sets"]
 
 
-def load_corpus(source: Source, options: ReadOptions | None = None, *, labelled: bool = True) -> Corpus:
-    """Read one corpus, without opening its audio. Unless `labelled`, clips need no label."""
+def load_corpus(
+    source: Source, options: ReadOptions | None = None, *, labelled: bool | None = True
+) -> Corpus:
+    """Read one corpus, without opening its audio.
+
+    `labelled` says whether every clip needs a label; with None, either all do or none does.
+    """
     options = options or ReadOptions()
     name = name_of(source, "corpus")
     listing = read_listing(source, name, options.label)
     _read_names([listing], options.pattern)
-    label_corpus(listing, options, labelled=labelled)
+    label_corpus(listing, options, labelled=labelled is not False)
+    labelled = "label" in listing.columns if labelled is None else labelled
     return _picked(_corpus(name, listing), listing, options, labelled=labelled)
 
 
@@ -115,7 +121,7 @@ def _only(corpus: Corpus, classes: set[str]) -> Corpus:
 
 
 def _corpus(name: str, listing: Listing) -> Corpus:
-    """Nothing that was measured of the audio carries over from an earlier `Corpus`: files may have changed."""
+    """No measure of the audio carries over from an earlier `Corpus`, since files may have changed."""
     columns = listing.columns
     first = [column for column in ("path", "start", "end", "label") if column in columns]
     table = pd.DataFrame({column: columns[column] for column in dict.fromkeys([*first, *columns])})

@@ -97,7 +97,8 @@ def resolve_sources(listing: Listing, names: RealNames) -> None:
         listing.columns["source"] = [found.get(source) or source for source in written]
     if lost := [source for source in written if source and not found[source]]:
         listing.notes.append(
-            f"The source of {counted(len(lost), 'clip')} names no single real clip, such as {quoted(lost[0])}."
+            f"The source of {counted(len(lost), 'clip')} names no single real clip, "
+            f"such as {quoted(lost[0])}."
         )
 
 
@@ -117,7 +118,7 @@ def find_namesakes(listing: Listing, names: RealNames) -> list[str]:
 
     by_accident = contradicts("label", labels) or contradicts("speaker", speakers)
     for row, (real, words) in counters.items():
-        # Two corpora that each number the clips of a class agree on every label, which proves nothing.
+        # Two corpora that each number the clips of a class agree on every label: that is no proof.
         only_by_class = labels[row] and set(_words(labels[row])) <= set(words)
         if by_accident or (only_by_class and not (speakers[row] and names.value(real, "speaker"))):
             del found[row]

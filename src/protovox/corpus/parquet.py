@@ -45,7 +45,7 @@ def read_parquet(path: Path) -> tuple[pd.DataFrame, Embedding | None]:
             check_version(header, FORMAT_VERSION, path)
         if header is None or "embedding" not in header or "vector" not in stored.column_names:
             return stored.to_pandas(), None
-        described = {
+        described: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in header["embedding"].items()
         }

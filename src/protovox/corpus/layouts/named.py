@@ -114,7 +114,7 @@ LAYOUTS = (
     Layout(
         "VoxCeleb",
         r"/(id\d{5})/([\w-]{11})/\d{5}",
-        lambda match: {"label": match[1], "speaker": match[1], "group": match[2]},
+        lambda match: {"label": match[1], "speaker": match[1], "video": match[2]},
         remark="The speakers are the classes, and the clips of one video stay together.",
     ),
     Layout(
