@@ -14,7 +14,7 @@ _MARGIN_FRAMES = 5
 
 
 def speech_span(samples: Waveform) -> slice:
-    """The clip without the silence at either end: 10 ms frames within 35 dB of the loudest, and 50 ms more."""
+    """The clip without silence at its ends: 10 ms frames within 35 dB of the loudest, and 50 ms more."""
     frames = len(samples) // _FRAME
     if frames < 2:
         return slice(0, len(samples))
@@ -31,7 +31,7 @@ def clipped_share(samples: NDArray[np.floating]) -> float:
     """
     flat = 0
     for extreme in (samples >= 0.999 * samples.max(), samples <= 0.999 * samples.min()):
-        flat += np.count_nonzero(extreme[1:] & extreme[:-1])
+        flat += int(np.count_nonzero(extreme[1:] & extreme[:-1]))
     return flat / len(samples) if samples.max() > samples.min() else 0.0
 
 

@@ -28,7 +28,7 @@ def read_weights(model: str, rename: Callable[[str], str | None]) -> dict[str, t
     if first.name == _INDEX:
         shards = {shard for key, shard in _read_json(first)["weight_map"].items() if rename(key)}
         files = [_fetch(model, shard) for shard in sorted(shards)]
-    weights = {}
+    weights: dict[str, torch.Tensor] = {}
     for file in files:
         try:
             with safe_open(file, "pt") as tensors:
@@ -70,7 +70,7 @@ def _fetch(model: str, *names: str) -> Path:
         except Exception as error:  # the hub passes on its HTTP client's errors, which differ by version
             failure = error
     raise InputError(
-        f"Could not download {names[0]} of {model} ({type(failure).__name__}). Check the name and the network, "
-        f"or download config.json and model.safetensors from https://huggingface.co/{model} on another "
-        "machine, and give their folder as --encoder."
+        f"Could not download {names[0]} of {model} ({type(failure).__name__}). Check the name and the "
+        f"network, or download config.json and model.safetensors from https://huggingface.co/{model} "
+        "on another machine, and give their folder as --encoder."
     ) from failure

@@ -31,7 +31,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 
 @contextmanager
 def one_core_each(device: torch.device) -> Iterator[int]:
-    """Yields how many batches to run at once. On a CPU, a batch for each core beats all cores on one batch."""
+    """Yields how many batches to run at once. On a CPU, a batch a core beats all cores on one batch."""
     threads = torch.get_num_threads()
     if device.type != "cpu":
         yield 2  # one is prepared while the other runs

@@ -48,8 +48,8 @@ class _Dense:
     def __call__(self, x: Tensor) -> Tensor:
         x = x.to(self.bias.dtype)
         if self.fused:
-            after = ("gelu", [], "none") if self.gelu else ("none", [], "")
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, *after)
+            after, variant = ("gelu", "none") if self.gelu else ("none", "")
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, after, [], variant)
         x = functional.linear(x, self.weight, self.bias)
         return functional.gelu(x) if self.gelu else x
 

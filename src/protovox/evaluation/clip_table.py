@@ -69,7 +69,7 @@ def _rows(
 
 
 def map_coordinates(reference: Reference, sets: list[Scored]) -> tuple[Vectors, Vectors]:
-    """Every clip's and prototype's calibrated logits, and the clip's distance from real speech as one more axis.
+    """Each clip's and prototype's calibrated logits, with the distance from real speech as one more axis.
 
     Real clips have their held-out logits, or they would look tighter than any honest candidate can.
     """

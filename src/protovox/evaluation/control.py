@@ -15,7 +15,7 @@ SNR_DB = 20
 
 
 def noise_gains(trial: Trial, count: int, encode: Encode | None) -> dict[int | None, Estimate]:
-    """The gain at each size from `count` noisy clips, spread evenly over the real clips that are trained on."""
+    """The gain at each size from `count` noisy clips, spread evenly over the real training clips."""
     real, splits = trial.reference.real, trial.protocol.splits
     if encode is None or real.corpus.clips is None:
         return dict.fromkeys(trial.sizes, Estimate(None, reason="The control needs audio, not vectors."))

@@ -11,7 +11,7 @@ from protovox.grouping.voices import timbres
 
 
 def crop_seconds(clips: ClipSet, real: ClipSet) -> float | None:
-    """The length to crop to, if the real clips are sentences and nearly all candidates are clearly shorter."""
+    """The length to crop to, if the real clips are sentences and nearly all candidates are much shorter."""
     own, theirs = clips.fact("speech_seconds"), real.fact("speech_seconds")
     typical = float(np.median(own))
     shorter = typical < 0.7 * np.median(theirs) and np.quantile(own, 0.9) < np.quantile(theirs, 0.25)

@@ -52,7 +52,7 @@ def neighbourhood_scores(clips: Tensor, real: Tensor) -> dict[str, float]:
 
 
 def vendi_score(clips: Tensor) -> float:
-    """The effective number of distinct clips under the cosine kernel, from 1 to n (Friedman and Dieng 2023)."""
+    """The effective number of distinct clips by the cosine kernel, from 1 to n (Friedman and Dieng 2023)."""
     unit = torch.nn.functional.normalize(clips, dim=1)
     shares = torch.linalg.eigvalsh((unit @ unit.T).double() / len(clips)).clamp(min=0)
     return float(np.exp(entr(shares.numpy()).sum()))

@@ -39,7 +39,7 @@ def _mean_distances(units: Units, labels: Codes, distances: Floats, classes: int
     return _ByClass(units.names, totals[..., 0], totals[..., 1])
 
 
-def class_variances(units: Units, labels: Codes, vectors: Floats, classes: int) -> _ByClass:
+def _class_variances(units: Units, labels: Codes, vectors: Floats, classes: int) -> _ByClass:
     """Squared distance to the class mean, with one degree of freedom spent on that mean."""
     sums, counts = np.zeros((2, len(units.names) + 1, classes))
     for label in np.unique(labels):
@@ -74,11 +74,11 @@ def measure_diversity(scored: Scored) -> Diversity:
     found, held_out = scored.distances
     near = _mean_distances(clips.units_of(rows), clips.labels[rows], found[:, 0], classes)
     real_near = _mean_distances(scored.peer_units, peer_labels, held_out[peers, 0], classes)
-    standardise = scored.reference.model.standardise
-    varied = class_variances(clips.units, clips.labels, standardise(clips.content).numpy(), classes)
-    real_varied = class_variances(
-        scored.peer_units, peer_labels, standardise(real.content[peers]).numpy(), classes
-    )
+    # Scaling by the real clips alone would fit their chance variances, and so inflate the set's spread.
+    own, theirs = clips.content, real.content[peers]
+    scale = (own.var(dim=0, correction=0) + theirs.var(dim=0, correction=0)).sqrt_().clamp_(min=1e-12)
+    varied = _class_variances(clips.units, clips.labels, (own / scale).numpy(), classes)
+    real_varied = _class_variances(scored.peer_units, peer_labels, (theirs / scale).numpy(), classes)
 
     def measure(labels: Codes) -> ClassDiversity:
         novelty = _ratio(near, real_near, labels, power=1)

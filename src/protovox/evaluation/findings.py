@@ -48,10 +48,14 @@ class Diagnosis:
 
 
 def diagnose(scored: Scored) -> Diagnosis:
+    return conclude(scored, {code: check(scored) for code, check in CHECKS.items()})
+
+
+def conclude(scored: Scored, gathered: dict[str, list[Evidence]]) -> Diagnosis:
     findings: list[Finding] = []
     undecided = {}
     for code in CODES:
-        evidence = CHECKS[code](scored)
+        evidence = gathered[code]
         if decisive := [each for each in evidence if each.strength >= 1 and not each.cannot_fail]:
             findings.append(_finding(scored, code, decisive, [earlier.code for earlier in findings]))
         elif doubts := [

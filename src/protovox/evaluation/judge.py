@@ -17,7 +17,7 @@ from protovox.stats.estimate import Estimate
 
 
 class Judge:
-    """Keeps what sets share: cropped references, baselines and controls. Without `encode`, it makes no audio."""
+    """Keeps what sets share: cropped references, baselines and controls. Some need `encode`."""
 
     def __init__(
         self,

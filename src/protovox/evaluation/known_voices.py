@@ -49,7 +49,7 @@ class KnownVoices:
         logits, reach = _locate(self._model, voice)
         real_logits, real_reach = self.held_out
         chances = probabilities(logits, fit_temperature(real_logits, self.of_real))
-        return Heard(logits.argmax(axis=1), reach / max(np.median(real_reach), 0.1), chances)
+        return Heard(logits.argmax(axis=1), reach / max(float(np.median(real_reach)), 0.1), chances)
 
     def strangeness(self, voice: Tensor) -> float:
         """Median distance to the nearest real clip, over that of real clips to other speakers'."""

@@ -37,7 +37,7 @@ def set_notes(scored: Scored, cropped_to: float | None) -> list[str]:
         )
     elif not clips.named_speakers:
         notes.append(
-            f"No speakers are named, so the intervals are over {len(clips.units.names)} groups of like voices."
+            f"No speakers are named, so intervals are over {len(clips.units.names)} groups of like voices."
         )
     if len(clips.sample) < len(clips):
         notes.append(

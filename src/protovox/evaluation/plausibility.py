@@ -19,7 +19,7 @@ from protovox.stats.scores import Codes, Floats, confusion_by, macro_f1
 
 SIZES = (5, 10)  # real clips for each class, besides all of them
 _LEAST_TRIALS = 12  # folds times draws, at each of those sizes
-_SHARED_TRAINING = 1.25  # folds share their training clips, which the jackknife over tested speakers misses
+_SHARED_TRAINING = 1.1  # folds share their training clips, which the jackknife over tested speakers misses
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Trial:
 
     def gain(self, extra: Extra, size: int | None) -> Sampled:
         paired = self.f1(self.run(extra, size)) - self.f1(self.baseline(size))
-        return paired.scaled("speakers", _SHARED_TRAINING).at_least(1 / len(self.protocol.tested))
+        return paired.scaled("speakers", _SHARED_TRAINING).at_least(0.5 / len(self.protocol.tested))
 
 
 def _draw(rows: Rows, labels: Codes, size: int, rng: np.random.Generator) -> Rows:

@@ -90,8 +90,8 @@ class Scored:
 
     def describe_yardstick(self) -> str:
         if self.yardstick.by_speaker:
-            return f"Compared with real speakers whom the prototypes have not heard (held out by {self.yardstick.kind})."
+            return "Compared with real speakers whom the prototypes have not heard."
         held_out = f"held-out {self.yardstick.kind}s"
         if len(self.origins.imitated):
-            return f"The set has the real corpus's own voices, so it is compared with those speakers' {held_out}."
+            return f"The set has the real corpus's own voices, so it is compared with their {held_out}."
         return f"Compared with the real corpus's {held_out}, since its speakers cannot be held out."

@@ -88,7 +88,7 @@ def _judged_faults(clips: ClipSet, reference: Reference) -> list[Fault]:
 
 
 def chance_label_is_right(label_chances: Floats, classes: int) -> Floats:
-    """The posterior of each label, with the set's share of wrong labels estimated by expectation-maximisation.
+    """Each label's posterior, with the set's share of wrong labels estimated by expectation-maximisation.
 
     So a hard clip is kept in a clean set, and dropped from one in which wrong labels are common.
     """

@@ -15,7 +15,7 @@ def spearman(first: Floats, second: Floats) -> float:
 
 
 def spearman_estimate(groups: Codes, first: Floats, second: Floats) -> Estimate:
-    """With an interval on Fisher's scale, by leaving out each group, and never narrower than for lone clips."""
+    """With an interval on Fisher's scale, by leaving out each group; never narrower than for lone clips."""
     if len(first) < 5 or np.isnan(value := spearman(first, second)):
         return Estimate(None, reason="A correlation needs five rated clips whose ratings differ.")
     units = np.unique(groups)

@@ -19,7 +19,7 @@ def check_collapse(scored: Scored) -> list[Evidence]:
 
 
 def _scatter(groups: Codes, vectors: Floats) -> Floats:
-    """Each clip's squared distance to its group's mean, and its share of a degree of freedom. Shape: (n, 2)."""
+    """Each clip's squared distance to its group's mean, and its degrees of freedom. Shape: (n, 2)."""
     residuals = vectors - mean_by(groups, vectors).astype(vectors.dtype)[groups]
     return np.stack([np.square(residuals).sum(axis=1), 1 - 1 / np.bincount(groups)[groups]], axis=1)
 

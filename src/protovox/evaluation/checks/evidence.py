@@ -33,7 +33,7 @@ def deviation(values: Floats) -> Floats:
 
 
 def gap_error(real: Floats, real_speakers: np.ndarray, speakers: int, clips: int) -> Floats:
-    """Standard error of (a set's mean - the real mean), if the set were new speakers and clips like the real."""
+    """Standard error of (a set's mean - the real mean), if the set were real speech of new speakers."""
     means = mean_by(encode(real_speakers), real)
     between = deviation(means) ** 2 * (1 / speakers + 1 / len(means))
     return np.sqrt(between + deviation(real) ** 2 * (1 / clips + 1 / len(real)))

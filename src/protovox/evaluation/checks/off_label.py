@@ -32,7 +32,7 @@ def check_labels(scored: Scored) -> list[Evidence]:
     drop = _angle(real_recall) - _angle(recall)
     one_class = weigh(drop, 0.45, error)
     compared = np.isfinite(drop)
-    overall = np.mean(real_recall[compared] - recall[compared]) if compared.any() else 0.0
+    overall = float(np.mean(real_recall[compared] - recall[compared])) if compared.any() else 0.0
     all_classes = weigh(overall, 0.17, gap_error(hits, speakers, voices, len(clips)))
 
     kept, kept_error = _separation_kept(scored, labels, logits, speakers, voices)
@@ -93,7 +93,7 @@ def _blindness(scored: Scored, counts: Floats, real_recall: Floats) -> str:
             return f"Only one real speaker has {quoted(names[label])}, so its recall cannot be measured."
     chance, mean = 1 / len(names), float(np.mean(real_recall[scored.clips.present]))
     if mean < chance + 0.15 * (1 - chance):
-        return f"Held-out real clips are themselves hardly recognised ({mean:.0%}), so wrong labels would not show."
+        return f"Even real clips are hardly recognised ({mean:.0%}), so wrong labels would not show."
     return ""
 
 
