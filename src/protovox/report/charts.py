@@ -11,7 +11,18 @@ from protovox.stats.estimate import Estimate
 
 MOST_CLASSES = 30  # in a matrix; more than that cannot be read
 
-_COLOURS = ("#3b82d6", "#e8792b", "#2fa371", "#d6457f", "#8f6bd9", "#c9a40e", "#22aebf", "#a9714b", "#7f8b99")
+_COLOURS = (
+    "#3b82d6",
+    "#e8792b",
+    "#2fa371",
+    "#d6457f",
+    "#8f6bd9",
+    "#c9a40e",
+    "#22aebf",
+    "#a9714b",
+    "#7f8b99",
+    "#8fb832",
+)
 
 
 @dataclass(frozen=True)

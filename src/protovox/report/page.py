@@ -1,9 +1,11 @@
 """Pages from the templates. Each report extends `base.html`, and draws with the macros of `charts.html`."""
 
+import re
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 import protovox
 from protovox.report import charts, wording
@@ -28,7 +30,12 @@ def _environment() -> Environment:
     )
     for function in (wording.number, wording.figure, wording.interval):
         environment.filters[function.__name__] = lambda *args, show=function: show(*args).replace("-", "−")
-    environment.filters["counted"] = counted
+    environment.filters.update(counted=counted, with_code=with_code)
     environment.tests["known"] = wording.known
     environment.globals.update(charts=charts, version=protovox.__version__)
     return environment
+
+
+def with_code(advice: str) -> Markup:
+    """Advice with its `commands` and --options set as code."""
+    return Markup(re.sub(r"`([^`]+)`|(--[a-z][a-z-]+)", r"<code>\1\2</code>", str(escape(advice))))

@@ -82,4 +82,4 @@ def _gradient(places: Matrix, affinities: Matrix, exaggeration: float) -> Matrix
         pull[rows] = (affinities[rows] * kernel) @ left
         push[rows] = np.square(kernel, out=kernel) @ left
     forces = exaggeration * pull - push / total
-    return 4 * (forces[:, 2:3] * places - forces[:, :2])
+    return np.asarray(4 * (forces[:, 2:3] * places - forces[:, :2]), np.float32)

@@ -21,12 +21,6 @@ FINDINGS = {
     "collapsed": "Too little variety",
     "missing_class": "Missing class",
 }
-PROTOCOLS = {
-    "test_split": "your test split",
-    "unseen_speakers": "speakers unseen by the generator",
-    "cross_validation": "cross-validation",
-    "same_voices": "the same voices",
-}
 METRICS = {
     "frechet": ("Fréchet distance", "Lower is closer."),
     "kernel": ("Kernel distance", "Lower is closer."),
@@ -56,7 +50,6 @@ def full_page(assessment: Assessment, folder: Path, embed_audio: bool = False) -
         playlist=Playlist(folder, embed_audio),
         fold_folder=fold_folder,
         titles=FINDINGS,
-        protocols=PROTOCOLS,
         measures=MEASURES,
         metrics=METRICS,
     )
