@@ -1,0 +1,64 @@
+"""The demo's synthetic corpus, and the good and faulty sets made from it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+
+from protovox.audio.clip import RATE, Waveform
+from protovox.augment.waveform import add_noise, time_shift
+from protovox.corpus.write import write_manifest
+from protovox.storage.atomic import atomic_folder
+
+REFERENCE = "synthetic-reference"
+_SHIPPED = Path(__file__).parent / "demo_corpus"
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    samples: Waveform
+    label: str
+    speaker: str
+
+
+def write_speech(folder: Path, rng: np.random.Generator) -> list[Path]:
+    """Write the reference corpus and the candidate sets as folders of WAV files; returns those folders."""
+    corpora = _corpora(rng)
+    with atomic_folder(folder) as stage:
+        for name, takes in corpora.items():
+            (stage / name).mkdir()
+            rows = [(f"{name}-{n:03}.wav", take.label, take.speaker) for n, take in enumerate(takes, 1)]
+            for (file, *_), take in zip(rows, takes, strict=True):
+                soundfile.write(stage / name / file, take.samples.clip(-1, 1), RATE)
+            table = pd.DataFrame(rows, columns=["path", "label", "speaker"])
+            write_manifest(table, stage / name / "metadata.csv")
+    return [folder / name for name in corpora]
+
+
+def _corpora(rng: np.random.Generator) -> dict[str, list[Take]]:
+    reference, new = _shipped("reference"), _shipped("new")
+    swap = {"left": "right", "right": "left"}
+    one_of_each = {take.label: take.samples for take in new[2::8] if take.speaker == "rms"}
+
+    def nudged(samples: Waveform) -> Waveform:
+        return time_shift(samples, rng.uniform(-0.03, 0.03)) * np.float32(rng.uniform(0.4, 1))
+
+    return {
+        REFERENCE: reference,
+        "new-voices": new,
+        "swapped-labels": [replace(take, label=swap.get(take.label, take.label)) for take in new],
+        "copies": [Take(nudged(take.samples), take.label, "") for take in reference[::3]],
+        "one-take": [replace(take, samples=nudged(one_of_each[take.label])) for take in new[::2]],
+        "noisy": [replace(take, samples=add_noise(take.samples, 10, rng)) for take in new[::2]],
+    }
+
+
+def _shipped(group: str) -> list[Take]:
+    takes = []
+    clips = pd.read_csv(_SHIPPED / "clips.csv")
+    for speaker, rows in clips[clips["group"] == group].groupby("speaker", sort=False):
+        samples, _ = soundfile.read(_SHIPPED / f"{speaker}.opus", dtype="float32")
+        takes += [Take(samples[r.first_sample : r.end_sample], r.label, speaker) for r in rows.itertuples()]
+    return takes

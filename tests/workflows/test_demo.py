@@ -1,0 +1,48 @@
+import json
+import shutil
+from importlib.resources import files
+
+import pytest
+from typer.testing import CliRunner
+
+from protovox.cli.app import app
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """The demo's folder, moved since it was made, and what the command printed."""
+    out = tmp_path_factory.mktemp("demo") / "out"
+    run = CliRunner().invoke(app, ["demo", "--out", str(out)], catch_exceptions=False)
+    assert run.exit_code == 0, run.output
+    return shutil.move(out, out.with_name("moved")), run.stdout
+
+
+def test_each_set_gets_the_finding_for_its_planted_fault(demo):
+    report = json.loads((demo[0] / "report.json").read_bytes())
+    found = {each["name"]: {one["code"]: one for one in each["findings"]} for each in report["candidates"]}
+    found["noisy"].pop("off_label", None)  # noise may also hide the words
+    assert {name: list(findings) for name, findings in found.items()} == {
+        "new-voices": [],
+        "swapped-labels": ["off_label"],
+        "copies": ["copied"],
+        "one-take": ["collapsed"],
+        "noisy": ["unlike_real"],
+    }
+    assert sorted(found["swapped-labels"]["off_label"]["classes"]) == ["left", "right"]
+    assert report["candidates"][0]["undecided"] == []
+
+
+def test_the_report_calls_its_speech_synthetic_and_plays_it_wherever_the_folder_goes(demo, open_page):
+    page = open_page(demo[0] / "report.html")
+    assert "all its speech is synthetic" in page.inner_text("main")
+    assert "synthetic" in demo[1]
+    assert page.locator("#comparisons td[data-tip]").count() == 2 * 5 * 4
+    page.locator("#copies .clip").first.click()
+    page.wait_for_selector(".playing", state="detached")
+    assert page.evaluate("() => document.querySelector('audio').ended")
+    assert page.errors == []
+
+
+def test_the_shipped_speech_is_small():
+    sizes = [len(file.read_bytes()) for file in (files("protovox.workflows") / "demo_corpus").iterdir()]
+    assert max(sizes) < 1e6 < sum(sizes) < 2e6
