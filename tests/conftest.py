@@ -55,3 +55,24 @@ def open_page(browser):
 
     yield open_file
     context.close()
+
+
+@pytest.fixture(scope="session")
+def save_audio():
+    """A function that writes samples in the format that a path's suffix names, at its usual bit rate."""
+    import av
+    import soundfile
+
+    def save(path, samples, rate):
+        codec = {".m4a": "aac", ".webm": "libopus", ".opus": "libopus"}.get(path.suffix)
+        if codec is None:
+            return soundfile.write(path, samples, rate)
+        planes = samples.reshape(len(samples), -1).T.astype("float32", order="C")
+        layout = "mono" if len(planes) == 1 else "stereo"
+        frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
+        frame.sample_rate, frame.pts = rate, 0
+        with av.open(str(path), "w") as file:
+            track = file.add_stream(codec, rate, layout=layout, bit_rate=48_000 * len(planes))
+            return file.mux([*track.encode(frame), *track.encode(None)])
+
+    return save

@@ -111,10 +111,6 @@ def _locate(listing: Listing) -> None:
         is_name = (lambda path: not is_audio_name(path)) if listing.embedding else (lambda path: False)
         columns["path"] = [path if is_name(path) else finder.locate(path) for path in columns["path"]]
     for name in {"source", "named_after"}.intersection(columns):
-        found = [is_audio_name(path) and finder.existing(path) for path in columns[name]]
-        columns[name] = [
-            path if path and path != own else written
-            for path, written, own in zip(found, columns[name], listing.column("path"), strict=True)
-        ]
+        columns[name] = [(is_audio_name(path) and finder.existing(path)) or path for path in columns[name]]
     if finder.moved:
         listing.notes.append(f"Found the files of Windows paths such as {quoted(finder.moved)} beside it.")

@@ -44,4 +44,4 @@ def folded(text: str) -> str:
 
 def key(name: str) -> str:
     """A name without case, spaces or punctuation: "Speaker ID" and "speaker_id" have one key."""
-    return re.sub(r"[\W_]+", "", folded(name))
+    return re.sub(r"[\W_]+", "", folded(unicodedata.normalize("NFKC", name)))

@@ -92,7 +92,11 @@ def _tails(path: str) -> list[Words]:
 def resolve_sources(listing: Listing, names: RealNames) -> None:
     """Rewrite each `source` to the path of the real clip that it names."""
     written = listing.columns.get("source", [])
-    found = {source: names.named_by(source) for source in set(written) if source}
+    beside = f"{listing.folder}{os.sep}"  # a real clip's bare name may also be that of a candidate
+    found = {
+        source: names.named_by(source) or names.named_by(source.removeprefix(beside))
+        for source in set(written) - {""}
+    }
     if written:
         listing.columns["source"] = [found.get(source) or source for source in written]
     if lost := [source for source in written if source and not found[source]]:

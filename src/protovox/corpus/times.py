@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import key
@@ -13,7 +14,7 @@ _TIME = re.compile(
     r"\+?(?:0 days )?(?:(?:(?P<hours>\d+):)?(?P<minutes>\d+):)?"
     r"(?P<seconds>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?) ?(?P<unit>ms|s|sec)?"
 )
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' \xa0\u202f])\d{3}(?!\1)[.,]\d+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?!\1)[.,]\d+")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -49,7 +50,7 @@ def _sure_decimal_mark(text: str) -> str:
 
 def _seconds(listing: Listing, name: str, row: int, marks: set[str]) -> float:
     written = listing.columns[name][row]
-    text = written.lower()
+    text = unicodedata.normalize("NFKC", written).lower()
     if text in _ABSENT or (name == "end" and text == "-1"):
         return math.nan
     if marks and _MAYBE_THOUSANDS.fullmatch(text) and (text[-4] not in marks or marks > {text[-4]} == {","}):

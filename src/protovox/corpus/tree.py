@@ -11,7 +11,9 @@ from protovox.corpus.names import SPLITS, folded, key
 
 _STORAGE = re.compile(r"(wavs?|audios?|clips|recordings|data|flac|mp3|samples|outputs?)\d*k?|audio(wav|mp3)")
 _PARTS = re.compile(r"(actor|session|audiospeechactors|audiosongactors)\d+|sentences|ses\d\d[fm]\w+|dr\d")
-_DOCUMENTS = re.compile(r"docs?|documentation|(transcript|transcription|annotation|textgrid|script|note)s?")
+_DOCUMENTS = re.compile(
+    r"backgroundnoise|docs?|documentation|(transcript|transcription|annotation|textgrid|script|note)s?"
+)
 
 
 def levels(listing: Listing) -> list[list[str]]:

@@ -10,7 +10,7 @@ _CLASSES = {"ang": "anger", "hap": "happiness", "exc": "happiness", "neu": "neut
 _VERDICT = re.compile(r"^\[[^\]]*\]\s+(Ses\w+)\s+(\w+)", re.MULTILINE)
 
 
-def _with_labels(root: Path, records: list[Record]) -> list[Record]:
+def _with_labels(records: list[Record]) -> list[Record]:
     paths = [Path(record["path"]) for record in records]
     # SESSION/sentences/wav/DIALOGUE/TURN.wav
     sessions = {path.parents[3] for path in paths if len(path.parents) > 3}

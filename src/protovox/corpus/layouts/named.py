@@ -16,7 +16,7 @@ class Layout:
     clip: str  # matches the end of a clip's path, without its suffix
     describe: Callable[[re.Match[str]], Record]
     extra: str = "(?!)"  # matches audio that comes with the corpus, but is no clip of it
-    complete: Callable[[Path, list[Record]], list[Record]] = lambda root, records: records  # from other files
+    complete: Callable[[list[Record]], list[Record]] = list  # from other files
     remark: str = ""
     proof: str = ""  # must match some path, where `clip` alone would fit people's own names
 
@@ -62,15 +62,16 @@ def _esd(match: re.Match[str]) -> Record:
     }
 
 
-def _with_crema_sexes(root: Path, records: list[Record]) -> list[Record]:
-    for file in (root / "VideoDemographics.csv", root.parent / "VideoDemographics.csv"):
-        if file.is_file():
+def _with_crema_sexes(records: list[Record]) -> list[Record]:
+    for folder in Path(records[0]["path"]).parents[:2]:
+        if (file := folder / "VideoDemographics.csv").is_file():
             sexes = dict(re.findall(r'^"?(\d{4})"?,[^,]*,"?(\w+)', read_text(file), re.MULTILINE))
             return [record | {"sex": sexes.get(record.get("speaker", ""), "")} for record in records]
     return records
 
 
-def _with_command_splits(root: Path, records: list[Record]) -> list[Record]:
+def _with_command_splits(records: list[Record]) -> list[Record]:
+    root = Path(records[0]["path"]).parent.parent
     lists = {"dev": root / "validation_list.txt", "test": root / "testing_list.txt"}
     if not all(file.is_file() for file in lists.values()):
         return records

@@ -28,7 +28,7 @@ def recognise(root: Path, paths: list[str], label: str | None) -> tuple[Columns,
             {"path": path} | (layout.describe(match) if match else {})
             for path, match in zip(kept, matches, strict=True)
         ]
-        records = layout.complete(root, records)
+        records = layout.complete(records)
         unused = len(paths) - len({record["path"] for record in records})
         passed = f"Passed over {counted(unused, 'other audio file')}." if unused else ""
         note = " ".join(filter(None, [f"Recognised {layout.name} by its file names.", layout.remark, passed]))

@@ -27,7 +27,7 @@ def _utterance(match: re.Match[str]) -> Record:
     }
 
 
-def _phones(root: Path, utterances: list[Record]) -> list[Record]:
+def _phones(utterances: list[Record]) -> list[Record]:
     segments = []
     for utterance in utterances:
         files = [Path(utterance["path"]).with_suffix(suffix) for suffix in (".PHN", ".phn")]

@@ -1,5 +1,6 @@
 """Files to text."""
 
+import locale
 import re
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from protovox.corpus.limits import check_bytes
 from protovox.errors import InputError
 from protovox.storage.text import quoted
 
-# Where several fit equally well, the first wins.
+# Where several fit equally well, the first wins: Unicode, then this machine's code page if it has one.
 _ENCODINGS = [
     *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *(page for page in [locale.getencoding().replace("cp936", "gbk")] if page.startswith(("cp", "gbk"))),
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("cp932", "gb18030", "cp949", "cp950"),
 ]

@@ -72,5 +72,5 @@ def _rows(path: Path, text: str, separator: str, first_line: int) -> Iterator[Ro
 
 
 def _holds_rows(cell: str, separator: str) -> bool:
-    later_lines = cell.split("\n")[1:]
+    later_lines = [line for line in cell.split("\n")[1:] if separator in line]
     return any(is_audio_name(part.strip(' "')) for line in later_lines for part in line.split(separator))
