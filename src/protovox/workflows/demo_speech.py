@@ -1,5 +1,6 @@
 """The demo's synthetic corpus, and the good and faulty sets made from it."""
 
+import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,7 +32,9 @@ def write_speech(folder: Path, rng: np.random.Generator) -> list[Path]:
             (stage / name).mkdir()
             rows = [(f"{name}-{n:03}.wav", take.label, take.speaker) for n, take in enumerate(takes, 1)]
             for (file, *_), take in zip(rows, takes, strict=True):
-                soundfile.write(stage / name / file, take.samples.clip(-1, 1), RATE)
+                wav = io.BytesIO()  # soundfile would wait for the disk after every file
+                soundfile.write(wav, take.samples.clip(-1, 1), RATE, format="WAV")
+                (stage / name / file).write_bytes(wav.getvalue())
             table = pd.DataFrame(rows, columns=["path", "label", "speaker"])
             write_manifest(table, stage / name / "metadata.csv")
     return [folder / name for name in corpora]
