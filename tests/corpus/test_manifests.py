@@ -139,6 +139,7 @@ def test_other_ways_to_give_a_segment(folder, header):
         (CLEAN.replace("colère", '"colère'), "line 2.*quote"),
         (CLEAN.replace(",NA,08", ",,08"), "line 3: no label"),
         (CLEAN.replace("a/y y.wav", ""), "line 3 names no file"),
+        (CLEAN.replace(",08,", ",#N/A,"), "line 3: the speaker is #N/A"),
         (CLEAN.replace("3.5", "1"), "line 4: the end"),
         (CLEAN.replace("3.5", "soon"), 'line 4: end is "soon"'),
         (with_header("path,start,end,emotion,speaker,class"), '"emotion", "class".*--label'),

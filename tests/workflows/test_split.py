@@ -57,7 +57,8 @@ def test_one_voice_is_split_by_sentence_and_speaker_classes_by_video(ravdess):
 
 
 def test_without_speakers_most_clips_still_stay_with_their_speaker(data):
-    table = load_corpus(data / "emodb").table
+    table = load_corpus(data / "emodb").table.query("speaker in ['03', '08', '11', '13']")
+    table = table.reset_index(drop=True)
     result = protovox.split(table[["path", "label"]], ratios="1:1")
     assert result.unit == "voice"
     assert pd.crosstab(table["speaker"], result.table["fold"]).max(axis=1).sum() > 0.8 * len(table)

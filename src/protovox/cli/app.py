@@ -1,5 +1,6 @@
 """The command's entry point."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def _describe(
 
 def main() -> None:
     """Run the command. Exit status: 0 done, 1 a `--fail-on` finding, 2 bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack the letters of a label
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

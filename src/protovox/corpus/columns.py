@@ -17,6 +17,7 @@ from protovox.errors import InputError
 from protovox.storage.text import listed, quoted
 
 _INVISIBLE = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
+_SPREADSHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!"}
 _TRANSCRIPTS = ("text", "transcript", "transcription")
 
 
@@ -30,6 +31,10 @@ def standardise(listing: Listing, label: str | None) -> None:
     listing.columns = {name: list(map(as_text, values)) for name, values in listing.columns.items()}
     _rename(listing, label)
     columns = listing.columns
+    for name in {"label", "speaker"}.intersection(columns):
+        for error in _SPREADSHEET_ERRORS.intersection(columns[name]):
+            place = listing.place(columns[name].index(error))
+            raise InputError(f"{place}: the {name} is {error}, a spreadsheet's error. Correct it.")
     read_times(listing)
     for name, spellings in (("sex", SEXES), ("split", SPLITS)):
         if name in columns:
