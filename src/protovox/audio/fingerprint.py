@@ -59,6 +59,11 @@ def waveform_match(first: Fingerprint, second: Fingerprint) -> float:
     size = scipy.fft.next_fast_len(len(a) + len(b), real=True)
     cross = scipy.fft.rfft(a, size) * scipy.fft.rfft(b, size).conj()
     envelope = np.abs(scipy.fft.ifft(2 * cross, size))  # of the analytic signal: blind to a constant phase
+    peak = int(envelope.argmax())
+    before, at, after = envelope[[peak - 1, peak, (peak + 1) % size]]
+    lag = peak + 0.5 * (after - before) / (2 * at - before - after + 1e-12)  # a parabola's top
+    turns = (np.arange(len(cross)) * (float(lag) / size) % 1).astype(np.float32) * np.float32(2 * np.pi)
+    envelope[peak] = max(at, 2 * abs(np.sum(cross * (np.cos(turns) + 1j * np.sin(turns)))) / size)
     return _best_overlap(np.roll(envelope, len(b) - 1)[: len(a) + len(b) - 1], a**2, b**2)
 
 

@@ -1,6 +1,7 @@
 """The command's entry point."""
 
 import io
+import gc
 import sys
 from typing import Annotated
 
@@ -42,8 +43,12 @@ def main() -> None:
     """Run the command. Exit status: 0 done, 1 a `--fail-on` finding, 2 bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack the letters of a label
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Importing torch and pandas makes many objects and no garbage; scanning them costs a second a run.
+    gc.set_threshold(200_000)
     try:
         app()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()

@@ -20,13 +20,15 @@ class Contender:
 
 
 def compare(contenders: Sequence[Contender]) -> list[Comparison]:
-    """Differences paired by speaker, with Bonferroni intervals that all hold together 95% of the time."""
+    """Differences paired by speaker, with Bonferroni intervals: a measure's all hold 95% of the time."""
     pairs = [
         (a, b) for a, b in combinations(contenders, 2) if (a.measure, a.footing) == (b.measure, b.footing)
     ]
     comparisons = []
     for first, second in pairs:
-        difference = (first.score - second.score).estimate(level=1 - 0.05 / len(pairs), limit=1)
+        difference = (first.score - second.score).estimate(
+            level=1 - 0.05 / sum(a.measure == first.measure for a, _ in pairs), limit=1
+        )
         verdict: Literal["better", "worse", "too close to call"] = "too close to call"
         if difference.low is not None and difference.high is not None:
             verdict = "better" if difference.low > 0 else "worse" if difference.high < 0 else verdict

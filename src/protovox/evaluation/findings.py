@@ -35,7 +35,7 @@ _FAULTS = {
 }
 _EFFECTS = {
     "helps": "Training with it helps.",
-    "harms": "Training with it harms.",
+    "harms": "Training with it lowers F1.",
     "unclear": "Whether training with it helps is unclear.",
 }
 _CLIPS_NAMED = 20
@@ -69,14 +69,14 @@ def _finding(scored: Scored, code: str, evidence: list[Evidence], earlier: list[
     sentences = [each.message for each in evidence]
     if code == "unlike_real":
         sentences.append(bandwidth_note(scored))
+    advice = evidence[0].advice
     if code == "off_label" and "unlike_real" in earlier:
+        advice = "Mend that first. If the F1 without the set's offset is high, the labels are right."
         sentences.append("The likely cause is that the set is unlike real speech.")
     rows = np.concatenate([each.rows for each in evidence]).tolist()
     paths = scored.clips.corpus.column("path")[list(dict.fromkeys(rows))[:_CLIPS_NAMED]]
     classes = list(dict.fromkeys(name for each in evidence for name in each.classes))
-    return Finding(
-        code, classes, " ".join(dict.fromkeys(sentences)).strip(), evidence[0].advice, paths.tolist()
-    )
+    return Finding(code, classes, " ".join(dict.fromkeys(sentences)).strip(), advice, paths.tolist())
 
 
 def verdict(diagnosis: Diagnosis, plausibility: Plausibility) -> str:
@@ -87,4 +87,10 @@ def verdict(diagnosis: Diagnosis, plausibility: Plausibility) -> str:
         opening = "No fault was found, but the data could not settle every check."
     else:
         opening = "No fault was found: the clips are recognised as their labels, new, and varied."
-    return f"{opening} {_EFFECTS[plausibility.effect]}"
+    effect = _EFFECTS[plausibility.effect]
+    rising = [
+        at.real_per_class for at in plausibility.by_size if at.real_per_class and (at.gain.low or 0) > 0
+    ]
+    if plausibility.effect == "unclear" and rising and not plausibility.leak_risk:
+        effect = f"It helps training with {rising[-1]} real clips a class; with all of them, that is unclear."
+    return f"{opening} {effect}"

@@ -120,7 +120,16 @@ def measure_plausibility(
     description = protocol.description + few_tested_note(protocol, real)
     speakers = sorted(set(real.speakers[protocol.tested]))
     result = Plausibility(
-        by_size[-1].gain, effect, reason, steps, protocol.kind, description, speakers, by_size, alone
+        by_size[-1].gain,
+        effect,
+        reason,
+        steps,
+        protocol.risk,
+        protocol.kind,
+        description,
+        speakers,
+        by_size,
+        alone,
     )
     return result, gains[None]
 

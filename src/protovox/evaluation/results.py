@@ -73,6 +73,7 @@ class Plausibility:
     effect: Literal["helps", "harms", "unclear"]
     reason: str  # for the effect, in plain words
     next_steps: list[str]  # what would settle an unclear effect
+    leak_risk: str  # why the generator may have seen the tested speakers; "" if that is ruled out
     protocol: Literal["test_split", "unseen_speakers", "cross_validation", "same_voices"]
     protocol_description: str
     tested_speakers: list[str]

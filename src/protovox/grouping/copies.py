@@ -12,7 +12,8 @@ from protovox.grouping.folds import components
 from protovox.stats.scores import Codes, Floats
 
 # Short clips resemble each other by chance, so the correlation that makes a copy falls with length.
-_SECONDS, _WAVEFORM_MATCH = (0.1, 0.2, 0.7, 1.2), np.arctanh((0.995, 0.935, 0.935, 0.8))
+SHORTEST_SECONDS = 0.14  # below this, only an unaltered copy counts
+_SECONDS, _WAVEFORM_MATCH = (SHORTEST_SECONDS, 0.22, 0.7, 1.2), np.arctanh((0.99, 0.95, 0.95, 0.8))
 _SPECTROGRAM_MATCH, _SENTENCE_SECONDS = np.arctanh(0.81), 1.0
 _BLOCK = 512
 
@@ -63,7 +64,16 @@ def _trials(
     same_echo = _top(by_echo + by_pitch / 2, 8, least=0) if excerpt else _top(by_echo, 2, least=0.5)
     for row in sorted({*same_echo, *same_pitch}):
         seconds = min(clip.seconds, originals[row].seconds)
-        trials = [(waveform_match(clip, originals[row]), np.interp(seconds, _SECONDS, _WAVEFORM_MATCH))]
+        if seconds < SHORTEST_SECONDS:
+            a, b = clip.low_band, originals[row].low_band
+            if len(a) == len(b) and np.allclose(a, b, atol=0.02):
+                yield 2.0, 1.0, row
+            continue
+        trials = []
+        if excerpt or by_echo[row] > 0.2:
+            trials.append(
+                (waveform_match(clip, originals[row]), np.interp(seconds, _SECONDS, _WAVEFORM_MATCH))
+            )
         if row in same_pitch and seconds >= _SENTENCE_SECONDS:
             trials.append((spectrogram_match(clip, originals[row]), _SPECTROGRAM_MATCH))
         for correlation, needed in trials:

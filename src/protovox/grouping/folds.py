@@ -67,16 +67,21 @@ def _loads(groups: Codes, values: Codes) -> Floats:
 
 
 def _swap_while_better(fold: Codes, loads: Floats, excess: Floats, target: Floats) -> None:
-    """Exchange pairs of groups while that lowers the squared excess, taken relative to each fold's share."""
+    """Exchange or move groups while that lowers the squared excess, taken relative to each fold's share."""
+    groups = len(fold)
+    loads = np.vstack([loads, np.zeros_like(excess)])  # a move is an exchange with a fold's empty group
     overlap = loads @ loads.T
     apart = overlap.diagonal()[:, None] + overlap.diagonal() - 2 * overlap
-    for _ in range(len(fold)):
-        pull = excess[fold] @ loads.T
-        half = (2 * (pull - pull.diagonal()[:, None]) + apart) / target[fold][:, None]
-        change = np.where(fold[:, None] == fold, 0, half + half.T)
+    for _ in range(groups):
+        home = np.concatenate([fold, np.arange(len(target))])
+        pull = excess[home] @ loads.T
+        half = (2 * (pull - pull.diagonal()[:, None]) + apart) / target[home][:, None]
+        change = np.where(home[:, None] == home, 0, half + half.T)[:groups]
+        change[np.bincount(fold)[fold] == 1, groups:] = 0
         a, b = np.unravel_index(change.argmin(), change.shape)
         if change[a, b] > -1e-12:
             return
-        excess[fold[a]] += loads[b] - loads[a]
-        excess[fold[b]] += loads[a] - loads[b]
-        fold[a], fold[b] = fold[b], fold[a]
+        excess[home[a]] += loads[b] - loads[a]
+        excess[home[b]] += loads[a] - loads[b]
+        home[a], home[b] = home[b], home[a]
+        fold[:] = home[:groups]

@@ -92,7 +92,7 @@ def _voices(scored: Scored) -> list[Evidence]:
         f"{np.sqrt(kept):.0%} as much as real speakers' do."
     )
     advice = "Check that the speaker column is right, and that the generator follows its speaker input."
-    return [Evidence("voices", float(weigh(1 - kept, 0.85, error / expected)), message, advice)]
+    return [Evidence("voices", float(weigh(1 - kept, 0.72, error / expected)), message, advice)]
 
 
 def _between_speakers(vectors: Floats, labels: Codes, speakers: Codes) -> tuple[float, float]:

@@ -4,7 +4,8 @@ import numpy as np
 
 from protovox.evaluation.checks.evidence import Evidence
 from protovox.evaluation.scored import Scored
-from protovox.storage.text import quoted
+from protovox.grouping.copies import SHORTEST_SECONDS
+from protovox.storage.text import counted, quoted
 
 
 def check_copies(scored: Scored) -> list[Evidence]:
@@ -12,18 +13,22 @@ def check_copies(scored: Scored) -> list[Evidence]:
     rows = np.flatnonzero(matches.originals >= 0)
     rows = rows[np.argsort(-matches.strength[rows], kind="stable")]
     verb = "is a copy of a real clip" if len(rows) == 1 else "are copies of real clips"
-    has_audio = clips.prints is not None and scored.real.prints is not None
+    doubt = ""
+    if clips.corpus.clips is None or scored.real.corpus.clips is None:
+        doubt = "Altered copies can only be found in audio, not in vectors."
+    elif np.median(clips.fact("speech_seconds")) < SHORTEST_SECONDS:
+        doubt = f"Altered copies cannot be told from chance in clips shorter than {SHORTEST_SECONDS} s."
     return [
         Evidence(
             "copies",
             float(matches.strength.max()),
-            f"{len(rows)} of {len(clips)} clips {verb}, altered or not.",
+            f"{len(rows):,} of {counted(len(clips), 'clip')} {verb}, altered or not.",
             "For augmented clips this is expected: keep them on the same side of every split as their "
             "originals. From a generator it means memorising: train for less long, or drop them with "
             "`protovox select`.",
             [clips.classes[label] for label in np.unique(clips.labels[rows])],
             rows,
-            cannot_pass="" if has_audio else "Altered copies can only be found in audio, not in vectors.",
+            cannot_pass=doubt,
         )
     ]
 

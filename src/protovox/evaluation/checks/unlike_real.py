@@ -1,18 +1,33 @@
 """`unlike_real`: the set lies further from real speech than new speakers do, whatever its labels."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from protovox.audio.measures import TIMBRE_BANDS
 from protovox.audio.spectra import mel_filters
 from protovox.evaluation.checks.evidence import Evidence, gap_error, weigh
+from protovox.evaluation.clipset import LEAST_SPEAKERS
 from protovox.evaluation.scored import Scored
 from protovox.stats.scores import Floats
 
 _HERTZ = np.fft.rfftfreq(512, 1 / 16_000)[mel_filters(TIMBRE_BANDS, 512).argmax(axis=0)]
 _INAUDIBLE_DB = -38  # a noise floor below this counts as none
 _LEAST_CLIPS = 5
+_ONE_CLASS = 2
+
+
+@dataclass(frozen=True)
+class _Measure:
+    """A direct measure of the signal, for the set and the real corpus. Shapes: (clips, variants)."""
+
+    own: Floats
+    real: Floats
+    least: float  # the excess that matters
+    describe: Callable[[float, float], str]
+    quantiles: tuple[float, float] = (0.5, 0.5)  # the set's and the real one that are compared
+    error_weight: float = 1
 
 
 def check_realism(scored: Scored) -> list[Evidence]:
@@ -42,78 +57,83 @@ def bandwidth_note(scored: Scored) -> str:
     )
 
 
-def _excess(
-    scored: Scored,
-    check: str,
-    own: Floats,
-    real: Floats,
-    least: float,
-    describe: Callable[[float, float], str],
-    advice: str,
-) -> Evidence:
-    """Whether a measure's median is too high, in the set or in one class. Each column is one measure."""
+def _excess(scored: Scored, check: str, measure: _Measure, advice: str) -> Evidence:
+    """Whether a measure is too high in the whole set or, by twice as much, in one class."""
     clips, labels, voices = scored.clips, scored.real.labels, len(set(scored.clips.speakers))
 
     def judge(rows: np.ndarray, peers: np.ndarray, least: float) -> tuple[float, int, float, float]:
-        mine, theirs = np.median(own[rows], axis=0), np.median(real[peers], axis=0)
-        error = gap_error(real[peers], scored.real.speakers[peers], voices, rows.sum())
-        strengths = weigh(mine - theirs, least, error)
+        own = np.quantile(measure.own[rows], measure.quantiles[0], axis=0)
+        real = np.quantile(measure.real[peers], measure.quantiles[1], axis=0)
+        error = gap_error(measure.real[peers], scored.real.speakers[peers], voices, rows.sum())
+        strengths = weigh(own - real, least, error * measure.error_weight)
         column = int(strengths.argmax())
-        return float(strengths[column]), column, float(mine[column]), float(theirs[column])
+        return float(strengths[column]), column, float(own[column]), float(real[column])
 
-    whole = judge(np.ones(len(clips), dtype=bool), np.isin(labels, clips.present), least)
+    whole = judge(np.ones(len(clips), dtype=bool), np.isin(labels, clips.present), measure.least)
     each = {
-        label: judge(clips.labels == label, labels == label, 1.5 * least)
+        label: judge(clips.labels == label, labels == label, _ONE_CLASS * measure.least)
         for label in clips.present
         if np.sum(clips.labels == label) >= _LEAST_CLIPS
     }
     concerned = clips.present if whole[0] >= 1 else [label for label in each if each[label][0] >= 1]
     strongest = max([whole, *each.values()])
-    _, column, mine, theirs = whole if whole[0] >= 1 else strongest
+    _, column, own, real = whole if whole[0] >= 1 else strongest
     rows = np.flatnonzero(np.isin(clips.labels, concerned))
-    rows = rows[np.argsort(-own[rows, column], kind="stable")]
+    rows = rows[np.argsort(-measure.own[rows, column], kind="stable")]
     names = [clips.classes[label] for label in concerned]
-    return Evidence(check, strongest[0], describe(mine, theirs), advice, names, rows)
+    return Evidence(check, strongest[0], measure.describe(own, real), advice, names, rows)
 
 
 def _bandwidth(scored: Scored, own: Floats, real: Floats) -> Evidence:
-    """How steeply the spectrum falls, over a half and a whole octave, at each frequency from 2 kHz."""
-    upper = np.flatnonzero(_HERTZ >= 2000)
+    """How far each band from 2 kHz lies below the half octave or so beneath it.
+
+    Some voices and microphones are dull, but a filter dulls every clip, so the brightest clips are compared.
+    """
+    reach = bandwidth_hz(real)
+    upper = np.flatnonzero(_HERTZ.clip(2000, max(2200, min(7000, 0.96 * reach))) == _HERTZ)
 
     def falls(timbres: Floats) -> Floats:
-        return np.hstack([timbres[:, 0, upper - step] - timbres[:, 0, upper] for step in (4, 8, 16)])
+        loud = timbres[:, 0]
+        return np.stack(
+            [loud[:, b - 16 : b - 6].mean(1) - loud[:, b - 1 : b + 1].mean(1) for b in upper], axis=1
+        )
 
     def describe(mine: float, theirs: float) -> str:
-        cut = f"High frequencies are missing: the spectrum falls by {mine:.0f} dB where real speech falls by"
-        return f"{cut} {theirs:.0f} dB, so the bandwidth is narrower."
+        return (
+            f"The bandwidth is too narrow: high frequencies are {mine - theirs:.0f} dB weaker than real ones."
+        )
 
-    advice = "Check the sample rate, codec and filters on the generator's output."
-    return _excess(scored, "bandwidth", falls(own), falls(real), 12, describe, advice)
+    few_voices = min(len(set(each.speakers)) for each in (scored.clips, scored.real)) < LEAST_SPEAKERS
+    least = (15 if reach > 4500 else 7.5) * (2 if few_voices else 1)  # voices differ most above 4 kHz
+    measure = _Measure(falls(own), falls(real), least, describe, quantiles=(0.15, 0.25), error_weight=0)
+    return _excess(scored, "bandwidth", measure, "Check the sample rate, codec and filters of the output.")
 
 
 def _noise(scored: Scored, own: Floats, real: Floats) -> Evidence:
     """The level of the quietest frames, in the bands that both corpora have."""
-    bands = (_HERTZ > 300) & (0.9 * max(1000, min(bandwidth_hz(own), bandwidth_hz(real))) > _HERTZ)
+    top = 0.9 * max(1000, min(bandwidth_hz(own), bandwidth_hz(real)))
 
     def floor(timbres: Floats) -> Floats:
-        return np.percentile(timbres[:, 1, bands], 25, axis=1).clip(_INAUDIBLE_DB)[:, None]
+        quiet = timbres[:, 1, _HERTZ.clip(300, top) == _HERTZ]
+        return np.percentile(quiet, 25, axis=1).clip(_INAUDIBLE_DB)[:, None]
 
     def describe(mine: float, theirs: float) -> str:
         return f"The clips are noisy: their noise floor is {mine - theirs:.0f} dB above the real clips'."
 
-    advice = "Denoise them, or add less noise."
-    return _excess(scored, "noise", floor(own), floor(real), 12, describe, advice)
+    least = 12 if len(set(scored.real.speakers)) >= LEAST_SPEAKERS else 18
+    measure = _Measure(floor(own), floor(real), least, describe)
+    return _excess(scored, "noise", measure, "Denoise them, or add less noise.")
 
 
 def _clipping(scored: Scored) -> Evidence:
-    own, real = (each.fact("clipped")[:, None] for each in (scored.clips, scored.real))
-
     def describe(mine: float, theirs: float) -> str:
         return (
-            f"The waveforms are clipped: {mine:.1%} of a typical clip's samples (real clips: {theirs:.1%})."
+            f"Many waveforms are clipped, in {mine:.1%} of their samples or more (real clips: {theirs:.1%})."
         )
 
-    return _excess(scored, "clipping", own, real, 0.002, describe, "Lower the gain before writing the audio.")
+    own, real = (each.fact("clipped")[:, None] for each in (scored.clips, scored.real))
+    measure = _Measure(own, real, 0.003, describe, quantiles=(0.75, 0.75))
+    return _excess(scored, "clipping", measure, "Lower the gain before writing the audio.")
 
 
 def _distance(scored: Scored) -> Evidence:
@@ -132,7 +152,7 @@ def _distance(scored: Scored) -> Evidence:
     doubt = f"{message} The real corpus has too few speakers to tell whether new voices would. Add speakers."
     return Evidence(
         "distance",
-        float(weigh(excess, 0.15, error)),
+        float(weigh(excess, 0.12, error)),
         message,
         "Listen to the clips listed for artefacts, and compare their recording conditions and words.",
         [clips.classes[label] for label in clips.present],

@@ -1,0 +1,214 @@
+"""How often the findings are right: on honest speaker splits, and on planted faults.
+
+python benchmarks/findings.py measure records.jsonl    # about half an hour on one core
+python benchmarks/findings.py report records.jsonl
+"""
+
+import argparse
+import json
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from planted import CORPORA, altered, joined, of_speakers, whole, with_columns
+
+from protovox.evaluation.distribution import frechet_distance
+from protovox.evaluation.findings import CHECKS, conclude
+from protovox.evaluation.judge import Judge
+from protovox.evaluation.similarity import Tally, tally
+
+SIGNAL_FAULTS = (
+    "noise at 10 dB",
+    "noise at 20 dB",
+    "low-pass at 3 kHz",
+    "low-pass at 5 kHz",
+    "hard clipping",
+    "mild clipping",
+)
+HONEST = ("new speakers", "12 dB quieter")
+EXPECTED = {
+    "labels shuffled": "off_label",
+    "two classes swapped": "off_label",
+    "all copied": "copied",
+    "10% copied": "copied",
+    "one take a class": "collapsed",
+    "a missing class": "missing_class",
+    "30% of labels shuffled": "off_label",
+    "one class replaced by another": "off_label",
+    "one voice": "collapsed",
+    "resynthesised": "copied",
+} | dict.fromkeys(SIGNAL_FAULTS, "unlike_real")
+HARDER = (
+    "30% of labels shuffled",
+    "one class replaced by another",
+    "one voice",
+    "noise at 20 dB",
+    "low-pass at 5 kHz",
+    "mild clipping",
+)
+HARDER_ON_DIGITS = ("noise at 10 dB", "resynthesised")
+
+
+def record(judge, clips, rivals=False, **about):
+    scored = judge.score(clips)
+    evidence = {code: check(scored) for code, check in CHECKS.items()}
+    diagnosis = conclude(scored, evidence)
+    about |= {
+        "strengths": {
+            f"{code}: {e.check}": e.strength * (not e.cannot_fail)
+            for code in evidence
+            for e in evidence[code]
+        },
+        "findings": [finding.code for finding in diagnosis.findings],
+        "undecided": list(diagnosis.undecided),
+        "yardstick": scored.yardstick.kind,
+    }
+    if rivals:
+        standardise = scored.reference.model.standardise
+        about["frechet"] = frechet_distance(standardise(clips.content), standardise(scored.real.content))
+        about["f1_drop"] = (
+            Tally.held_out(scored.yardstick, scored.peers).f1().value - tally(scored).f1().value
+        )
+    return about
+
+
+def honest_splits(speakers, count, rng):
+    """Distinct splits with 3 to 12 speakers a side; all of them if there are no more."""
+    if len(speakers) == 6:
+        return [(real, sorted(set(speakers) - set(real))) for real in combinations(speakers, 3)][:count]
+    splits = set()
+    while len(splits) < count:
+        order = rng.permutation(speakers)
+        cut = rng.integers(3, min(12, len(order) - 3) + 1)
+        others = rng.integers(3, min(12, len(order) - cut) + 1)
+        splits.add((tuple(sorted(order[:cut])), tuple(sorted(order[cut : cut + others]))))
+    return sorted(splits)
+
+
+def honest_records(name, count, rng):
+    clean = whole(name)
+    versions = dict(zip(HONEST, (clean, altered(clean, "12 dB quieter")), strict=True))
+    for split, (real, new) in enumerate(honest_splits(clean.named_speakers, count, rng)):
+        judge = Judge(of_speakers(clean, real))
+        for case, clips in versions.items():
+            yield record(judge, of_speakers(clips, new), corpus=name, case=case, split=split)
+
+
+def label_faults(new, rng):
+    labels = new.corpus.labels
+    a, b = rng.choice(new.classes, 2, replace=False)
+    some = np.where(rng.random(len(new)) < 0.3, rng.permutation(labels), labels)
+    yield "labels shuffled", with_columns(new, label=rng.permutation(labels))
+    yield "30% of labels shuffled", with_columns(new, label=some)
+    yield (
+        "two classes swapped",
+        with_columns(new, label=np.where(labels == a, b, np.where(labels == b, a, labels))),
+    )
+    without = new.take(np.flatnonzero(labels != a))
+    yield "a missing class", without
+    rest = without.corpus.labels
+    yield (
+        "one class replaced by another",
+        with_columns(without, label=np.where((rest == b) & (rng.random(len(rest)) < 0.5), a, rest)),
+    )
+
+
+def fault_records(name, count, rng):
+    """At most ten speakers of a corpus are altered, which bounds the encoding."""
+    clean = of_speakers(whole(name), whole(name).named_speakers[:10])
+    if name == "fsdd":
+        clean = clean.take(np.arange(0, len(clean), 2))
+    versions = {fault: altered(clean, fault) for fault in (*SIGNAL_FAULTS, "disguised", "resynthesised")}
+    for split in range(count):
+        order = rng.permutation(clean.named_speakers)
+        cut = rng.integers(3, len(order) - 2)
+        real, others = order[:cut], order[cut:][:4]
+        judge, new = Judge(of_speakers(clean, real)), of_speakers(clean, others)
+        copies = with_columns(of_speakers(versions["disguised"], real), speaker=None, sentence=None)
+        few = with_columns(copies.take(rng.permutation(len(copies))[: len(new) // 9]), speaker=others[0])
+        takes = [rng.choice(np.flatnonzero(new.labels == label)) for label in new.present]
+        repeated = altered(new.take(np.repeat(takes, 8)), "jittered")
+        alone = of_speakers(new, others[:1])
+        cases = {
+            "no fault": new,
+            **dict(label_faults(new, rng)),
+            **{fault: of_speakers(versions[fault], others) for fault in SIGNAL_FAULTS},
+            "all copied": copies,
+            "10% copied": joined(new, few),
+            "resynthesised": of_speakers(versions["resynthesised"], real),
+            "one take a class": with_columns(repeated, speaker=None),
+            "one voice": with_columns(alone, speaker=rng.choice(others, len(alone))),
+        }
+        if name == "fsdd":
+            del cases["low-pass at 5 kHz"]  # it reaches only 4 kHz
+        for case, clips in cases.items():
+            yield record(judge, clips, rivals=True, corpus=name, case=case, split=split)
+
+
+def held_out_findings(records, strengths):
+    """Each corpus's findings under tolerances refitted on the other two.
+
+    Each check's tolerance is scaled by the factor, from 1/2 to 2, that finds the most faults of its kind less
+    five times its false alarms; among equals, the middle one.
+    """
+    found = pd.DataFrame(False, index=records.index, columns=list(CHECKS))
+    factors = 2.0 ** np.linspace(-1, 1, 17)
+    for name in CORPORA:
+        known = records.corpus != name
+        for check, values in strengths.items():
+            code = check.split(":")[0]
+            faulty = values[known & (records.case.map(EXPECTED) == code) & ~records.harder].to_numpy()
+            honest = values[known & records.case.isin(HONEST)].to_numpy()
+            merit = np.array([np.mean(faulty >= f) - 5 * np.mean(honest >= f) for f in factors])
+            factor = 1 if code == "missing_class" else np.median(factors[merit == merit.max()])
+            found.loc[~known, code] |= values[~known] >= factor
+    return found.apply(lambda row: list(row.index[row]), axis=1)
+
+
+def report(path):
+    records = pd.read_json(path, lines=True)
+    records["harder"] = records.case.isin(HARDER) | (
+        records.case.isin(HARDER_ON_DIGITS) & (records.corpus == "fsdd")
+    )
+    records["held_out"] = held_out_findings(records, pd.DataFrame(list(records.strengths)).fillna(0))
+    honest, quiet = (records[records.case == case].reset_index() for case in HONEST)
+    alarms = honest.groupby("corpus")[["findings", "held_out", "undecided"]].agg(lambda x: sum(map(bool, x)))
+    print(
+        "Honest splits with a finding or an undecided check:",
+        alarms.assign(splits=honest.groupby("corpus").size()),
+        sep="\n",
+    )
+    changed = (honest.findings != quiet.findings) | (honest.undecided != quiet.undecided)
+    print(f"Verdicts changed by 12 dB less: {changed.sum()} of {len(honest)}\n")
+
+    worst = records[records.case == "no fault"].groupby("corpus")[["frechet", "f1_drop"]].max()
+    faults = records[records.case.isin(list(EXPECTED))].copy()
+    for column in ("findings", "held_out"):
+        faults[column] = [
+            EXPECTED[case] in codes for case, codes in zip(faults.case, faults[column], strict=True)
+        ]
+    for column in worst:  # a rival objects if the set scores worse than every faultless set of its corpus
+        faults[column] = faults[column] > faults.corpus.map(worst[column])
+    columns = ["findings", "held_out", "frechet", "f1_drop"]
+    for grouping in (["harder", "case"], ["harder", "corpus"], ["harder"]):
+        print(
+            faults.groupby(grouping)[columns].sum().assign(cases=faults.groupby(grouping).size()), end="\n\n"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("action", choices=["measure", "report"])
+    parser.add_argument("records", type=Path)
+    parser.add_argument("--honest", type=int, default=100, help="honest splits of each corpus")
+    parser.add_argument("--faulty", type=int, default=10, help="splits of each corpus for each fault")
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    if arguments.action == "measure":
+        with arguments.records.open("w") as file:
+            for corpus in CORPORA:
+                for make, count in ((honest_records, arguments.honest), (fault_records, arguments.faulty)):
+                    for each in make(corpus, count, np.random.default_rng(arguments.seed)):
+                        print(json.dumps(each), file=file, flush=True)
+    report(arguments.records)

@@ -1,0 +1,101 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+
+from protovox.encoders import cache
+from protovox.encoders.base import Frames
+from protovox.encoders.embed import embed
+
+
+class Counting:
+    """Takes runs of 64 samples as frames, and counts the windows that it is given."""
+
+    device, width, window_samples = torch.device("cpu"), 64, 16000 * 30
+    layers = content_layers = voice_layers = (1,)
+
+    def __init__(self, **settings):
+        self.settings, self.windows = settings, []
+
+    def frames(self, windows):
+        self.windows += [len(window) for window in windows]
+        return Frames(
+            [torch.from_numpy(np.concatenate(windows)).view(-1, 64)], [len(w) // 64 for w in windows]
+        )
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROTOVOX_CACHE", str(tmp_path / "cache"))
+
+
+AUDIO = list(np.random.default_rng(0).standard_normal((40, 6400), dtype=np.float32))
+
+
+def run(audio=AUDIO, **settings):
+    encoder = Counting(**settings)
+    return embed(encoder, enumerate(audio), len(audio)).values, len(encoder.windows)
+
+
+def test_a_rerun_encodes_nothing_and_equal_audio_is_encoded_once():
+    first, encoded = run(AUDIO + AUDIO[:3])
+    again, encoded_again = run(AUDIO[::-1])
+    assert (encoded, encoded_again) == (40, 0)
+    np.testing.assert_array_equal(again[::-1], first[:40])
+    np.testing.assert_array_equal(first[40:], first[:3])
+
+
+def test_other_samples_or_settings_are_encoded_afresh():
+    run(layer=1)
+    changed = AUDIO[0].copy()
+    changed[-1] += 1e-3
+    assert run([changed, AUDIO[1]], layer=1)[1] == 1
+    assert run(layer=2)[1] == 40
+
+
+@pytest.mark.parametrize("damage", ["overwritten", "truncated", "flipped"])
+def test_a_damaged_cache_costs_only_recomputation(damage):
+    clean, _ = run()
+    file = cache.cache_file()
+    if damage == "flipped":
+        with closing(sqlite3.connect(file)) as database, database:
+            database.execute("UPDATE vectors SET data = zeroblob(length(data))")
+    else:
+        file.write_bytes(b"rubbish" * 999 if damage == "overwritten" else file.read_bytes()[:9000])
+    np.testing.assert_array_equal(run()[0], clean)
+    run()
+    assert run()[1] == 0
+
+
+def test_an_unusable_folder_costs_only_recomputation(tmp_path):
+    (tmp_path / "cache").write_text("a file")
+    assert [run()[1], run()[1]] == [40, 40]
+
+
+def test_the_oldest_vectors_leave_at_the_size_limit(monkeypatch):
+    monkeypatch.setenv("PROTOVOX_CACHE_GB", "0.000024")
+    run()
+    assert run(AUDIO[-3:])[1] == 0
+    assert run(AUDIO[:3])[1] == 3
+
+
+def test_clearing_leaves_other_files():
+    run()
+    (other := cache.cache_file().parent / "notes.txt").write_text("mine")
+    cache.clear()
+    assert other.exists()
+    assert run()[1] == 40
+
+
+def test_vectors_finished_before_an_interruption_are_kept():
+    audio = list(np.random.default_rng(1).standard_normal((80, 160_000), dtype=np.float32))
+
+    def interrupted():
+        yield from enumerate(audio)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        embed(Counting(), interrupted(), 81)
+    assert run(audio)[1] <= 32
