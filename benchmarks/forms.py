@@ -47,9 +47,7 @@ def convert(paths, form, folder):
 def main(emodb):
     table = load_corpus(emodb).table
     real, clean = table[table["speaker"] < "13"], table[table["speaker"] >= "13"]
-    print(
-        "| form | same predictions | F1 | change | time to read |\n|---|---|---|---|---|"
-    )
+    print("| form | same predictions | F1 | change | time to read |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         sets = {name: clean.assign(path=convert(clean["path"], form, folder)) for name, form in FORMS.items()}
         sets = {"WAV, 16 bit, 16 kHz (original)": clean, **sets}

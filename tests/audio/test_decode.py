@@ -61,11 +61,13 @@ def test_lossy_forms_keep_length_and_level_whatever_they_are_called(tmp_path, sp
     assert heard.samples.std() == pytest.approx(speech.std() / 2, rel=0.08)
 
 
-def test_an_mp3_without_a_length_tag_is_not_cut_at_a_guess(tmp_path, speech):
+def test_an_mp3_with_no_length_tag_or_joined_to_another_is_read_to_its_end(tmp_path, speech):
     soundfile.write(tmp_path / "a.mp3", np.concatenate([speech, np.zeros(32_000)]), 16_000)
     tagged = (tmp_path / "a.mp3").read_bytes()
     (tmp_path / "a.mp3").write_bytes(tagged.replace(b"Xing", bytes(4)))
     assert len(decode(Clip(tmp_path / "a.mp3")).samples) >= len(speech) + 32_000
+    (tmp_path / "a.mp3").write_bytes(2 * tagged)
+    assert len(decode(Clip(tmp_path / "a.mp3")).samples) >= 2 * (len(speech) + 32_000)
 
 
 @pytest.mark.parametrize("gains", [(1, 1), (0, 1), (1, -1), (1, 0, 1, 0, 0, 1)])

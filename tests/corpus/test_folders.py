@@ -13,10 +13,16 @@ def rows(corpus, columns):
 def test_class_folders_pass_over_what_is_not_a_clip(tree):
     junk = ["joy/._a.wav", ".DS_Store", "joy/a.txt", "__MACOSX/joy/a.wav", ".git/x", "docs/terms.pdf"]
     root = tree("c", "joy/a.wav", "joy/deep/b.FLAC", "03/a.mp3", *junk)
-    write_csv(pd.DataFrame({"a": [1]}), root / "report" / "clips.csv")
+    write_csv(pd.DataFrame({"a": [1]}), root / "folds" / "fold-1" / "train.csv")
+    write_csv(pd.DataFrame({"a": [1]}), root / "joy" / "predictions.csv")
+    write_csv(pd.DataFrame({"path": ["a.wav"]}), tree("c/noisy", "a.wav") / "metadata.csv")
     (root / "joy" / "loop").symlink_to(root)
     corpus = load_corpus(root)
-    assert list(corpus.labels) == ["03", "joy", "joy"] and "subfolders" in corpus.notes[0]
+    assert (
+        list(corpus.labels) == ["03", "joy", "joy"]
+        and "noisy" in corpus.notes[0]
+        and "subfolders" in corpus.notes[1]
+    )
 
 
 @pytest.mark.parametrize("empty", ["sad/", "sad/notes.txt", "sad/._a.wav"])

@@ -160,6 +160,11 @@ def test_a_file_that_is_not_what_it_is_called_is_named(folder, name):
         load_corpus(folder / name)
 
 
+def test_of_a_file_name_and_a_full_path_the_one_that_exists_is_taken(folder):
+    (folder / "list.csv").write_text("file_name,audio,label\nx.wav,a/x.wav,joy")
+    assert load_corpus(folder / "list.csv").clips[0].audio == folder / "a" / "x.wav"
+
+
 def test_phones_keep_their_classes(data):
     corpus = load_corpus(data / "emodb" / "phones.csv")
     assert (len(corpus), len(corpus.classes)) == (10_155, 29)

@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,7 +22,9 @@ from protovox.storage.text import printable
 T = TypeVar("T")
 
 _OVERHANG_S = 0.25  # by which a segment may outlast its recording, as rounded times do
+_COMPRESSION = 4  # roughly, of formats other than WAV
 _TASK_BYTES = 2**20  # small files share a task, which spares the threads' overhead
+_BRIEF_BYTES = 2**16  # a clip; below it the threads only wait for the interpreter, which doubles the time
 _LONG_BYTES = 2**25  # a longer recording is not decoded ahead, so that its segments are never all in memory
 
 
@@ -56,7 +58,7 @@ def try_all(clips: Sequence[Clip], use: Callable[[Recording], T]) -> Iterator[tu
     ahead: deque[Future[list[tuple[int, T | BadAudio]]]] = deque()
     try:
         for files, size in _tasks(clips):
-            if size > _LONG_BYTES:
+            if not _BRIEF_BYTES * sum(map(len, files)) < size < _LONG_BYTES:
                 yield from run(files)
             else:
                 ahead.append(pool.submit(list, run(files)))
@@ -69,7 +71,7 @@ def try_all(clips: Sequence[Clip], use: Callable[[Recording], T]) -> Iterator[tu
 
 
 def _tasks(clips: Sequence[Clip]) -> Iterator[tuple[list[list[int]], int]]:
-    """Batches of files, each file as the rows that it holds, with the batch's size in bytes."""
+    """Batches of files, each file as the rows that it holds, with about the bytes that it decodes to."""
     files: dict[object, list[int]] = {}
     for row, clip in enumerate(clips):
         files.setdefault(clip.audio if isinstance(clip.audio, Path) else id(clip.audio), []).append(row)
@@ -78,7 +80,8 @@ def _tasks(clips: Sequence[Clip]) -> Iterator[tuple[list[list[int]], int]]:
         batch.append(rows)
         audio = clips[rows[0]].audio
         if isinstance(audio, Path):
-            size += audio.stat().st_size if os.path.isfile(audio) else 0  # noqa: PTH113 (never raises)
+            with suppress(OSError, ValueError):
+                size += audio.stat().st_size * (1 if audio.suffix.lower() == ".wav" else _COMPRESSION)
         else:
             size += audio.nbytes
         if size >= _TASK_BYTES:

@@ -67,15 +67,24 @@ def _open(source: Path | bytes, stack: ExitStack) -> Stream:
     if head.startswith(b"version https://git-lfs"):
         raise BadAudio("a Git LFS pointer; fetch the audio with `git lfs pull`")
     file.seek(0)
-    # libsndfile guesses the length of an MP3 file that has no tag for it, and stops at its guess.
-    untagged = head.startswith((b"ID3", b"\xff")) and b"Xing" not in head and b"Info" not in head
-    stream = None if untagged else _native(file if isinstance(source, bytes) else source, stack)
+    unsure = _is_mp3_of_unknown_length(
+        head, len(source) if isinstance(source, bytes) else source.stat().st_size
+    )
+    stream = None if unsure else _native(file if isinstance(source, bytes) else source, stack)
     if stream is None:
         from protovox.audio.containers import open_container
 
         file.seek(0)
         return Stream(*stack.enter_context(open_container(file)))
     return stream
+
+
+def _is_mp3_of_unknown_length(head: bytes, size: int) -> bool:
+    """libsndfile stops where a tag says, which is too early in joined files, or else where it guesses."""
+    if not head.startswith((b"ID3", b"\xff")):
+        return False
+    tag = re.search(rb"(?:Xing|Info).{8}(.{4})", head, re.DOTALL)  # flags, frames, bytes
+    return tag is None or int.from_bytes(tag[1]) < size - 2048
 
 
 def _native(source: Path | IO[bytes], stack: ExitStack) -> Stream | None:

@@ -80,7 +80,10 @@ def _rename(listing: Listing, label: str | None) -> None:
         if standard == "label" and chosen:
             found = found[:1] if found and key(found[0]) == "label" else []
         elif standard == "path" and found and key(found[0]) != "path":
-            found = [name for name in found if is_audio_name(columns[name][0])] or found
+            finder = PathFinder(listing.folder)  # a bare file name often stands beside the full path
+            files = {finder.existing(columns[name][0]): name for name in reversed(found) if columns[name][0]}
+            existing = [name for name in found if name in files.values() and files.get(None) != name]
+            found = existing or [name for name in found if is_audio_name(columns[name][0])] or found
         if not found:
             continue
         exact = _named(found, [key(standard)])

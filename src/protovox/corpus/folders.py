@@ -33,15 +33,14 @@ def read_folder(folder: Path, label: str | None) -> Listing:
     _walk(folder, listing, frozenset())
     if not len(listing):
         tables = sorted(path.name for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
-        hint = f" If {listed(tables)} lists the clips, give that file instead." if tables else ""
+        tables += [child.name for child in children if _is_own_corpus(child)]
+        hint = f" If {listed(tables)} lists the clips, give that instead." if tables else ""
         raise InputError(f"{folder} holds no audio files and no metadata.csv.{hint}")
     return listing
 
 
 def subfolders(folder: Path) -> list[Path]:
-    """Those that may hold clips: not hidden, and not an earlier output, such as a report."""
-    children = [Path(entry) for entry in _entries(folder) if entry.is_dir()]
-    return [child for child in children if not _is_output(child)]
+    return [Path(entry) for entry in _entries(folder) if entry.is_dir()]
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -50,11 +49,9 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(shown, key=lambda entry: entry.name)
 
 
-def _is_output(folder: Path) -> bool:
-    files = [entry.name for entry in _entries(folder) if entry.is_file()]
-    if "metadata.csv" in files:
-        files = ["metadata.csv"]
-    return bool(files) and not any(map(is_audio_name, files)) and not foreign(folder / name for name in files)
+def _is_own_corpus(folder: Path) -> bool:
+    """Whether Protovox wrote it, as with augmented clips that were put beside the classes."""
+    return (folder / "metadata.csv").is_file() and not foreign([folder / "metadata.csv"])
 
 
 def _metadata(folder: Path) -> Path | None:
@@ -68,7 +65,9 @@ def _walk(folder: Path, listing: Listing, above: frozenset[Path]) -> None:
     paths = listing.columns["path"]
     for entry in _entries(folder):
         if entry.is_dir():
-            if above or not _is_output(Path(entry)):
+            if _is_own_corpus(Path(entry)):
+                listing.notes.append(f"Passed over {quoted(entry.name)}, a corpus that Protovox wrote.")
+            else:
                 _walk(Path(entry), listing, above | {folder.resolve()})
         elif is_audio_name(entry.name):
             if entry.path != entry.path.encode(errors="replace").decode():

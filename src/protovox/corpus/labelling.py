@@ -10,13 +10,11 @@ from protovox.corpus.layouts.recognise import recognise
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import SEXES, STANDARD, key
 from protovox.corpus.options import ReadOptions
-from protovox.corpus.origins import RealNames, find_namesakes, resolve_sources
+from protovox.corpus.origins import INHERITED, RealNames, find_namesakes, resolve_sources
 from protovox.corpus.times import read_times
 from protovox.corpus.tree import class_levels, empty_classes, levels, split_level
 from protovox.errors import InputError
 from protovox.storage.text import counted, listed, quoted
-
-_INHERITED = ("label", "speaker", "sentence")
 
 
 def label_corpus(listing: Listing, options: ReadOptions, *, labelled: bool) -> None:
@@ -57,19 +55,22 @@ def label_candidates(listing: Listing, real: Corpus, names: RealNames, options: 
     listing.replace("label", renamed(listing.column("label"), options.label_map))
     _respell(listing, real)
     resolve_sources(listing, names)
-    namesakes = find_namesakes(listing, names) if real.column("path")[0] != f"{real.name}#0" else []
+    namesakes = find_namesakes(listing, names)
     if any(namesakes):
         listing.columns["named_after"] = namesakes
-        listing.notes.append(f"{counted(sum(map(bool, namesakes)), 'clip')} carry the name of a real clip.")
-        for column in _INHERITED:
+        before = dict(listing.columns)
+        for column in INHERITED:
             listing.fill(column, [names.value(path, column) for path in namesakes])
+        taken = [column for column in INHERITED if listing.columns.get(column) != before.get(column)]
+        note = f"Found a real clip's name in {counted(sum(map(bool, namesakes)), 'clip')}"
+        listing.notes.append(f"{note}, and took its {', '.join(taken)}." if taken else f"{note}.")
     listing.fill("label", [names.value(path, "label") for path in listing.column("source")])
-    if known and not all(namesakes or [""]):
+    if known and not all(namesakes):
         listing.notes += known.notes
         _choose_label(known, options.label)
         known.replace("label", renamed(known.column("label"), options.label_map))
         _respell(known, real)
-        for column in known.columns.keys() & {*_INHERITED, "sex"}:
+        for column in known.columns.keys() & {*INHERITED, "sex"}:
             listing.fill(column, known.columns[column])
 
 

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import accumulate
 from pathlib import PurePath
 
 from protovox.audio.files import is_audio_name
@@ -13,7 +15,9 @@ from protovox.storage.text import counted, quoted
 
 Words = tuple[str, ...]
 
+INHERITED = ("label", "speaker", "sentence")
 _DEPTH = 4  # of the trailing parts of a path that can name a clip
+_MADE_UP = re.compile(r"#\d+$")  # the name of a clip in memory
 _COUNTER = re.compile(r"\D*\d*\D*")  # "001" and "anger/clip_7" come about in any corpus
 
 
@@ -21,21 +25,21 @@ class RealNames:
     """The real clips by the words in their trailing paths."""
 
     def __init__(self, real: Corpus) -> None:
-        self._real = real
+        self._columns = {name: real.column(name).tolist() for name in INHERITED}
         self._rows: dict[str, list[int]] = {}
         for row, path in enumerate(real.column("path")):
             self._rows.setdefault(path, []).append(row)
         self._paths: dict[Words, list[str]] = {}
-        for path in self._rows:
-            for words in _tails(path):
+        self._tails = {path: _tails(path) for path in self._rows}
+        for path, tails in self._tails.items():
+            for words in tails:
                 self._paths.setdefault(words, []).append(path)
         self._lengths = sorted({len(words) for words in self._paths})
         self._targets: dict[str, str] | None = None
 
     def value(self, path: str, column: str) -> str:
         """What all the real rows of this file have in a column, or ""."""
-        cells = self._real.table[column].array if column in self._real.table else None
-        values = {cells[row] for row in self._rows.get(path, ())} if cells is not None else set()
+        values = {self._columns[column][row] for row in self._rows.get(path, ())}
         return values.pop() if len(values) == 1 else ""
 
     def named_by(self, source: str) -> str | None:
@@ -74,9 +78,10 @@ class RealNames:
         if len(found) != 1:
             return None
         real = found.pop()
-        return real, next(tail for tail in _tails(real) if len(self._paths[tail]) == 1)
+        return real, next(tail for tail in self._tails[real] if len(self._paths[tail]) == 1)
 
 
+@lru_cache(1024)  # folders repeat
 def _words(text: str) -> Words:
     return tuple(re.findall(r"[^\W_]+", folded(text)))
 
@@ -84,9 +89,9 @@ def _words(text: str) -> Words:
 def _tails(path: str) -> list[Words]:
     """The words of the file's name, then with those of one folder after another in front."""
     parts = re.split(r"[\\/]", path.rpartition(".")[0] if is_audio_name(path) else path)[-_DEPTH:]
-    if not _words(parts[-1]):
+    if not _words(parts[-1]) or _MADE_UP.search(path):
         return []
-    return list(dict.fromkeys(_words(" ".join(parts[-depth:])) for depth in range(1, len(parts) + 1)))
+    return list(dict.fromkeys(accumulate(map(_words, reversed(parts)), lambda tail, folder: folder + tail)))
 
 
 def resolve_sources(listing: Listing, names: RealNames) -> None:

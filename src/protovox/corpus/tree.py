@@ -8,6 +8,7 @@ from pathlib import Path
 from protovox.corpus.folders import subfolders
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import SPLITS, folded, key
+from protovox.storage.ownership import foreign
 
 _STORAGE = re.compile(r"(wavs?|audios?|clips|recordings|data|flac|mp3|samples|outputs?)\d*k?|audio(wav|mp3)")
 _PARTS = re.compile(r"(actor|session|audiospeechactors|audiosongactors)\d+|sentences|ses\d\d[fm]\w+|dr\d")
@@ -59,9 +60,13 @@ def empty_classes(listing: Listing, level: list[str]) -> list[Path]:
         for child in subfolders(listing.folder.joinpath(*parts))
     ]
     classes = set(level)
-    return sorted(
-        child for child in siblings if child.name not in classes and not _DOCUMENTS.fullmatch(key(child.name))
-    )
+    return sorted(child for child in siblings if child.name not in classes and not _is_no_class(child))
+
+
+def _is_no_class(folder: Path) -> bool:
+    """Whether it holds a corpus's documents, or an earlier output such as a report."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return bool(_DOCUMENTS.fullmatch(key(folder.name))) or any(not foreign([file]) for file in files)
 
 
 def _one_of_each_folder(listing: Listing) -> list[str]:

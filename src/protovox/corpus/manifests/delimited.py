@@ -2,12 +2,14 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from protovox.audio.files import is_audio_name
+from protovox.corpus.limits import MAX_ROWS, check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.decoding import read_text
 from protovox.corpus.manifests.grid import HEADER_ROWS, Row, find_header, no_header, to_listing
@@ -20,6 +22,8 @@ def read_delimited(path: Path, *, header_first: bool = False) -> Listing:
     """With `header_first`, a plain CSV file that need not name audio files."""
     notes: list[str] = []
     text = read_text(path, notes)
+    if text.count("\n") > MAX_ROWS:  # before each row takes memory; Excel may pad with blank ones
+        check_rows(sum(1 for _ in re.finditer(r"\w.*", text)) - HEADER_ROWS, path)
     heads = {separator: _head(text, separator) for separator in _SEPARATORS}
     separator = "," if header_first else max(heads, key=lambda separator: _merit(heads[separator], separator))
     line = 1 if header_first else find_header(heads[separator])[1]
