@@ -125,6 +125,7 @@ def test_a_long_recording_is_opened_once_for_all_its_segments(
         (b"", "empty file"),
         (wav_bytes(np.zeros(0)), "empty|damaged"),
         (wav_bytes(np.zeros(16_000))[:9000], "cut short"),
+        (3 * wav_bytes(np.zeros(16_000)), "joined"),
         (b"<html>Not found</html>", "not audio"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (wav_bytes(np.zeros(100), rate=50), "sample rate"),

@@ -25,6 +25,7 @@ _SMALL = 2**22  # samples; up to here a file is decoded in one call
 _UNKNOWN = 2**62  # frames; libsndfile's answer for a FLAC file written to a pipe
 _PLACEHOLDER = 10**9  # bytes; a WAV file written to a pipe claims more
 _SHORTFALL = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
+_RIFF_SIZE = re.compile(r"RIFF : (\d+) \(should be (\d+)\)")
 _CUT_SHORT = "cut short: it holds less audio than its header says"
 
 
@@ -98,6 +99,9 @@ def _native(source: Path | IO[bytes], stack: ExitStack) -> Stream | None:
     shortfall = _SHORTFALL.search(sound.extra_info)
     if shortfall and 1.01 * int(shortfall[2]) + 64 < int(shortfall[1]) < _PLACEHOLDER:
         raise BadAudio(_CUT_SHORT)
+    whole_size = _RIFF_SIZE.search(sound.extra_info)
+    if whole_size and sound.frames <= int(whole_size[1]) < int(whole_size[2]) / 2:
+        raise BadAudio("its header covers under half of it, as when WAV files are joined byte by byte")
 
     def read(start: int, stop: int) -> Frames:
         start, stop = min(start, sound.frames), min(stop, sound.frames)

@@ -124,7 +124,12 @@ def _corpus(name: str, listing: Listing) -> Corpus:
     """No measure of the audio carries over from an earlier `Corpus`, since files may have changed."""
     columns = listing.columns
     first = [column for column in ("path", "start", "end", "label") if column in columns]
-    table = pd.DataFrame({column: columns[column] for column in dict.fromkeys([*first, *columns])})
+    try:
+        table = pd.DataFrame({column: columns[column] for column in dict.fromkeys([*first, *columns])})
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{quoted(error.object)} is not valid Unicode. Rename it, or use a UTF-8 locale."
+        ) from error
     nameless = listing.column("speaker").count("")
     if 0 < nameless < len(listing):
         listing.notes.append(f"No speaker is given for {counted(nameless, 'clip')}.")
