@@ -79,7 +79,7 @@ def selection():
     print(
         "Digits: three speakers as real; a pool of 200 good clips, 100 wrong labels and 100 disguised copies"
     )
-    digits, rng = whole("fsdd"), np.random.default_rng(0)
+    digits, rng = whole("fsdd"), np.random.default_rng(1)
     for _ in range(5):
         order = rng.permutation(digits.named_speakers)
         real, new = of_speakers(digits, order[:3]), of_speakers(digits, order[3:])

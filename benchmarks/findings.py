@@ -27,6 +27,7 @@ SIGNAL_FAULTS = (
     "mild clipping",
 )
 HONEST = ("new speakers", "12 dB quieter")
+UNNAMED = "new speakers, unnamed"
 EXPECTED = {
     "labels shuffled": "off_label",
     "two classes swapped": "off_label",
@@ -93,6 +94,9 @@ def honest_records(name, count, rng):
         judge = Judge(of_speakers(clean, real))
         for case, clips in versions.items():
             yield record(judge, of_speakers(clips, new), corpus=name, case=case, split=split)
+        if split % 2 == 0:
+            unnamed = with_columns(of_speakers(clean, new), speaker=None, sentence=None)
+            yield record(judge, unnamed, corpus=name, case=UNNAMED, split=split)
 
 
 def label_faults(new, rng):
@@ -173,11 +177,10 @@ def report(path):
     )
     records["held_out"] = held_out_findings(records, pd.DataFrame(list(records.strengths)).fillna(0))
     honest, quiet = (records[records.case == case].reset_index() for case in HONEST)
-    alarms = honest.groupby("corpus")[["findings", "held_out", "undecided"]].agg(lambda x: sum(map(bool, x)))
+    groups = records[records.case.isin([HONEST[0], UNNAMED])].groupby(["case", "corpus"])
+    alarms = groups[["findings", "held_out", "undecided"]].agg(lambda codes: sum(map(bool, codes)))
     print(
-        "Honest splits with a finding or an undecided check:",
-        alarms.assign(splits=honest.groupby("corpus").size()),
-        sep="\n",
+        "Honest splits with a finding or an undecided check:", alarms.assign(splits=groups.size()), sep="\n"
     )
     changed = (honest.findings != quiet.findings) | (honest.undecided != quiet.undecided)
     print(f"Verdicts changed by 12 dB less: {changed.sum()} of {len(honest)}\n")

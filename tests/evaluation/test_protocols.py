@@ -16,8 +16,9 @@ def only(result):
 
 @pytest.fixture(scope="module")
 def scarce(simulate):
-    """Few real clips, and a candidate set that really helps."""
-    return simulate("ABCDEFGHIJKL", takes=1, apart=0.3), simulate(OTHERS, takes=10, apart=0.3)
+    """Few real clips for so many useless features, and a candidate set that really helps."""
+    rng, sets = np.random.default_rng(0), (simulate("ABCDEFGHIJKL", takes=2), simulate(OTHERS, takes=6))
+    return [each.assign(vector=[np.append(x, rng.normal(size=1500)) for x in each.vector]) for each in sets]
 
 
 def test_a_gain_counts_only_if_the_generator_is_known_not_to_have_seen_the_tested_speakers(scarce):

@@ -19,6 +19,7 @@ from protovox.stats.scores import Floats
 
 _INNER_FOLDS = 4
 _CLIPPED = 0.01
+_SURE = 0.9  # of a misrecognised clip's label, to keep it: a wrong label costs more than a lost clip
 _FAR = 1.25  # times the distance that 99% of held-out real clips stay within
 
 
@@ -83,7 +84,7 @@ def _judged_faults(clips: ClipSet, reference: Reference) -> list[Fault]:
     heard = np.array(real.classes, dtype=object)[chances.argmax(axis=1)]
     return [
         (far & yardstick.by_speaker, "unlike_real", "further from real speech than any new speaker's clip"),
-        ((right < 0.5) & (heard != clips.corpus.labels), "off_label", "sounds like " + heard),
+        ((right < _SURE) & (heard != clips.corpus.labels), "off_label", "sounds like " + heard),
     ]
 
 
