@@ -25,7 +25,6 @@ _SMALL = 2**22  # samples; up to here a file is decoded in one call
 _UNKNOWN = 2**62  # frames; libsndfile's answer for a FLAC file written to a pipe
 _PLACEHOLDER = 10**9  # bytes; a WAV file written to a pipe claims more
 _SHORTFALL = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
-_RIFF_SIZE = re.compile(r"RIFF : (\d+) \(should be (\d+)\)")
 _CUT_SHORT = "cut short: it holds less audio than its header says"
 
 
@@ -68,9 +67,15 @@ def _open(source: Path | bytes, stack: ExitStack) -> Stream:
     if head.startswith(b"version https://git-lfs"):
         raise BadAudio("a Git LFS pointer; fetch the audio with `git lfs pull`")
     file.seek(0)
-    unsure = _is_mp3_of_unknown_length(
-        head, len(source) if isinstance(source, bytes) else source.stat().st_size
-    )
+    size = len(source) if isinstance(source, bytes) else source.stat().st_size
+    if head.startswith(b"RIFF") and 1024 < int.from_bytes(head[4:8], "little") < size - 1024:
+        file.seek(8 + int.from_bytes(head[4:8], "little"))
+        if b"RIFF" in file.read(5):
+            raise BadAudio(
+                "several WAV files joined byte by byte, with a header for each; join their samples"
+            )
+        file.seek(0)
+    unsure = _is_mp3_of_unknown_length(head, size)
     stream = None if unsure else _native(file if isinstance(source, bytes) else source, stack)
     if stream is None:
         from protovox.audio.containers import open_container
@@ -99,9 +104,6 @@ def _native(source: Path | IO[bytes], stack: ExitStack) -> Stream | None:
     shortfall = _SHORTFALL.search(sound.extra_info)
     if shortfall and 1.01 * int(shortfall[2]) + 64 < int(shortfall[1]) < _PLACEHOLDER:
         raise BadAudio(_CUT_SHORT)
-    whole_size = _RIFF_SIZE.search(sound.extra_info)
-    if whole_size and sound.frames <= int(whole_size[1]) < int(whole_size[2]) / 2:
-        raise BadAudio("its header covers under half of it, as when WAV files are joined byte by byte")
 
     def read(start: int, stop: int) -> Frames:
         start, stop = min(start, sound.frames), min(stop, sound.frames)
