@@ -1,7 +1,8 @@
 """Find a pretrained model's files, by name or folder. Only JSON and safetensors are read."""
 
+import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,14 @@ def read_weights(model: str, rename: Callable[[str], str | None]) -> dict[str, t
     return weights
 
 
+def weights_digest(weights: Mapping[str, torch.Tensor], design: str) -> str:
+    """Names the weights, with whatever else about the design they do not show."""
+    digest = hashlib.sha256(design.encode())
+    for name in sorted(weights):
+        digest.update(weights[name].cpu().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
 def _read_json(file: Path) -> dict[str, Any]:
     try:
         return json.loads(file.read_bytes())
@@ -63,7 +72,7 @@ def _fetch(model: str, *names: str) -> Path:
                 return Path(cached)
     except ValueError as error:
         raise InputError(f'"{model}" is neither a folder nor a name such as openai/whisper-base.') from error
-    notice(f"Downloading {names[0]} of {model}; this happens once.")
+    notice(f"{names[0]} of {model} is not on this machine yet; fetching it.")
     for name in names:
         try:
             return Path(hf_hub_download(model, name))

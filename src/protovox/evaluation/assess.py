@@ -50,7 +50,7 @@ def assess(
                 undecided_reasons=diagnosis.undecided,
                 distribution=measure_distribution(scored),
                 ratings=measure_ratings(clips, table["score"].to_numpy(), ratings),
-                notes=set_notes(scored, judge.cropped_to(clips)),
+                notes=set_notes(scored, judge.cropped_to(clips), diagnosis.findings),
                 skipped=_skipped(clips.corpus),
             )
         results.append(result)

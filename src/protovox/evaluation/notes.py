@@ -4,6 +4,7 @@ import numpy as np
 
 from protovox.evaluation.checks.unlike_real import bandwidth_note
 from protovox.evaluation.reference import Reference
+from protovox.evaluation.results import Finding
 from protovox.evaluation.scored import Scored
 from protovox.storage.text import counted, listed
 
@@ -26,9 +27,13 @@ def real_notes(reference: Reference) -> list[str]:
     return notes
 
 
-def set_notes(scored: Scored, cropped_to: float | None) -> list[str]:
+def set_notes(scored: Scored, cropped_to: float | None, findings: list[Finding]) -> list[str]:
     clips = scored.clips
-    notes = [*clips.corpus.notes, bandwidth_note(scored)]
+    notes = list(clips.corpus.notes)
+    if not any(
+        finding.code == "unlike_real" for finding in findings
+    ):  # which would name the bandwidths itself
+        notes.append(bandwidth_note(scored))
     if cropped_to:
         notes.append(f"The clips are short, so the real ones were cropped to {cropped_to:.1f} s to compare.")
     if clips.units.kind != "speaker":

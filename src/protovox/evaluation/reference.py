@@ -142,7 +142,7 @@ class Reference:
     def clip_folds(self) -> Codes:
         """Folds dealt out evenly within each class and speaker, with copies kept together."""
         real = self.real
-        groups = join(real.duplicates, real.corpus.column("source"))
+        groups = join(real.duplicates, real.corpus.column("source"), real.corpus.column("video"))
         first = np.unique(groups, return_index=True)[1]
         order = np.lexsort((real.rng().random(len(first)), encode(real.speakers)[first], real.labels[first]))
         return (np.argsort(order) % _FOLDS_WITHIN_SPEAKERS)[groups]

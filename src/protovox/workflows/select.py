@@ -42,9 +42,12 @@ class Selection:
 
     def save(self, out: StrPath) -> None:
         """Write the kept clips as a manifest and, for `kept.csv`, the rest as `kept.dropped.csv`."""
-        check_outputs(_files(out))
-        write_manifest(self.dropped, _files(out)[1])
-        write_manifest(self.corpus.take(self.kept.index.to_numpy()), out)
+        kept, dropped = _files(out)
+        check_outputs([kept, dropped])
+        write_manifest(self.dropped, dropped)
+        write_manifest(
+            self.corpus.take(self.kept.index.to_numpy()), kept
+        )  # last, so that it implies the other
 
 
 def _files(out: StrPath) -> tuple[Path, Path]:

@@ -4,18 +4,22 @@ import locale
 import re
 from pathlib import Path
 
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from protovox.corpus.limits import check_bytes
 from protovox.errors import InputError
 from protovox.storage.text import quoted
 
-# Where several fit equally well, the first wins: Unicode, then this machine's code page if it has one.
+# A manifest has too little prose to tell the Latin code pages apart, so only one of them is offered.
+_CODE_PAGE = locale.getencoding() if locale.getencoding().startswith("cp") else "cp1252"
 _ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *(page for page in [locale.getencoding().replace("cp936", "gbk")] if page.startswith(("cp", "gbk"))),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("cp932", "gb18030", "cp949", "cp950"),
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "cp1251",
+    _CODE_PAGE.replace("cp936", "gbk"),
 ]
 
 
@@ -24,7 +28,8 @@ def read_text(path: Path, notes: list[str] | None = None) -> str:
     check_bytes(path.stat().st_size, path)
     content = path.read_bytes().removesuffix(b"\x1a")
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    best = min(matches, key=_unlikeliness, default=None)
+    # The best comes first, but file names beside Japanese can make valid UTF-8 look like a code page.
+    best = max(matches, key=lambda match: match.encoding == "utf_8" and "\0" not in str(match), default=None)
     text = "\0" if best is None else str(best)
     if best is None or "\0" in text:
         raise InputError(f"{path} is not text in a known encoding. Save it as CSV UTF-8.")
@@ -35,9 +40,3 @@ def read_text(path: Path, notes: list[str] | None = None) -> str:
             "If that is misspelt, save it as CSV UTF-8."
         )
     return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff"))
-
-
-def _unlikeliness(match: CharsetMatch) -> tuple[bool, bool, float, int]:
-    order = min(map(_ENCODINGS.index, match.could_be_from_charset)) if match.raw else 0
-    is_table = "\0" not in str(match) and re.search("[\r\n,]", str(match)) is not None
-    return not is_table, order > _ENCODINGS.index("utf_32"), round(match.chaos, 1), order
