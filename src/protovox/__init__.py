@@ -7,7 +7,19 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `protovox --help` loads neither torch nor pandas.
 _HOMES = {
+    "FewShotClassifier": "protovox.workflows.classifier",
     "InputError": "protovox.errors",
+    "add": "protovox.workflows.fit",
+    "benchmark": "protovox.workflows.benchmark",
+    "verify": "protovox.workflows.verify",
+    "embed": "protovox.workflows.embed",
+    "fit": "protovox.workflows.fit",
+    "load_model": "protovox.workflows.recognition.store",
+    "predict": "protovox.workflows.predict",
+    "WaveGan": "protovox.workflows.wavegan",
+    "augment_corpus": "protovox.workflows.augment",
+    "study_baird": "protovox.workflows.baird.study",
+    "train_wavegan": "protovox.workflows.wavegan",
     "demo": "protovox.workflows.demo",
     "evaluate": "protovox.workflows.evaluate",
     "inspect": "protovox.workflows.inspect",

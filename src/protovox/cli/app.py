@@ -1,18 +1,23 @@
 """The command's entry point."""
 
-import io
 import gc
+import io
 import sys
 from typing import Annotated
 
 import typer
 
 import protovox
+from protovox.cli.augment import augment
+from protovox.cli.baird import baird
+from protovox.cli.benchmark import benchmark, embed
 from protovox.cli.cache import cache
 from protovox.cli.demo import demo
 from protovox.cli.evaluate import evaluate, select
+from protovox.cli.fit import fit, predict, verify
 from protovox.cli.inspect import inspect
 from protovox.cli.split import split
+from protovox.cli.wavegan import wavegan
 from protovox.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,6 +26,16 @@ app.command()(evaluate)
 app.command()(select)
 app.command()(inspect)
 app.command()(split)
+app.command()(embed)
+app.command()(fit)
+app.command()(predict)
+app.command()(verify)
+app.command()(benchmark)
+app.command()(augment)
+app.add_typer(wavegan, name="wavegan")
+study = typer.Typer(no_args_is_help=True, help="Repeat a published study on your own corpus.")
+study.command()(baird)
+app.add_typer(study, name="study")
 app.command()(cache)
 
 

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 
 from protovox.audio.clip import Waveform
+from protovox.errors import InputError
+
+Layers = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -29,3 +33,21 @@ class FrameEncoder(Protocol):
     settings: dict[str, Any]  # everything that its frames depend on
 
     def frames(self, windows: Sequence[Waveform]) -> Frames: ...
+
+
+def default_layers(depth: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The content layers (at most four, from a third to three fifths of the way up) and the voice layer."""
+    low = -(-depth // 3)
+    high = min(depth, max(low + 1, round(0.6 * depth)))
+    content = np.unique(np.linspace(low, high, 4).round().astype(int))
+    return tuple(content.tolist()), (max(1, depth // 4),)
+
+
+def choose_layers(model: str, depth: int, layers: Sequence[int] | None) -> tuple[Layers, Layers, Layers]:
+    """The content layers, the voice layers and all of them: the defaults, unless `layers` are asked for."""
+    content, voice = default_layers(depth)
+    if layers is not None:
+        if not layers or not all(0 <= layer <= depth for layer in layers):
+            raise InputError(f"{model} has layers 0 to {depth}, but {list(layers)} were asked for.")
+        content = voice = tuple(sorted(set(layers)))
+    return content, voice, tuple(sorted({*content, *voice}))

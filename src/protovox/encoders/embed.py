@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from protovox.encoders.base import FrameEncoder
 from protovox.encoders.cache import VectorCache
 from protovox.encoders.hardware import one_core_each
 from protovox.encoders.pooling import BATCH_SAMPLES, RECIPE, pool
+from protovox.encoders.trained import TrainedEncoder
 from protovox.progress import progress
 
 
@@ -21,8 +23,12 @@ def embed(
     encoder: FrameEncoder, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str = "clips"
 ) -> Embedding:
     """Vectors for rows 0 to `count` - 1, whose audio may arrive in any order. Equal audio is encoded once."""
-    settings = encoder.settings | {"recipe": RECIPE}
-    values = np.empty((count, len(encoder.layers), 2 * encoder.width), dtype=np.float32)
+    trained = encoder if isinstance(encoder, TrainedEncoder) else None
+    encode, width = (
+        (trained.vectors, encoder.width) if trained else (partial(pool, encoder), 2 * encoder.width)
+    )
+    settings = encoder.settings | {"recipe": "as trained" if trained else RECIPE}
+    values = np.empty((count, len(encoder.layers), width), dtype=np.float32)
     waiting: dict[bytes, list[int]] = {}  # the rows of each key that is not yet encoded
     batch: dict[bytes, Waveform] = {}
     running: deque[tuple[list[bytes], Future[NDArray[np.float32]]]] = deque()
@@ -36,7 +42,7 @@ def embed(
         def submit(unfinished: int) -> None:
             """Start the batch, and wait until only so many are unfinished."""
             if batch:
-                running.append((list(batch), threads.submit(pool, encoder, list(batch.values()))))
+                running.append((list(batch), threads.submit(encode, list(batch.values()))))
                 batch.clear()
             while len(running) > unfinished:
                 keys, future = running.popleft()
@@ -47,6 +53,8 @@ def embed(
                     advance(len(waiting.pop(key)))
 
         for row, samples in waveforms:
+            if trained:
+                trained.check(samples)
             key = cache.key(samples)
             if (vector := cache.get(key)) is not None:
                 values[row] = vector.reshape(values.shape[1:])

@@ -17,9 +17,12 @@ BATCH_SAMPLES = 10 * RATE  # about what keeps a batch's activations in a core's 
 
 def prepare(samples: Waveform) -> Waveform:
     """The clip without silence at its ends, and at a fixed level, so that neither affects its vector."""
-    speech = samples[speech_span(samples)]
-    speech = speech - speech.mean()
-    return speech * np.float32(0.05 / max(speech.std(), 1e-12))
+    return at_level(samples[speech_span(samples)])
+
+
+def at_level(samples: Waveform) -> Waveform:
+    samples = samples - samples.mean()
+    return samples * np.float32(0.05 / max(samples.std(), 1e-12))
 
 
 @torch.inference_mode()

@@ -34,3 +34,10 @@ class TrainableEncoder(nn.Module):
     def collate(self, features: Sequence[Tensor]) -> Any:
         """The input of `forward`, which gives (clips, width). Override it where features differ in length."""
         return torch.stack(list(features)).to(next(self.parameters()).device)
+
+    @torch.no_grad()
+    def vectors(self, features: Sequence[Tensor]) -> Tensor:
+        """In evaluation mode, in fp32, on the CPU. Shape: (clips, width)."""
+        self.eval()
+        batches = (features[start : start + 32] for start in range(0, len(features), 32))
+        return torch.cat([self(self.collate(batch)).float().cpu() for batch in batches])

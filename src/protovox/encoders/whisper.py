@@ -1,6 +1,5 @@
 """Whisper's encoder on each clip's own frames: no padding, clips packed, upper layers left out."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 
@@ -11,8 +10,8 @@ from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import mel_filters, power_spectrogram
-from protovox.encoders.base import Frames
-from protovox.encoders.checkpoint import read_config, read_weights
+from protovox.encoders.base import Frames, choose_layers
+from protovox.encoders.checkpoint import read_config, read_weights, weights_digest
 from protovox.encoders.hardware import fastest_dtype
 from protovox.errors import InputError
 
@@ -27,14 +26,6 @@ def log_mel(samples: Waveform, bands: int) -> Tensor:
     power = power[: max(1, len(samples) // _HOP)]
     logs = (torch.from_numpy(power) @ torch.from_numpy(mel_filters(bands, _FFT))).clamp_(min=1e-10).log10_()
     return logs.clamp_(min=logs.max().item() - 8).add_(4).div_(4)
-
-
-def default_layers(depth: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The content layers (at most four, from a third to three fifths of the way up) and the voice layer."""
-    low = -(-depth // 3)
-    high = min(depth, max(low + 1, round(0.6 * depth)))
-    content = np.unique(np.linspace(low, high, 4).round().astype(int))
-    return tuple(content.tolist()), (max(1, depth // 4),)
 
 
 class _Dense:
@@ -93,12 +84,7 @@ class WhisperEncoder:
     ) -> None:
         config = read_config(model)
         depth, self.width, self.bands = config["encoder_layers"], config["d_model"], config["num_mel_bins"]
-        self.content_layers, self.voice_layers = default_layers(depth)
-        if layers is not None:
-            if not layers or not all(0 <= layer <= depth for layer in layers):
-                raise InputError(f"{model} has layers 0 to {depth}, but {list(layers)} were asked for.")
-            self.content_layers = self.voice_layers = tuple(sorted(set(layers)))
-        self.layers = tuple(sorted({*self.content_layers, *self.voice_layers}))
+        self.content_layers, self.voice_layers, self.layers = choose_layers(model, depth, layers)
         self.device, self.dtype = device, dtype or fastest_dtype(device)
         self.window_samples = config["max_source_positions"] * RATE // 50
 
@@ -108,12 +94,9 @@ class WhisperEncoder:
 
         weights = read_weights(model, rename)
         heads = config["encoder_attention_heads"]
-        digest = hashlib.sha256(str(heads).encode())
-        for name in sorted(weights):
-            digest.update(weights[name].view(torch.uint8).numpy().data)
         self.settings = {
             "encoder": model,
-            "weights": digest.hexdigest(),
+            "weights": weights_digest(weights, str(heads)),
             "layers": list(self.layers),
             "device": device.type,
             "precision": str(self.dtype).removeprefix("torch."),

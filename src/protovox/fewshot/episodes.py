@@ -91,7 +91,7 @@ class Sampler:
         return replace(shape, ways=ways, shots=shots, queries=max(1, min(shape.queries, smallest - shots)))
 
     def draw(self, shape: Shape, count: int, random: np.random.Generator, repeat: bool = False) -> Episodes:
-        """Draw episodes. With `repeat`, a class too small for the support repeats clips instead of failing."""
+        """Draw episodes. With `repeat`, a class too small for the support repeats its clips."""
         ways = shape.ways or len(self.classes)
         most = self.most_shots()
         self._check(shape, ways, most, repeat)
@@ -106,7 +106,7 @@ class Sampler:
     def _check(self, shape: Shape, ways: int, most: Rows, repeat: bool) -> None:
         if not 2 <= ways <= len(self.classes):
             raise InputError(
-                f"Episodes of {counted(ways, 'class')} cannot be drawn from {counted(len(self.classes), 'class')}. "
+                f"{ways}-way episodes cannot be drawn from {counted(len(self.classes), 'class')}. "
                 "Use at least 2 ways, and no more than there are classes."
             )
         if min(shape.shots, shape.queries) < 1:
@@ -115,8 +115,8 @@ class Sampler:
             worst = most.argmin()
             fix = f"use --shots {most[worst]}" if most[worst] else "leave it out with --classes"
             raise InputError(
-                f"Class {quoted(self.classes[worst])} has {counted(len(self._members[worst]), 'clip')}, too few "
-                f"for {counted(shape.shots, 'shot')} and a query from another speaker or recording. "
+                f"Class {quoted(self.classes[worst])} has {counted(len(self._members[worst]), 'clip')}, "
+                f"too few for {counted(shape.shots, 'shot')} and a query from another speaker or recording. "
                 f"Add clips, or {fix}."
             )
 
@@ -199,7 +199,7 @@ def _codes(values: ArrayLike, rows: Rows | slice) -> Rows:
 
 
 def _islands(codes: Rows, groups: Rows) -> Rows:
-    """For each class, the lowest class that it is linked to by shared groups. Islands divide their own groups."""
+    """For each class, the lowest class that shared groups link it to. Each island divides its own groups."""
     islands = np.arange(codes.max() + 1)
     while True:
         lowest = np.full(groups.max() + 1, len(islands))

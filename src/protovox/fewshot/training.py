@@ -1,7 +1,8 @@
 """The one episodic training loop, for any method, on a trainable encoder or on cached vectors."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,14 @@ ExtraLoss = Callable[[Rows, Tensor], Tensor]
 class Schedule:
     """How long and how fast to train, with Adam."""
 
-    shape: Shape = Shape()
+    shape: Shape = field(default_factory=Shape)
     steps: int = 300
     episodes_per_step: int = 1
     learning_rate: float = 1e-3
     halve_every: int | None = None  # steps
     clip_norm: float | None = None
     autocast: torch.dtype | None = None  # of the encoder; the method always runs in fp32
+    unlabelled: int = 0  # of each class's shots, so many are shown without their label
 
 
 class Trainer:
@@ -60,7 +62,7 @@ class Trainer:
         self.losses: list[float] = []  # one for each step so far
 
     def run(self, until: int | None = None, description: str = "Training") -> None:
-        """Train up to step `until` (default: the schedule's last), and leave the modules in evaluation mode."""
+        """Train up to step `until`, or to the end, and leave the modules in evaluation mode."""
         steps = range(len(self.losses), self.schedule.steps if until is None else until)
         device = self.parameters[0].device
         self.modules.train()
@@ -108,7 +110,7 @@ class Trainer:
             device.type, schedule.autocast, enabled=schedule.autocast not in (None, torch.float32)
         ):
             vectors = self.encoder(self.inputs(rows, random)).float()
-        loss = self.method.loss(*task_of(episodes, vectors, rows))
+        loss = self.method.loss(*task_of(episodes, vectors, rows, schedule.unlabelled))
         if self.extra_loss is not None:
             loss = loss + self.extra_loss(rows, vectors)
         self.optimiser.zero_grad()
@@ -121,8 +123,10 @@ class Trainer:
         return loss.item()
 
 
-def task_of(episodes: Episodes, vectors: Tensor, rows: Rows | None = None) -> tuple[Task, Tensor]:
-    """The episodes' vectors, and the way of each query. `vectors` are those of the sorted `rows`, or of all."""
+def task_of(
+    episodes: Episodes, vectors: Tensor, rows: Rows | None = None, unlabelled: int = 0
+) -> tuple[Task, Tensor]:
+    """The episodes' vectors and each query's way. `vectors` are those of the sorted `rows`, or of all."""
 
     def gather(wanted: Rows) -> Tensor:
         places = wanted.clip(0) if rows is None else np.searchsorted(rows, wanted)
@@ -132,4 +136,16 @@ def task_of(episodes: Episodes, vectors: Tensor, rows: Rows | None = None) -> tu
 
     ways = np.arange(episodes.query.shape[1])[:, None]
     targets = torch.from_numpy(np.where(episodes.query == ABSENT, ABSENT, ways)).flatten(1)
-    return Task.of(gather(episodes.support), gather(episodes.query)), targets.to(vectors.device)
+    support, shots = gather(episodes.support), episodes.support.shape[2] - unlabelled
+    task = Task.of(support[:, :, :shots], gather(episodes.query))
+    if unlabelled:
+        task = replace(task, unlabelled=support[:, :, shots:].flatten(1, 2))
+    return task, targets.to(vectors.device)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """For making modules whose first weights follow from the seed. Torch's generator is left as it was."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        yield

@@ -43,5 +43,5 @@ class Method(nn.Module):
         return self.logits(task).log_softmax(-1)
 
     def loss(self, task: Task, targets: Tensor) -> Tensor:
-        """What training minimises. `targets`, (episodes, queries), is ABSENT for queries that do not count."""
+        """What training minimises. `targets`, (episodes, queries), is ABSENT where a query is missing."""
         return functional.nll_loss(self(task).flatten(0, 1), targets.flatten(), ignore_index=ABSENT)

@@ -1,0 +1,30 @@
+"""Options that `fit`, `benchmark` and `embed` share."""
+
+from typing import Annotated
+
+import typer
+
+from protovox.errors import InputError
+from protovox.storage.text import quoted
+
+Task = Annotated[str, typer.Option(help="speaker if the classes are speakers, else content; or auto.")]
+Layers = Annotated[str | None, typer.Option(metavar="N,...", help="The encoder's layers to use.")]
+Augment = Annotated[
+    bool | None, typer.Option(help="Learn what to disregard from altered copies of the clips.")
+]
+Balance = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN,...", help="Balance episodes by these columns, such as sex."),
+]
+Steps = Annotated[int | None, typer.Option(min=1, help="Training episodes, where something is trained.")]
+
+
+def words(values: list[str] | None) -> list[str]:
+    return [word.strip() for value in values or () for word in value.split(",") if word.strip()]
+
+
+def numbers(text: str | None, option: str) -> list[int] | None:
+    try:
+        return None if text is None else [int(word) for word in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} takes whole numbers, as in 1,2,5, not {quoted(text)}.") from None

@@ -1,0 +1,97 @@
+"""How a classifier's clips become vectors, and which changes to a clip it should disregard."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from protovox.audio.clip import Waveform
+from protovox.audio.spectra import power_spectrogram
+from protovox.augment.waveform import change_speed
+from protovox.corpus.corpus import Corpus
+from protovox.corpus.vectors import Embedding
+from protovox.encoders.base import FrameEncoder
+from protovox.encoders.embed import embed
+from protovox.encoders.pooling import prepare
+from protovox.encoders.segments import embed_segments
+
+Variation = Literal["none", "speed", "parts"]
+_SPEEDS, _PARTS = (0.9, 1.1), 4
+_SPECTRUM_WEIGHT = 0.2  # makes it vary about as much as one of Whisper's layers
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The blocks of a vector are the encoder's layers, and then the long-term spectrum if it is asked for."""
+
+    encoder: str | None  # None for the user's own vectors
+    weights: str | None  # their digest
+    layers: tuple[int, ...]
+    in_context: bool = False
+    spectrum: bool = False
+    variation: Variation = "none"
+
+    def embedding(self, encoder: FrameEncoder, corpus: Corpus) -> Embedding:
+        if self.in_context:
+            return embed_segments(encoder, corpus.clips or (), corpus.name)
+        return embed(encoder, corpus.waveforms(), len(corpus), corpus.name)
+
+    def blocks(self, encoder: FrameEncoder, corpus: Corpus) -> Tensor:
+        """Shape: (clips, blocks, width)."""
+        if self.in_context:
+            return torch.from_numpy(self.embedding(encoder, corpus).values)
+        return self._of_variants(encoder, corpus, 1, lambda samples: [samples], corpus.name)[:, 0]
+
+    def changes(self, encoder: FrameEncoder, corpus: Corpus, blocks: Tensor) -> Tensor:
+        """How the `blocks` change with a voice 10% higher and faster or lower and slower, or with the words.
+
+        A quarter of a clip has the voice of the whole, but other sounds.
+        Shape: (clips, variants, blocks, width).
+        """
+        if self.variation == "none":
+            return blocks.unsqueeze(1)[:, :0]
+        count, vary = (len(_SPEEDS), _at_speeds) if self.variation == "speed" else (_PARTS, _parts)
+        changes = self._of_variants(encoder, corpus, count, vary, "variants").sub_(blocks.unsqueeze(1))
+        return changes if self.variation == "speed" else changes.div_(_PARTS**0.5)
+
+    def _of_variants(
+        self,
+        encoder: FrameEncoder,
+        corpus: Corpus,
+        count: int,
+        vary: Callable[[Waveform], list[Waveform]],
+        name: str,
+    ) -> Tensor:
+        spectra = np.empty((len(corpus) * count, int(self.spectrum), 2 * encoder.width), dtype=np.float32)
+
+        def variants() -> Iterator[tuple[int, Waveform]]:
+            for row, samples in corpus.waveforms():
+                for place, variant in enumerate(vary(samples), start=row * count):
+                    if self.spectrum:
+                        spectra[place] = long_term_spectrum(variant, encoder.width)
+                    yield place, variant
+
+        values = embed(encoder, variants(), len(spectra), name).values
+        values = np.concatenate([values, spectra], axis=1) if self.spectrum else values
+        return torch.from_numpy(values).unflatten(0, (len(corpus), count))
+
+
+def long_term_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
+    """Mean and deviation of the log spectrum, in bands of 16 Hz: much finer than an encoder's mel bands."""
+    logs = np.log(power_spectrogram(prepare(samples), 1024, 256)[:, :512] + np.float32(1e-4))
+    bands = np.linspace(0, 511, width)
+    moments = [np.interp(bands, np.arange(512), moment) for moment in (logs.mean(0), logs.std(0))]
+    return _SPECTRUM_WEIGHT * np.concatenate(moments, dtype=np.float32)
+
+
+def _at_speeds(samples: Waveform) -> list[Waveform]:
+    return [change_speed(samples, speed) if len(samples) > 16 else samples for speed in _SPEEDS]
+
+
+def _parts(samples: Waveform) -> list[Waveform]:
+    speech = prepare(samples)
+    return np.array_split(speech, _PARTS) if len(speech) >= _PARTS else [speech] * _PARTS

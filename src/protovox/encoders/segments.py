@@ -1,0 +1,125 @@
+"""Short segments, such as phones, in context: an utterance is encoded once, and its segments are pooled."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+
+from protovox.audio.clip import RATE, Clip, Waveform
+from protovox.audio.decode import decode_all
+from protovox.audio.files import open_audio
+from protovox.audio.mixing import as_frames
+from protovox.corpus.vectors import Embedding
+from protovox.encoders.base import FrameEncoder
+from protovox.encoders.cache import VectorCache
+from protovox.encoders.hardware import one_core_each
+from protovox.encoders.pooling import at_level
+from protovox.progress import progress
+
+RECIPE = (
+    "segments in context, level 0.05, mean and deviation"  # part of the cache key: change it with this file
+)
+_STEP_S, _MARGIN_S = 10.0, 5.0  # a long recording is read in stretches on this grid
+_LONGEST_S = 1.0
+
+Span = tuple[int, int]  # of samples in a stretch
+
+
+def are_short_segments(clips: Sequence[Clip]) -> bool:
+    """Whether most clips are parts of recordings, and too short to be heard well alone."""
+    short = sum(clip.end_s is not None and clip.end_s - (clip.start_s or 0) < _LONGEST_S for clip in clips)
+    return short > len(clips) / 2
+
+
+def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "segments") -> Embedding:
+    """A vector for each clip, from the frames of the stretch of recording around it."""
+    settings = encoder.settings | {"recipe": RECIPE}
+    values = np.empty((len(clips), len(encoder.layers), 2 * encoder.width), dtype=np.float32)
+    stretches, members = _stretches(clips)
+    with (
+        closing(VectorCache(settings)) as cache,
+        progress(f"Encoding {name}", len(clips)) as advance,
+        one_core_each(encoder.device) as workers,
+        ThreadPoolExecutor(workers) as threads,
+    ):
+        due: list[tuple[list[int], list[bytes], Waveform, list[Span]]] = []
+
+        def encode() -> None:
+            results = threads.map(lambda job: pool_spans(encoder, *job[2:]), due)
+            for (rows, keys, _, _), vectors in zip(due, results, strict=True):
+                values[rows] = vectors
+                cache.put(dict(zip(keys, vectors, strict=True)))
+                advance(len(rows))
+            due.clear()
+
+        for number, recording in decode_all(stretches):
+            rows, samples = members[number], recording.samples
+            spans = [_span(clips[row], stretches[number], len(samples)) for row in rows]
+            audio = cache.key(samples)
+            keys = [hashlib.sha256(audio + repr(span).encode()).digest() for span in spans]
+            found = [vector for vector in map(cache.get, keys) if vector is not None]
+            if len(found) == len(rows):
+                values[rows] = np.reshape(found, (len(rows), *values.shape[1:]))
+                advance(len(rows))
+                continue
+            due.append((rows, keys, samples, spans))
+            if len(due) >= 8 * workers:
+                encode()
+        encode()
+    return Embedding(values, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
+
+
+@torch.inference_mode()
+def pool_spans(encoder: FrameEncoder, samples: Waveform, spans: Sequence[Span]) -> NDArray[np.float32]:
+    """Mean and deviation of the frames, weighted by their overlap. Shape: (spans, layers, 2 * width)."""
+    windows = np.array_split(at_level(samples), -(-len(samples) // encoder.window_samples))
+    parts = [encoder.frames([window]).layers for window in windows]
+    layers = torch.stack([torch.cat(layer) for layer in zip(*parts, strict=True)]).cpu()
+    layers = functional.layer_norm(layers, layers.shape[-1:])
+    edges = torch.linspace(0, len(samples), layers.shape[1] + 1, dtype=torch.float64)
+    starts, stops = torch.tensor(spans, dtype=torch.float64).T.unsqueeze(2)
+    weights = (torch.minimum(stops, edges[1:]) - torch.maximum(starts, edges[:-1])).clamp(min=0).float()
+    weights /= weights.sum(1, keepdim=True)
+    mean = weights @ layers
+    deviation = (weights @ layers.square() - mean.square()).clamp(min=0).sqrt()
+    return torch.cat([mean, deviation], 2).transpose(0, 1).contiguous().numpy()
+
+
+def _stretches(clips: Sequence[Clip]) -> tuple[list[Clip], list[list[int]]]:
+    """The stretches to encode, and the rows in each. No segment affects another's stretch."""
+    recordings: dict[object, list[int]] = {}
+    for row, clip in enumerate(clips):
+        recordings.setdefault(clip.audio if isinstance(clip.audio, Path) else id(clip.audio), []).append(row)
+    stretches, members = [], []
+    for rows in recordings.values():
+        seconds = _seconds(clips[rows[0]]) or max(clips[row].end_s or np.inf for row in rows)
+        cells: dict[tuple[float, float], list[int]] = {}
+        for row in rows:
+            cell = (clips[row].start_s or 0) // _STEP_S * _STEP_S
+            start, end = max(0, cell - _MARGIN_S), max(cell + _STEP_S + _MARGIN_S, clips[row].end_s or np.inf)
+            whole = seconds <= _STEP_S + 2 * _MARGIN_S
+            cells.setdefault((0, np.inf) if whole else (start, end), []).append(row)
+        for (start, end), inside in cells.items():
+            stretches.append(replace(clips[rows[0]], start_s=start, end_s=None if end >= seconds else end))
+            members.append(inside)
+    return stretches, members
+
+
+def _seconds(clip: Clip) -> float | None:
+    if not isinstance(clip.audio, Path):
+        return len(as_frames(clip.audio)) / clip.rate
+    with open_audio(clip.audio) as stream:
+        return stream.frames and stream.frames / stream.rate
+
+
+def _span(clip: Clip, stretch: Clip, samples: int) -> Span:
+    origin = stretch.start_s or 0
+    start = min(round(((clip.start_s or 0) - origin) * RATE), samples - 1)
+    return start, samples if clip.end_s is None else max(start + 1, round((clip.end_s - origin) * RATE))

@@ -1,0 +1,132 @@
+"""Taking a speaker's own bias out of the logits, using that speaker's unlabelled clips.
+
+A clip's logits are modelled as its class's mean + its speaker's offset + noise, all three as seen on held-out
+speakers. Estimating the offset together with the speaker's mix of classes is safe for any mix. Where the mix
+is like those of the training speakers, assuming that it is theirs gains more.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import log_softmax, logsumexp, softmax
+
+from protovox.fewshot.held_out import HeldOut, recall_estimate
+from protovox.stats.calibration import fit_temperature
+from protovox.stats.estimate import Estimate
+from protovox.stats.scores import Floats, encode, mean_by
+
+LEAST_CLIPS = 8
+_LEAST_SPEAKERS, _MOST_SPEAKERS, _MOST_CLASSES = 3, 50, 100
+_ONE_CLASS = 0.45  # of the way from a class's usual share to all clips
+_FURTHEST_MIX = 0.35  # in total variation
+_ROUNDS = 30
+
+
+class Declined(Exception):
+    """Adapting would harm. The message says why."""
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """Works on calibrated logits that sum to zero."""
+
+    shares: Floats  # (classes,)
+    means: Floats  # (classes, classes)
+    noise: Floats  # (classes, classes): the covariance within a speaker and class
+    offsets: Floats  # (classes, classes): the covariance between speakers
+    usual_mix: float = 0.0  # a mix of classes nearer than this to `shares` is taken to be them
+    temperature: float = 1.0
+
+    @classmethod
+    def fit(cls, held: HeldOut) -> "Adapter":
+        """From held-out speakers' calibrated logits. It also tries itself on them."""
+        speakers = np.flatnonzero(np.bincount(held.groups) >= LEAST_CLIPS)[:_MOST_SPEAKERS]
+        held = held.take(np.flatnonzero(np.isin(held.groups, speakers)))
+        classes = held.logits.shape[1]
+        if len(speakers) < _LEAST_SPEAKERS or not len(set(held.labels)) == classes <= _MOST_CLASSES:
+            raise Declined(
+                f"it needs a model of up to {_MOST_CLASSES} classes, each tested on held-out speakers, "
+                f"and {_LEAST_SPEAKERS} such speakers with {LEAST_CLIPS} clips each"
+            )
+        if len(set(zip(held.groups, held.labels, strict=True))) == len(speakers):
+            raise Declined("each training speaker has one label, so adapting would subtract the label")
+        safe = cls._moments(held)
+        mixes = [safe._distance(safe._offset(held.logits[held.groups == each])[1]) for each in speakers]
+        bold = replace(safe, usual_mix=min(_FURTHEST_MIX, max(mixes) + 1e-9))
+        trials = [held.logits, safe._of_all(held), bold._of_all(held)]
+        temperatures = [fit_temperature(logits, held.labels) for logits in trials]
+        rows = np.arange(len(held)), held.labels
+        right = [
+            softmax(logits / heat, 1)[rows].sum() for logits, heat in zip(trials, temperatures, strict=True)
+        ]
+        if (best := int(np.argmax(right))) == 0:
+            raise Declined("it did not help the training speakers")
+        return replace(safe if best == 1 else bold, temperature=temperatures[best])
+
+    def __call__(self, logits: Floats) -> Floats:
+        """One speaker's logits, adapted."""
+        if len(logits) < LEAST_CLIPS:
+            raise Declined(f"fewer than {LEAST_CLIPS} clips")
+        offset, mix = self._offset(logits)
+        if ((mix - self.shares) / (1 - self.shares)).max() > _ONE_CLASS:
+            raise Declined("the clips are mostly of one class")
+        if self._distance(mix) >= self.usual_mix:
+            return (logits - offset) / self.temperature
+        centred = matched = logits - logits.mean(0) + self.shares @ self.means
+        for _ in range(_ROUNDS):  # Sinkhorn's scaling, to the training shares
+            matched = log_softmax(matched, 1)
+            matched = matched - 0.8 * (logsumexp(matched, 0) - np.log(len(logits) * self.shares))
+        return (centred + matched) / 2 / self.temperature
+
+    @classmethod
+    def _moments(cls, held: HeldOut) -> "Adapter":
+        logits, speakers = held.logits.astype(float), encode(held.groups)
+        means = mean_by(held.labels, logits)
+        offsets = mean_by(speakers, logits - means[held.labels])
+        residuals = logits - means[held.labels] - offsets[speakers]
+        noise = residuals.T @ residuals / len(residuals) + 1e-3 * np.eye(len(means))
+        between = offsets.T @ offsets / len(offsets)
+        between = 0.7 * between + 0.3 * noise * np.trace(between) / np.trace(noise)  # speakers are few
+        return cls(np.bincount(held.labels) / len(held), means, noise, between)
+
+    def _offset(self, logits: Floats) -> tuple[Floats, Floats]:
+        """The speaker's most probable offset and mix of classes, by expectation-maximisation."""
+        clips, classes = logits.shape
+        directions = np.linalg.solve(self.noise, self.means.T)
+        bias = (self.means * directions.T).sum(1) / 2
+        gain = self.offsets @ np.linalg.inv(self.offsets + self.noise / clips)
+        offset, mix = np.zeros(classes), self.shares
+        for _ in range(_ROUNDS):
+            beliefs = softmax((logits - offset) @ directions - bias + np.log(mix), 1)
+            mix = (beliefs.sum(0) + classes / 2 * self.shares) / (clips + classes / 2)
+            offset = gain @ (logits - beliefs @ self.means).mean(0)
+        return offset, beliefs.mean(0)
+
+    def _distance(self, mix: Floats) -> float:
+        return float(np.abs(mix - self.shares).sum() / 2)
+
+    def _of_all(self, held: HeldOut) -> Floats:
+        return self.of_speakers(held.logits, held.groups)[0]
+
+    def of_speakers(self, logits: Floats, speakers: np.ndarray) -> tuple[Floats, dict[str, str]]:
+        """Each speaker's logits adapted, and the reason for each speaker that was left as it was."""
+        adapted, declined = logits.astype(float), {}
+        for speaker in np.unique(speakers):
+            try:
+                adapted[speakers == speaker] = self(adapted[speakers == speaker])
+            except Declined as reason:
+                declined[str(speaker)] = str(reason)
+        return adapted, declined
+
+
+def adapted_recall(held: HeldOut) -> Estimate:
+    """The mean recall to expect with adaptation: each fold is adapted by what the other folds taught."""
+    predicted = held.logits.argmax(1)
+    for fold in np.unique(held.folds):
+        inside = held.folds == fold
+        try:
+            adapter = Adapter.fit(held.take(np.flatnonzero(~inside)))
+        except Declined:
+            continue
+        predicted[inside] = adapter.of_speakers(held.logits[inside], held.groups[inside])[0].argmax(1)
+    return recall_estimate(held.groups, held.labels, predicted)

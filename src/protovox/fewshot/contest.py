@@ -1,0 +1,109 @@
+"""Methods on one encoder's view of a benchmark's trials."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protovox.corpus.vectors import Rows
+from protovox.fewshot.episodes import ABSENT, Episodes
+from protovox.fewshot.examples import Examples
+from protovox.fewshot.head import feature_scale
+from protovox.fewshot.held_out import recall_estimate
+from protovox.fewshot.methods.catalogue import Kind
+from protovox.fewshot.network import Effort, Network
+from protovox.fewshot.scratch import Scratch
+from protovox.fewshot.solvers import PrototypeSolver, solve_with_network
+from protovox.fewshot.trials import Trial
+from protovox.stats.estimate import Estimate
+from protovox.stats.scores import Codes, confusion
+
+
+@dataclass(frozen=True)
+class Score:
+    """One method on one encoder, with one number of shots."""
+
+    encoder: str
+    method: str
+    shots: int
+    recall: Estimate  # mean over classes; the interval is over held-out units
+    episode_ms: float
+    training_s: float  # of one fold
+    trained_on: int  # labelled clips that it learned from before seeing the support, in a mean fold
+    confusion: NDArray[np.int64]  # (label, prediction), over all episodes
+
+
+@dataclass(frozen=True)
+class Contest:
+    encoder: str
+    examples: Examples
+    trials: Sequence[Trial]
+    units: Codes  # of each clip, for intervals
+    effort: Effort
+    standardise: bool = False
+    scratch: Scratch | None = None
+
+    def run(self, kind: Kind) -> list[Score]:
+        start = time.perf_counter()
+        solvers = [self._solver(kind, trial) for trial in self.trials]
+        training_s, clips = 0.0, 0
+        if kind.is_learned or self.scratch is not None:
+            training_s = (time.perf_counter() - start) / len(solvers)
+            clips = sum(len(trial.training) for trial in self.trials) // len(solvers)
+        scores = []
+        for shots in self.trials[0].episodes:
+            start, folds = time.perf_counter(), [trial.episodes[shots] for trial in self.trials]
+            answers = [
+                _answers(episodes, solve(episodes)) for solve, episodes in zip(solvers, folds, strict=True)
+            ]
+            episode_ms = 1000 * (time.perf_counter() - start) / sum(map(len, folds))
+            queries, chosen = np.concatenate(answers, axis=1)
+            labels, predicted = self.examples.labels[queries], self.examples.labels[chosen]
+            recall = recall_estimate(self.units[queries], labels, predicted, len(np.unique(queries)))
+            counts = confusion(labels, predicted, self.examples.classes).astype(np.int64)
+            scores.append(
+                Score(self.encoder, str(kind), shots, recall, episode_ms, training_s, clips, counts)
+            )
+        return scores
+
+    @cached_property
+    def _prototypes(self) -> PrototypeSolver:
+        planned = [episodes for trial in self.trials for episodes in trial.episodes.values()]
+        return PrototypeSolver(self.examples, planned, self.standardise)
+
+    def _solver(self, kind: Kind, trial: Trial) -> Callable[[Episodes], Rows]:
+        examples, network = self.examples, None
+        if self.scratch is not None:
+            _, network, examples = self.scratch.train(kind, examples, trial.training, self.effort)
+        elif kind.is_learned:
+            if self.standardise:
+                examples = examples.scaled(feature_scale(examples.take(trial.training)))
+            network = Network.trained(kind, examples.take(trial.training), 1.0, self.effort)
+        if network is not None:
+            return partial(
+                solve_with_network,
+                network,
+                network.embed(examples.vectors),
+                unlabelled=self.effort.unlabelled,
+            )
+
+        solver = (
+            self._prototypes
+            if self.scratch is None
+            else PrototypeSolver(examples, [*trial.episodes.values()])
+        )
+
+        def solve(episodes: Episodes) -> Rows:
+            shots = episodes.support.shape[2] - self.effort.unlabelled
+            return solver(replace(episodes, support=episodes.support[:, :, :shots]), kind.distance)
+
+        return solve
+
+
+def _answers(episodes: Episodes, ways: Rows) -> Rows:
+    """Each query's row, and that of a support clip of the way chosen for it. Shape: (2, queries)."""
+    chosen = episodes.support[np.arange(len(episodes))[:, None, None], ways, 0]
+    return np.stack([episodes.query, chosen])[:, episodes.query != ABSENT]

@@ -1,0 +1,71 @@
+"""Labelled clips as vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from protovox.corpus.vectors import Rows
+from protovox.fewshot.episodes import Sampler
+from protovox.stats.scores import Codes
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What a classifier learns from. A vector comes in blocks of one width, such as an encoder's layers."""
+
+    blocks: Tensor  # (clips, blocks, width)
+    changes: Tensor  # (clips, variants, blocks, width): what a change that keeps the label did; may be empty
+    labels: Codes
+    groups: Codes  # clips that are never on both sides of a test, such as one speaker's
+    classes: int
+    strata: Codes  # what episodes are balanced by, such as sex
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def vectors(self) -> Tensor:
+        return self.blocks.flatten(1)
+
+    @property
+    def variation(self) -> Tensor:
+        return self.changes.flatten(2)
+
+    @property
+    def members(self) -> Tensor:
+        """The labels, one-hot."""
+        return functional.one_hot(torch.from_numpy(self.labels), self.classes).float()
+
+    def take(self, rows: Rows) -> "Examples":
+        return Examples(
+            self.blocks[rows],
+            self.changes[rows],
+            self.labels[rows],
+            self.groups[rows],
+            self.classes,
+            self.strata[rows],
+        )
+
+    def sampler(self) -> Sampler:
+        return Sampler(self.labels, self.groups, [self.strata])
+
+    def scaled(self, scale: Tensor) -> "Examples":
+        """Divided by a scale for each feature. Shape: (blocks, width)."""
+        return replace(self, blocks=self.blocks / scale, changes=self.changes / scale)
+
+    def of_blocks(self, blocks: Sequence[int]) -> "Examples":
+        if list(blocks) == list(range(self.blocks.shape[1])):
+            return self
+        return replace(self, blocks=self.blocks[:, list(blocks)], changes=self.changes[:, :, list(blocks)])
+
+    def sample(self, most: int, random: np.random.Generator) -> "Examples":
+        """At most so many clips, taken from the classes in turn."""
+        if len(self) <= most:
+            return self
+        order = np.lexsort((random.random(len(self)), self.labels))
+        turns = np.arange(len(self)) - np.searchsorted(self.labels[order], self.labels[order])
+        return self.take(np.sort(order[np.argsort(turns, stable=True)[:most]]))

@@ -1,0 +1,43 @@
+"""Siamese networks (Koch et al. 2015): a learned weighted L1 distance between two clips."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from protovox.fewshot.episodes import ABSENT
+from protovox.fewshot.methods.base import Method, Task
+
+_GAIN = 10.0  # on the parameters, so that they can move far in a few hundred steps of Adam
+
+
+class Siamese(Method):
+    """P(same class) = sigmoid(bias - sum(alpha * |a - b|)); a query takes its nearest clip's class."""
+
+    def __init__(self, width: int, balanced: bool = True) -> None:
+        super().__init__()
+        self.balanced = balanced
+        self.log_alpha = nn.Parameter(torch.zeros(width))
+        self.bias = nn.Parameter(torch.tensor(0.3))
+
+    @property
+    def alpha(self) -> Tensor:
+        return (_GAIN * self.log_alpha).exp() * 4 / len(self.log_alpha)
+
+    def pairs(self, task: Task) -> Tensor:
+        """The log-odds that a query and a support clip share a class. Shape: (episodes, queries, clips)."""
+        alpha = self.alpha
+        return _GAIN * self.bias - torch.cdist(task.query * alpha, task.support * alpha, p=1)
+
+    def logits(self, task: Task) -> Tensor:
+        pairs = self.pairs(task)
+        nearest = pairs.new_full((*pairs.shape[:2], task.ways), -torch.inf)
+        return nearest.scatter_reduce(2, task.labels.unsqueeze(1).expand_as(pairs), pairs, "amax")
+
+    def loss(self, task: Task, targets: Tensor) -> Tensor:
+        """Cross-entropy of all pairs. If balanced, like and unlike pairs weigh half each."""
+        present = targets != ABSENT
+        same = (targets.unsqueeze(2) == task.labels.unsqueeze(1))[present]
+        losses = functional.binary_cross_entropy_with_logits(
+            self.pairs(task)[present], same.float(), reduction="none"
+        )
+        return (losses[same].mean() + losses[~same].mean()) / 2 if self.balanced else losses.mean()

@@ -1,0 +1,87 @@
+"""Layers and shrinkage, chosen by cross-validation inside the training data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+import torch
+
+from protovox.fewshot.discriminant import Distance, logits_from_products
+from protovox.fewshot.examples import Examples
+from protovox.fewshot.head import Choice
+from protovox.stats.calibration import fit_temperature, probabilities
+from protovox.stats.scores import Codes, Floats, encode, sum_by
+
+LEAST_CLIPS, _LEAST_GROUPS = 100, 3
+_MOST_CLIPS = 1200
+_MOST_LOGITS = 50_000  # of one candidate; with very many classes, choosing would take longer than it is worth
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Each candidate's loss on each held-out clip. The first candidate is the default."""
+
+    candidates: Sequence[Choice]
+    losses: Floats  # (clips, candidates), weighted so that each class counts alike; no rows if untested
+    groups: Codes
+    folds: Codes
+
+    def best(self, without_fold: int = -1) -> Choice:
+        """The default, unless another beats it by more than a standard error over the groups."""
+        rows = self.folds != without_fold
+        gains = sum_by(encode(self.groups[rows]), self.losses[rows, :1] - self.losses[rows])
+        if len(gains) < _LEAST_GROUPS:
+            return self.candidates[0]
+        surely = gains.mean(0) - gains.std(0, ddof=1) / np.sqrt(len(gains))
+        return self.candidates[int(surely.argmax())]
+
+
+def candidates(default: Choice, layers: int, others: int, shrinkages: Sequence[float]) -> list[Choice]:
+    """Every run of neighbouring layers with every shrinkage. The `others`, which follow them, are kept."""
+    rest = range(layers, layers + others)
+    runs = [(*range(low, high + 1), *rest) for low in range(layers) for high in range(low, layers)]
+    return list(
+        dict.fromkeys([default, *(Choice(run, shrinkage) for run in runs for shrinkage in shrinkages)])
+    )
+
+
+def select(
+    examples: Examples,
+    folds: Codes,
+    choices: Sequence[Choice],
+    distance: Distance,
+    random: np.random.Generator,
+) -> Selection:
+    """Try the choices with prototypes. Each layer's inner products are computed once, for all of them."""
+    tested = replace(examples, changes=examples.changes[:, :0], strata=folds).sample(_MOST_CLIPS, random)
+    folds, labels = tested.strata, tested.labels
+    counts = np.zeros((folds.max() + 1, examples.classes))
+    np.add.at(counts, (folds, labels), 1)
+    testable = (counts.sum(0) > counts)[folds, labels]  # its class occurs in another fold
+    if len(choices) < 2 or testable.sum() < LEAST_CLIPS or len(tested) * examples.classes > _MOST_LOGITS:
+        return Selection(choices, np.empty((0, len(choices))), folds[:0], folds[:0])
+    centred = (tested.blocks - tested.blocks.mean(0)).transpose(0, 1)
+    products, members = centred @ centred.mT, tested.members
+    logits = torch.empty(len(choices), len(tested), examples.classes)
+    for fold in np.unique(folds):
+        held, kept = (torch.from_numpy(np.flatnonzero(mask)) for mask in (folds == fold, folds != fold))
+        columns = products.index_select(2, kept)
+        parts = columns[:, kept], columns[:, held], products[:, held, held]
+        for number, choice in enumerate(choices):
+            inner, cross, lengths = (
+                reduce(torch.add, (part[block] for block in choice.blocks)) for part in parts
+            )
+            ridge = choice.shrinkage / (len(choice.blocks) * centred.shape[2])
+            logits[number, held] = logits_from_products(inner, cross, members[kept], distance, ridge, lengths)
+    labels = labels[testable]
+    losses = np.stack([_losses(each[testable], labels) for each in logits.numpy()], axis=1)
+    return Selection(
+        choices, losses / np.bincount(labels)[labels, None], tested.groups[testable], folds[testable]
+    )
+
+
+def _losses(logits: Floats, labels: Codes) -> Floats:
+    """The Brier score after calibration: smoother than accuracy, and steadier than log loss."""
+    chances = probabilities(logits, fit_temperature(logits, labels))
+    return 1 - 2 * chances[np.arange(len(labels)), labels] + np.square(chances).sum(1)

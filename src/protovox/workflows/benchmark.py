@@ -1,0 +1,177 @@
+"""`protovox.benchmark`."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import protovox
+from protovox.corpus.load import Source
+from protovox.corpus.options import ReadOptions
+from protovox.errors import InputError
+from protovox.fewshot.contest import Contest
+from protovox.fewshot.methods.catalogue import Kind
+from protovox.fewshot.network import Effort
+from protovox.fewshot.trials import Protocol
+from protovox.progress import notice
+from protovox.report.benchmark import Standings, page, summary
+from protovox.report.plain import json_bytes, plain
+from protovox.storage.atomic import StrPath, atomic_folder, check_outputs
+from protovox.storage.text import printable, quoted
+from protovox.workflows.recognition.groups import group
+from protovox.workflows.recognition.material import balance_columns, hear, read_labelled, task_of
+
+FORMAT_VERSION = 1
+_METHODS = ("prototypical", "prototypical:trained", "siamese", "matching", "meta-lstm", "gnn")
+_MOST_WAYS_FOR_GRAPH = 12  # by default; beyond, it alone would take most of the time
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Benchmark:
+    """A score for each encoder, method and number of shots. Print it, show it in a notebook, or `save` it."""
+
+    standings: Standings
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row for each score: `recall` with its `low` and `high`, and the times."""
+        return pd.DataFrame(
+            {"encoder": each.encoder, "method": each.method, "shots": each.shots}
+            | {"recall": each.recall.value, "low": each.recall.low, "high": each.recall.high}
+            | {"episode_ms": each.episode_ms, "training_s": each.training_s, "trained_on": each.trained_on}
+            for each in self.standings.scores
+        )
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The content of `report.json`."""
+        return {"format_version": FORMAT_VERSION, **plain(self.standings)}
+
+    def save(self, out: StrPath) -> Path:
+        """Write `report.html` and `report.json` into `out`; returns the page's path."""
+        with atomic_folder(out) as stage:
+            (stage / "report.html").write_bytes(page(self.standings).encode())
+            (stage / "report.json").write_bytes(json_bytes(self.report))
+        return Path(out).expanduser() / "report.html"
+
+    def __repr__(self) -> str:
+        return summary(self.standings)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+
+def benchmark(
+    corpus: Source,
+    *,
+    out: StrPath | None = None,
+    method: str | Sequence[str] | None = None,
+    encoder: str | Sequence[str] | None = None,
+    shots: int | Sequence[int] | None = None,
+    ways: int | None = None,
+    queries: int = 5,
+    episodes: int = 200,
+    folds: int = 5,
+    new_classes: bool = False,
+    balance: Sequence[str] = (),
+    unlabelled: int = 0,
+    task: str = "auto",
+    layers: Sequence[int] | None = None,
+    augment: bool = True,
+    steps: int | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    label: str | None = None,
+    pattern: str | None = None,
+    label_map: Mapping[str, str] | None = None,
+    classes: Sequence[str] | None = None,
+    skip_bad: bool = False,
+) -> Benchmark:
+    """Compare methods and encoders on identical episodes, whose queries come from held-out speakers.
+
+    Args:
+        corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
+        out: A folder for the report. Without it, nothing is written.
+        method, encoder: One or several of each, as for `fit`. The default is all five methods.
+        shots: Labelled clips of each class. The default is those of 1, 5 and 20 that the corpus can supply.
+        ways: Classes in an episode. The default is all, or with `new_classes` up to 5.
+        queries: Of each class in an episode.
+        episodes: For each number of shots, shared among the `folds` of speakers.
+        new_classes: Test on classes that were never trained on, as well as on new speakers.
+        balance: Columns, such as sex, that episodes are balanced by.
+        unlabelled: Further clips of each class, without labels, for the graph network.
+        task, layers, augment, steps: As for `fit`. Layers and shrinkage are the defaults, and never tuned.
+        label, pattern, label_map, classes, skip_bad: How to read the corpus.
+    """
+    kinds = list(dict.fromkeys(map(Kind.parse, _several(method) or _METHODS)))
+    protocol = Protocol(_several(shots) or None, ways, queries, episodes, folds, new_classes, unlabelled)
+    effort = Effort(seed, steps, unlabelled)
+    if out is not None:
+        check_outputs([Path(out) / "report.html", Path(out) / "report.json"], inputs=[corpus])
+    loaded = read_labelled(
+        corpus, ReadOptions(label, pattern, label_map, classes), skip_bad, only_train=False
+    )
+    purpose, columns, notes = task_of(loaded, task), balance_columns(loaded, balance), list(loaded.notes)
+    ways = protocol.ways_of(len(loaded.classes))
+    if not _several(method) and ways > _MOST_WAYS_FOR_GRAPH:
+        kinds.remove(Kind.parse("gnn"))
+        notes.append(f"The graph network is slow on {ways} ways, so it runs only if named with --method.")
+    for kind in kinds:
+        kind.check(ways)
+    named = all(loaded.column("speaker")) or purpose == "speaker"
+    encoders: list[str | None] = [*dict.fromkeys(map(str, _several(encoder)))] or [None]
+    # Voices are grouped by the default encoder, so that the episodes do not depend on the entrants.
+    voices = None if named else hear(loaded, purpose, None, device, augment=False).embedding
+    groups = group(loaded, purpose, voices, seed)
+    if groups.codes.max() == 0:
+        raise InputError(f"The clips of {quoted(loaded.name)} are copies of one recording. Add others.")
+    trials = protocol.trials(loaded.labels, groups.codes, columns, np.random.default_rng(seed))
+    scores, encoding_s = [], {}
+    for each in encoders:
+        start = time.perf_counter()
+        material = hear(loaded, purpose, each, device, layers, augment, columns)
+        name = each or material.recipe.encoder or "your vectors"
+        encoding_s[name] = time.perf_counter() - start
+        examples = replace(material.examples, groups=groups.codes).of_blocks(material.default_blocks)
+        units = examples.labels if purpose == "speaker" else groups.codes
+        contest = Contest(
+            name, examples, trials, units, effort, material.recipe.encoder is None, material.scratch
+        )
+        for kind in kinds:
+            notice(f"Running {kind} on {printable(name)}.")
+            scores += contest.run(kind)
+    settings = {
+        "version": protovox.__version__,
+        **vars(replace(protocol, ways=ways, shots=list(trials[0].episodes), folds=len(trials))),
+        "episodes": sum(len(next(iter(trial.episodes.values()))) for trial in trials),
+        "held_out": groups.unit,
+        "task": purpose,
+        "balance": _several(balance),
+        "layers": layers,
+        "augment": augment,
+        "steps": steps,
+        "seed": seed,
+    }
+    result = Benchmark(
+        Standings(
+            loaded.name, len(loaded), loaded.classes, settings, encoding_s, scores, [*notes, *groups.notes]
+        )
+    )
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _several(values: Any) -> list[Any]:
+    return (
+        []
+        if values is None
+        else list(values)
+        if np.iterable(values) and not isinstance(values, str)
+        else [values]
+    )

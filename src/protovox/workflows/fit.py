@@ -1,0 +1,157 @@
+"""`protovox.fit` and `protovox.add`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from protovox.corpus.load import Source
+from protovox.corpus.options import ReadOptions
+from protovox.encoders.checkpoint import weights_digest
+from protovox.encoders.model_files import DESCRIPTION, TENSORS
+from protovox.encoders.trained import audio_digest
+from protovox.errors import InputError
+from protovox.fewshot.head import Choice
+from protovox.fewshot.methods.catalogue import Kind
+from protovox.fewshot.network import Effort
+from protovox.fewshot.recogniser import Recogniser
+from protovox.fewshot.selection import candidates
+from protovox.storage.atomic import StrPath, check_outputs
+from protovox.workflows.recognition.groups import group
+from protovox.workflows.recognition.growth import grow
+from protovox.workflows.recognition.material import (
+    MOST_CLIPS_TO_AUGMENT,
+    Material,
+    balance_columns,
+    hear,
+    read_labelled,
+    task_of,
+)
+from protovox.workflows.recognition.model import Model
+from protovox.workflows.recognition.store import load_model
+
+_SHRINKAGES = (0.25, 1.0, 4.0)
+
+
+def fit(
+    corpus: Source,
+    *,
+    out: StrPath | None = None,
+    method: str = "prototypical",
+    task: str = "auto",
+    adapt_speaker: bool = False,
+    encoder: str | None = None,
+    layers: Sequence[int] | None = None,
+    shrinkage: float | None = None,
+    augment: bool | None = None,
+    balance: Sequence[str] = (),
+    steps: int | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    label: str | None = None,
+    pattern: str | None = None,
+    label_map: Mapping[str, str] | None = None,
+    classes: Sequence[str] | None = None,
+    skip_bad: bool = False,
+) -> Model:
+    """Learn a corpus's classes, and measure how well that holds for new speakers.
+
+    Args:
+        corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
+            Rows whose `split` is dev or test are left out.
+        out: A folder for the model. Without it, nothing is written.
+        method: prototypical (also with :euclidean, :cosine or :trained), siamese, matching, meta-lstm, or gnn
+            (also with :class or :global attention).
+        task: "speaker" if the classes are speakers, else "content". "auto" compares the two columns.
+        adapt_speaker: Have `predict` use each speaker's unlabelled clips, and measure what that gains.
+        encoder: A pretrained model's name or folder, a trainable encoder such as "cnn", or a fitted model.
+        layers, shrinkage: Chosen by cross-validation where not given and there are enough clips.
+        augment: Learn what to disregard from altered copies of the clips. On by default up to 2,000 clips.
+        balance: Columns, such as sex, that training episodes are balanced by.
+        steps: Training episodes, for a method or an encoder that is trained.
+        label, pattern, label_map, classes, skip_bad: How to read the corpus.
+
+    Raises:
+        InputError: For anything that the caller can fix; the message says how.
+    """
+    kind, effort = Kind.parse(method), Effort(seed, steps)
+    if shrinkage is not None and not (1e-3 <= shrinkage < math.inf):
+        raise InputError(f"--shrinkage must be at least 0.001, not {shrinkage}.")
+    _check_out(out, corpus)
+    loaded = read_labelled(corpus, ReadOptions(label, pattern, label_map, classes), skip_bad, only_train=True)
+    kind.check(len(loaded.classes))
+    purpose = task_of(loaded, task)
+    if adapt_speaker and purpose == "speaker":
+        raise InputError("--adapt-speaker takes out who speaks, but the classes are speakers. Leave it out.")
+    augment = len(loaded) <= MOST_CLIPS_TO_AUGMENT if augment is None else augment
+    material = hear(loaded, purpose, encoder, device, layers, augment, balance_columns(loaded, balance))
+    groups = group(loaded, purpose, material.embedding, seed)
+    examples, recipe = replace(material.examples, groups=groups.codes), material.recipe
+    choices = _choices(material, kind, layers, shrinkage)
+    trained, trained_on = None, tuple[int, ...]()
+    if material.scratch is not None:
+        trained, recogniser = material.scratch.fit(kind, examples, choices[0], effort)
+        trained_on = tuple(audio_digest(samples) for _, samples in loaded.waveforms())
+        recipe = replace(recipe, weights=weights_digest(trained.state_dict(), trained.name))
+    else:
+        recogniser = Recogniser.fit(kind, examples, choices, effort, standardise=recipe.encoder is None)
+        if material.trained is not None:  # copied, so that the new model needs no other
+            trained, trained_on = material.trained.network, tuple(sorted(material.trained.barred))
+    model = Model(
+        tuple(loaded.classes),
+        purpose,
+        recipe,
+        recogniser,
+        groups,
+        seed,
+        adapt_speaker,
+        trained=trained,
+        trained_on=trained_on,
+        notes=loaded.notes,
+    ).measured()
+    if out is not None:
+        model.save(out)
+    return model
+
+
+def add(
+    model: StrPath | Model,
+    corpus: Source,
+    *,
+    out: StrPath | None = None,
+    device: str = "auto",
+    label: str | None = None,
+    pattern: str | None = None,
+    label_map: Mapping[str, str] | None = None,
+    classes: Sequence[str] | None = None,
+    skip_bad: bool = False,
+) -> Model:
+    """The model with a corpus's clips as further examples, of known classes or new ones. Nothing is trained.
+
+    `out` may be the model's own folder. The other arguments are those of `fit`.
+    """
+    _check_out(out, corpus)
+    model = load_model(model)
+    options = ReadOptions(label, pattern, label_map, classes)
+    loaded = read_labelled(corpus, options, skip_bad, only_train=True, classes=1)
+    if model.task == "speaker" and label is None and all(loaded.column("speaker")):
+        loaded = replace(loaded, table=loaded.table.assign(label=loaded.table["speaker"]))
+    grown = grow(model, loaded, device)
+    if out is not None:
+        grown.save(out)
+    return grown
+
+
+def _check_out(out: StrPath | None, corpus: Source) -> None:
+    if out is not None:
+        check_outputs([Path(out) / DESCRIPTION, Path(out) / TENSORS], inputs=[corpus])
+
+
+def _choices(
+    material: Material, kind: Kind, layers: Sequence[int] | None, shrinkage: float | None
+) -> list[Choice]:
+    default = Choice(material.default_blocks, shrinkage or 1.0)
+    shrinkages = _SHRINKAGES if shrinkage is None and kind.distance == "mahalanobis" else [default.shrinkage]
+    if layers is not None:
+        return list(dict.fromkeys([default, *(Choice(default.blocks, each) for each in shrinkages)]))
+    return candidates(default, len(material.recipe.layers), int(material.recipe.spectrum), shrinkages)

@@ -1,0 +1,1 @@
+"""What `fit`, `predict`, `verify`, `benchmark` and `FewShotClassifier` share."""

@@ -1,0 +1,146 @@
+"""From a user's source to examples: the task, and the recipe for its vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import torch
+
+from protovox.corpus.columns import find_column
+from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.load import Source, load_corpus
+from protovox.corpus.options import ReadOptions
+from protovox.corpus.screen import screen
+from protovox.corpus.vectors import Embedding
+from protovox.encoders.hardware import choose_device
+from protovox.encoders.load import DEFAULT_ENCODER, TRAINABLE, lasting_name, load_encoder, trainable
+from protovox.encoders.recipe import Recipe, Variation
+from protovox.encoders.segments import RECIPE as IN_CONTEXT
+from protovox.encoders.segments import are_short_segments
+from protovox.encoders.trained import TrainedEncoder
+from protovox.errors import InputError
+from protovox.fewshot.examples import Examples
+from protovox.fewshot.scratch import Scratch
+from protovox.stats.scores import encode
+from protovox.storage.text import counted, listed, quoted
+
+Task = Literal["content", "speaker"]
+MOST_CLIPS_TO_AUGMENT = 2000  # more clips show by themselves how a class varies
+
+
+@dataclass(frozen=True)
+class Material:
+    """A corpus as one encoder hears it. For a trainable encoder, there is `scratch` and no vectors."""
+
+    examples: Examples  # each clip in a group of its own
+    recipe: Recipe
+    default_blocks: tuple[int, ...]
+    embedding: Embedding | None = None  # to group voices by
+    scratch: Scratch | None = None
+    trained: TrainedEncoder | None = None  # an earlier model's encoder
+
+
+def read_labelled(
+    source: Source, options: ReadOptions, skip_bad: bool, only_train: bool, classes: int = 2
+) -> Corpus:
+    corpus = load_corpus(source, options)
+    kept_out = np.isin(corpus.column("split"), ["dev", "test"])
+    if only_train and kept_out.any():
+        if kept_out.all():
+            raise InputError(
+                f"{quoted(corpus.name)} has only dev and test clips. Give clips with split=train."
+            )
+        note = f"Left out {counted(int(kept_out.sum()), 'clip')} of the dev and test splits."
+        corpus = replace(corpus.take(np.flatnonzero(~kept_out)), notes=(*corpus.notes, note))
+    if len(corpus.classes) < classes:
+        raise InputError(
+            f"{quoted(corpus.name)} has one class, {listed(corpus.classes)}, but telling classes apart needs "
+            "two. Add a class, or choose another column with --label."
+        )
+    return screen([corpus], skip_bad=skip_bad)[0]
+
+
+def task_of(corpus: Corpus, asked: str) -> Task:
+    """Speaker recognition if the speakers are the classes."""
+    if asked not in ("auto", "content", "speaker"):
+        raise InputError(f"There is no task {quoted(asked)}. Choose auto, content or speaker.")
+    same = np.array_equal(corpus.labels, corpus.column("speaker"))
+    return "speaker" if asked == "speaker" or (asked == "auto" and same) else "content"
+
+
+def balance_columns(corpus: Corpus, names: Sequence[str] | str) -> list[Texts]:
+    found = {name: find_column(corpus.table, name) for name in ([names] if isinstance(names, str) else names)}
+    if missing := [name for name, column in found.items() if column is None]:
+        raise InputError(
+            f"{quoted(corpus.name)} has no column {listed(missing)} for --balance. It has "
+            f"{listed(corpus.table, 40)}."
+        )
+    return [corpus.column(str(column)) for column in found.values()]
+
+
+def hear(
+    corpus: Corpus,
+    task: Task,
+    encoder: str | None,
+    device: str,
+    layers: Sequence[int] | None = None,
+    augment: bool = True,
+    balance: Sequence[Texts] = (),
+) -> Material:
+    """Stored vectors are used as they are, unless an encoder is named."""
+    strata = encode(np.array(list(map(repr, zip(*balance, strict=True))) or [""] * len(corpus)))
+    empty = torch.empty(len(corpus), 0, 1, 0)
+    examples = Examples(
+        empty.sum(1), empty, encode(corpus.labels), np.arange(len(corpus)), len(corpus.classes), strata
+    )
+    if corpus.embedding is not None and encoder is None:
+        return _of_stored(corpus.embedding, task, layers, examples)
+    if corpus.clips is None:
+        raise InputError(f"{quoted(corpus.name)} has vectors but no audio. Leave out --encoder to use them.")
+    if encoder in TRAINABLE:
+        design, where = trainable(encoder), choose_device(device)
+        with torch.random.fork_rng([]):
+            features_of = design().features
+        features = {row: features_of(samples) for row, samples in corpus.waveforms()}
+        scratch = Scratch(design, [features[row] for row in range(len(corpus))], where)
+        return Material(examples, Recipe(encoder, None, (0,)), (0,), scratch=scratch)
+    model = load_encoder(encoder or DEFAULT_ENCODER, device, layers)
+    trained = model if isinstance(model, TrainedEncoder) else None
+    in_context = trained is None and are_short_segments(corpus.clips)
+    of_voices = task == "speaker" and not (trained or in_context)
+    variation: Variation = (
+        "none" if trained or in_context or not augment else "parts" if of_voices else "speed"
+    )
+    name = trained.network.name if trained else lasting_name(model.settings["encoder"])
+    recipe = Recipe(name, model.settings["weights"], model.layers, in_context, of_voices, variation)
+    blocks = recipe.blocks(model, corpus)
+    examples = replace(examples, blocks=blocks, changes=recipe.changes(model, corpus, blocks))
+    embedding = Embedding(
+        blocks[:, : len(model.layers)].numpy(), model.layers, model.content_layers, model.voice_layers
+    )
+    return Material(examples, recipe, _default_blocks(embedding, task, recipe), embedding, trained=trained)
+
+
+def _of_stored(
+    embedding: Embedding, task: Task, layers: Sequence[int] | None, examples: Examples
+) -> Material:
+    settings = embedding.settings
+    in_context = settings.get("recipe") == IN_CONTEXT
+    recipe = Recipe(settings.get("encoder"), settings.get("weights"), embedding.layers, in_context)
+    default = _default_blocks(embedding, task, recipe)
+    if layers is not None:
+        if not layers or not set(layers) <= set(embedding.layers):
+            raise InputError(f"The stored vectors have layers {list(embedding.layers)}, not {list(layers)}.")
+        default = tuple(map(embedding.layers.index, sorted(set(layers))))
+    blocks = torch.from_numpy(embedding.values)
+    return Material(
+        replace(examples, blocks=blocks, changes=blocks.unsqueeze(1)[:, :0]), recipe, default, embedding
+    )
+
+
+def _default_blocks(embedding: Embedding, task: Task, recipe: Recipe) -> tuple[int, ...]:
+    """All layers for content; for speakers, the voice layer and the next."""
+    count = len(embedding.layers)
+    used = count if task == "content" else min(count, len(embedding.voice_layers) + 1)
+    return (*range(used), *range(count, count + recipe.spectrum))

@@ -1,0 +1,132 @@
+"""What `protovox.fit` returns."""
+
+from dataclasses import dataclass, field, replace
+from html import escape
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from protovox.corpus.corpus import Corpus
+from protovox.encoders.base import FrameEncoder
+from protovox.encoders.hardware import choose_device
+from protovox.encoders.load import load_encoder
+from protovox.encoders.model_files import is_model
+from protovox.encoders.recipe import Recipe
+from protovox.encoders.segments import RECIPE as IN_CONTEXT
+from protovox.encoders.trainable import TrainableEncoder
+from protovox.encoders.trained import TrainedEncoder
+from protovox.errors import InputError
+from protovox.fewshot.adaptation import adapted_recall
+from protovox.fewshot.recogniser import Recogniser
+from protovox.fewshot.verification import Threshold, calibrate
+from protovox.report.recognition import model_summary
+from protovox.stats.estimate import Estimate
+from protovox.storage.atomic import StrPath
+from protovox.storage.text import printable, quoted
+from protovox.workflows.recognition.groups import Groups
+from protovox.workflows.recognition.material import Task
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """A fitted classifier. Print it, show it in a notebook, `save` it, or give it to `protovox.predict`."""
+
+    classes: tuple[str, ...]
+    task: Task
+    recipe: Recipe
+    recogniser: Recogniser
+    groups: Groups
+    seed: int
+    adapt_speaker: bool = False  # what `predict` does unless told otherwise
+    adapted: Estimate | None = None  # the mean recall to expect with it
+    threshold: Threshold | None = None  # for `verify`
+    trained: TrainableEncoder | None = None
+    trained_on: tuple[int, ...] = ()  # digests of that encoder's training clips
+    notes: tuple[str, ...] = ()
+    _encoders: dict[str, FrameEncoder] = field(default_factory=dict)  # by device, once loaded
+
+    @property
+    def expected(self) -> Estimate:
+        """The mean recall to expect on new speakers, or on whatever `groups.unit` says was held out."""
+        return self.recogniser.expected
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        """The encoder's layers that it uses."""
+        blocks = self.recogniser.head.choice.blocks
+        return tuple(layer for block, layer in enumerate(self.recipe.layers) if block in blocks)
+
+    def measured(self) -> "Model":
+        """With the figures that its task and options call for."""
+        held, random = self.recogniser.held, np.random.default_rng(self.seed)
+        tested = self.expected.value is not None and self.groups.unit in ("speaker", "voice")
+        can_verify = (
+            self.task == "speaker" and self.trained is None
+        )  # a trained encoder has heard every speaker
+        return replace(
+            self,
+            adapted=adapted_recall(held) if self.adapt_speaker and tested else None,
+            threshold=calibrate(self.recogniser.head, random) if can_verify else None,
+        )
+
+    def encoder(self, device: str) -> FrameEncoder:
+        if device not in self._encoders:
+            self._encoders[device] = self._load_encoder(device)
+        return self._encoders[device]
+
+    def blocks(self, corpus: Corpus, device: str) -> Tensor:
+        """The corpus's vectors as this model reads them: stored ones if they fit, else from the audio."""
+        recipe, stored = self.recipe, corpus.embedding
+        shape = self.recogniser.head.examples.blocks.shape[1:]
+        if (
+            stored is not None
+            and stored.values.shape[1:] == shape
+            and (stored.settings.get("weights"), stored.layers) == (recipe.weights, recipe.layers)
+            and (stored.settings.get("recipe") == IN_CONTEXT) == recipe.in_context
+        ):
+            return torch.from_numpy(stored.values)
+        if recipe.encoder is None:
+            raise InputError(
+                f"The model was fitted on your own vectors of {shape.numel():,} numbers. "
+                f"Give such vectors for {quoted(corpus.name)} too."
+            )
+        if corpus.clips is None:
+            raise InputError(
+                f"The vectors of {quoted(corpus.name)} are not those that the model reads. Give the audio."
+            )
+        return recipe.blocks(self.encoder(device), corpus)
+
+    def save(self, out: StrPath) -> None:
+        """Write `model.json` and `model.safetensors` into the folder `out`."""
+        from protovox.workflows.recognition.store import save_model  # which imports this module
+
+        save_model(self, out)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_encoders": {}}  # scikit-learn copies estimators between processes
+
+    def __repr__(self) -> str:
+        notes = (*self.notes, *self.groups.notes)
+        return model_summary(
+            self.classes, self.recipe, self.recogniser, self.groups.unit, self.adapted, self.threshold, notes
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+    def _load_encoder(self, device: str) -> FrameEncoder:
+        name = str(self.recipe.encoder)
+        if self.trained is not None:
+            return TrainedEncoder(self.trained, name, choose_device(device))
+        encoder = load_encoder(name, device, self.recipe.layers)
+        if encoder.settings["weights"] != self.recipe.weights:
+            raise InputError(
+                f"The weights of {printable(name)} are not those that the model was fitted with. "
+                "Restore them, or fit the model again."
+            )
+        if is_model(name) and isinstance(
+            encoder, TrainedEncoder
+        ):  # predicting its training clips claims no score
+            return TrainedEncoder(encoder.network, name, encoder.device)
+        return encoder
