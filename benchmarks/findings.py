@@ -1,6 +1,6 @@
 """How often the findings are right: on honest speaker splits, and on planted faults.
 
-python benchmarks/findings.py measure records.jsonl    # about half an hour on one core
+python benchmarks/findings.py measure records.jsonl    # about twenty minutes on one core
 python benchmarks/findings.py report records.jsonl
 """
 
@@ -171,6 +171,7 @@ def held_out_findings(records, strengths):
 
 
 def report(path):
+    pd.set_option("display.width", 120, "display.max_columns", None)
     records = pd.read_json(path, lines=True)
     records["harder"] = records.case.isin(HARDER) | (
         records.case.isin(HARDER_ON_DIGITS) & (records.corpus == "fsdd")

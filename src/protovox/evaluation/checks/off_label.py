@@ -30,7 +30,7 @@ def check_labels(scored: Scored) -> list[Evidence]:
     sampling = divide(np.full(classes, 0.25), counts) + divide(np.full(classes, 0.25), real_counts)
     error = np.sqrt(between * (1 / voices + 1 / (speakers.max() + 1)) + sampling / 2)
     drop = _angle(real_recall) - _angle(recall)
-    one_class = weigh(drop, 0.6, error)
+    one_class = weigh(drop, 0.7, error)
     compared = np.isfinite(drop)
     overall = float(np.mean(real_recall[compared] - recall[compared])) if compared.any() else 0.0
     all_classes = weigh(overall, 0.17, gap_error(hits, speakers, voices, len(clips)))

@@ -104,7 +104,7 @@ def _bandwidth(scored: Scored, own: Floats, real: Floats) -> Evidence:
         )
 
     few_voices = min(len(set(each.speakers)) for each in (scored.clips, scored.real)) < LEAST_SPEAKERS
-    least = (15 if reach > 4500 else 7.5) * (2 if few_voices else 1)  # voices differ most above 4 kHz
+    least = (15 if reach > 4500 else 9) * (2 if few_voices else 1)  # voices differ most above 4 kHz
     measure = _Measure(falls(own), falls(real), least, describe, quantiles=(0.15, 0.25), error_weight=0)
     return _excess(scored, "bandwidth", measure, "Check the sample rate, codec and filters of the output.")
 
