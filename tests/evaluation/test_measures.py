@@ -6,7 +6,7 @@ import pytest
 import torch
 from scipy import linalg, stats
 from scipy.spatial.distance import cdist
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, recall_score
 from sklearn.metrics.pairwise import cosine_similarity, polynomial_kernel
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neighbors import NearestCentroid
@@ -36,6 +36,11 @@ def test_f1_is_that_of_nearest_centroids(case):
     assert result.real.f1.value == pytest.approx(f1_score(real.label, held_out, average="macro"))
     assert result.candidates[0].similarity.f1.value == pytest.approx(
         f1_score(new.label, predicted, average="macro")
+    )
+    by_class = result.candidates[0].similarity.per_class.values()
+    assert [each.f1.value for each in by_class] == pytest.approx(f1_score(new.label, predicted, average=None))
+    assert [each.recall.value for each in by_class] == pytest.approx(
+        recall_score(new.label, predicted, average=None)
     )
     assert result.clips.predicted.tolist() == [*held_out, *predicted]
 

@@ -138,3 +138,14 @@ def test_select_keeps_the_good_digits(table, tmp_path):
     assert np.sum(kept.kind == "good") >= 0.85 * 200
     assert len(kept) + len(dropped) == len(pool)
     assert set(dropped.reason[dropped.kind == "copy"]) == {"copy"}
+
+
+def test_an_encoder_trained_for_the_occasion_judges_only_speakers_that_it_has_not_heard(table, monkeypatch):
+    monkeypatch.setattr("protovox.encoders.cnn.SmallSpectrogramCnn.steps", 2)
+    real = table("fsdd", "george jackson lucas nicolas")[:160:2]
+    copies = altered(real, lambda x: x / 2, rate=8000).drop(columns="speaker")
+    result = protovox.evaluate(real, copies, encoder="cnn-small")
+    judged = set(result.clips.speaker[result.clips.role == "real"])
+    assert len(judged) == 2
+    assert result.real.clips == result.candidates[0].clips == 40
+    assert all(f'"{speaker}"' in " ".join(result.real.notes) for speaker in set(real.speaker) - judged)

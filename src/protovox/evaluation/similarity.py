@@ -14,10 +14,9 @@ from protovox.stats.scores import (
     Codes,
     Floats,
     confusion_by,
-    f1_scores,
+    divide,
     macro_f1,
     mean_by,
-    recalls,
 )
 
 
@@ -46,9 +45,7 @@ class Tally:
         return self.sampled_f1().share(self.total.sum())
 
     def recall(self, label: int) -> Estimate:
-        parts = self.parts * (np.arange(len(self.total)) == label)[:, None]
-        sampled = jackknife(self.units.names, parts, lambda matrix: recalls(matrix)[..., label])
-        return sampled.share(self.total[label].sum())
+        return self._share(label, self.parts[:, label].sum(axis=1))
 
     def per_class(self, classes: list[str], real: "Tally") -> dict[str, ClassSimilarity]:
         return {
@@ -60,7 +57,14 @@ class Tally:
         }
 
     def _class_f1(self, label: int) -> Estimate:
-        sampled = jackknife(self.units.names, self.parts, lambda matrix: f1_scores(matrix)[..., label])
+        return self._share(
+            label, (self.parts[:, label].sum(axis=1) + self.parts[:, :, label].sum(axis=1)) / 2
+        )
+
+    def _share(self, label: int, wholes: Floats) -> Estimate:
+        """A class's hits over the sum of each unit's `wholes`."""
+        parts = np.column_stack([self.parts[:, label, label], wholes])
+        sampled = jackknife(self.units.names, parts, lambda sums: divide(sums[..., 0], sums[..., 1]))
         return sampled.share(self.total[label].sum())
 
 

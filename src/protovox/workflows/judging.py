@@ -8,6 +8,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source, load_sets
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
+from protovox.encoders.load import TRAINABLE
 from protovox.errors import InputError
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.judge import Judge
@@ -15,8 +16,10 @@ from protovox.evaluation.protocol import check_trained_on
 from protovox.evaluation.ratings import read_ratings
 from protovox.fewshot.prototypes import Distance
 from protovox.storage.text import counted, listed, quoted
+from protovox.workflows.own_encoder import train_on_half
 from protovox.workflows.vectors import Embedder
 
+_MOST_CLASSES = 500
 _LEAST_REAL_CLIPS = 3  # of a class: one to hold out, and two to measure its spread
 
 
@@ -54,9 +57,18 @@ def prepare(
         raise InputError(
             f"No candidate set has the column {quoted(ratings)}; the first has {listed(sets[0].table)}."
         )
+    if len(real_corpus.classes) > _MOST_CLASSES:
+        raise InputError(
+            f"The real corpus has {len(real_corpus.classes):,} classes, but sets are judged on at most "
+            f"{_MOST_CLASSES}. Check --label, or name some with --classes."
+        )
     corpora = screen([real_corpus, *sets], skip_bad=skip_bad)
     _check_classes(corpora[0])
-    embedder, classes = Embedder(corpora, encoder, device), corpora[0].classes
+    embedder = Embedder(corpora, encoder, device)
+    if encoder in TRAINABLE:
+        embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
+    _check_classes(corpora[0])
+    classes = corpora[0].classes
     measured = [ClipSet.measure(corpus, classes, embedder(corpus), seed) for corpus in corpora]
     encode = None if embedder.uses_stored else embedder.of_audio
     return Judge(measured[0], cast(Distance, distance), encode, trained_on), measured[1:]
