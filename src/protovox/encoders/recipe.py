@@ -88,6 +88,11 @@ def long_term_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
     return _SPECTRUM_WEIGHT * np.concatenate(moments, dtype=np.float32)
 
 
+def spectra_of_parts(samples: Waveform) -> Tensor:
+    """The long-term spectrum of a clip, and then those of its quarters. Shape: (5, 1024)."""
+    return torch.from_numpy(np.stack([long_term_spectrum(part, 512) for part in (samples, *_parts(samples))]))
+
+
 def _at_speeds(samples: Waveform) -> list[Waveform]:
     return [change_speed(samples, speed) if len(samples) > 16 else samples for speed in _SPEEDS]
 

@@ -17,7 +17,7 @@ from protovox.stats.scores import Floats, encode, mean_by
 
 LEAST_CLIPS = 8
 _LEAST_SPEAKERS, _MOST_SPEAKERS, _MOST_CLASSES = 3, 50, 100
-_ONE_CLASS = 0.45  # of the way from a class's usual share to all clips
+_ONE_CLASS = 0.35  # of the way from a class's usual share to all clips
 _FURTHEST_MIX = 0.35  # in total variation
 _ROUNDS = 30
 
@@ -71,8 +71,8 @@ class Adapter:
         if ((mix - self.shares) / (1 - self.shares)).max() > _ONE_CLASS:
             raise Declined("the clips are mostly of one class")
         if self._distance(mix) >= self.usual_mix:
-            return (logits - offset) / self.temperature
-        centred = matched = logits - logits.mean(0) + self.shares @ self.means
+            return self._fits(logits - offset) / self.temperature
+        centred = matched = self._fits(logits - logits.mean(0) + self.shares @ self.means)
         for _ in range(_ROUNDS):  # Sinkhorn's scaling, to the training shares
             matched = log_softmax(matched, 1)
             matched = matched - 0.8 * (logsumexp(matched, 0) - np.log(len(logits) * self.shares))
@@ -89,15 +89,18 @@ class Adapter:
         between = 0.7 * between + 0.3 * noise * np.trace(between) / np.trace(noise)  # speakers are few
         return cls(np.bincount(held.labels) / len(held), means, noise, between)
 
+    def _fits(self, logits: Floats) -> Floats:
+        """Each class's log-likelihood, once the speaker's offset is out."""
+        directions = np.linalg.solve(self.noise, self.means.T)
+        return logits @ directions - (self.means * directions.T).sum(1) / 2
+
     def _offset(self, logits: Floats) -> tuple[Floats, Floats]:
         """The speaker's most probable offset and mix of classes, by expectation-maximisation."""
         clips, classes = logits.shape
-        directions = np.linalg.solve(self.noise, self.means.T)
-        bias = (self.means * directions.T).sum(1) / 2
         gain = self.offsets @ np.linalg.inv(self.offsets + self.noise / clips)
         offset, mix = np.zeros(classes), self.shares
         for _ in range(_ROUNDS):
-            beliefs = softmax((logits - offset) @ directions - bias + np.log(mix), 1)
+            beliefs = softmax(self._fits(logits - offset) + np.log(mix), 1)
             mix = (beliefs.sum(0) + classes / 2 * self.shares) / (clips + classes / 2)
             offset = gain @ (logits - beliefs @ self.means).mean(0)
         return offset, beliefs.mean(0)

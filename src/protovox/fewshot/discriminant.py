@@ -72,15 +72,24 @@ class Discriminant:
 
         Shapes: (..., clips, dimensions) -> (..., clips, classes).
         """
+        centred = vectors - self.centre
         if self.distance == "cosine":
-            return COSINE_SCALE * self.likeness(vectors)
-        lengths = (self.means * self.directions).sum(-1).unsqueeze(-2)
-        return 2 * (vectors - self.centre) @ self.directions.mT - lengths
+            return (
+                COSINE_SCALE
+                * functional.normalize(centred, dim=-1)
+                @ functional.normalize(self.means, dim=-1).mT
+            )
+        return 2 * centred @ self.directions.mT - (self.means * self.directions).sum(-1).unsqueeze(-2)
 
-    def likeness(self, vectors: Tensor) -> Tensor:
-        """How squarely each clip points at each prototype; unlike a logit, low for a clip of no class."""
-        lengths = (self.means * self.directions).sum(-1).unsqueeze(-2).clamp(min=_TINY).sqrt()
-        return functional.normalize(vectors - self.centre, dim=-1) @ self.directions.mT / lengths
+    def likeness(self, vectors: Tensor, classes: Tensor) -> Tensor:
+        """Two signs that each clip is of the class given for it; unlike logits, they are low for a stranger.
+
+        How far it has come from the centre towards the prototype shows a class that was never taught, and minus
+        its plain distance shows unfamiliar audio. Shapes: (clips, dimensions), (clips,) -> (clips, 2).
+        """
+        centred, means, directions = vectors - self.centre, self.means[classes], self.directions[classes]
+        progress = (centred * directions).sum(1) / (means * directions).sum(1).clamp(min=_TINY)
+        return torch.stack([progress, -(centred - means).norm(dim=1)], 1)
 
 
 def class_means(vectors: Tensor, members: Tensor) -> Tensor:

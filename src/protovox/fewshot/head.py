@@ -65,7 +65,7 @@ class Head:
         return Metric.fit(support.vectors, support.members, support.variation, self.choice.shrinkage)
 
     def score(self, blocks: Tensor) -> tuple[Floats, Floats]:
-        """Each clip's logits, and its greatest likeness to a class. A class without examples never wins."""
+        """Each clip's logits, and its likeness to the winner. A class without examples never wins."""
         vectors = self.vectors(blocks)
         present, labels = np.unique(self.examples.labels, return_inverse=True)
         if self.network is None:
@@ -76,7 +76,7 @@ class Head:
         known = known - known.mean(1, keepdim=True)
         logits = (2 * known.amin(1, keepdim=True) - 1e-6).repeat(1, self.examples.classes)
         logits[:, present] = known
-        return logits.numpy(), self.discriminant.likeness(vectors)[:, present].amax(1).numpy()
+        return logits.numpy(), self.discriminant.likeness(vectors, logits.argmax(1)).numpy()
 
     def _support(self) -> Examples:
         return self.examples.of_blocks(self.choice.blocks).scaled(self.scale)

@@ -23,7 +23,7 @@ class HeldOut:
     """One row for each clip that could be tested."""
 
     logits: Floats  # (clips, classes)
-    likeness: Floats
+    likeness: Floats  # (clips, 2)
     labels: Codes
     groups: Codes
     folds: Codes
@@ -38,13 +38,24 @@ class HeldOut:
     def joined(cls, parts: Iterable["HeldOut"], classes: int) -> "HeldOut":
         codes = np.empty(0, dtype=np.intp)
         parts = [
-            cls(np.empty((0, classes), np.float32), np.empty(0, np.float32), codes, codes, codes),
+            cls(np.empty((0, classes), np.float32), np.empty((0, 2), np.float32), codes, codes, codes),
             *parts,
         ]
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def temperature(self) -> float:
         return fit_temperature(self.logits, self.labels)
+
+    def typicality(self, likeness: Floats) -> Floats:
+        """The share of these clips that fit their class no better, each judged by its worse sign."""
+
+        def worse_rank(signs: Floats) -> Codes:
+            pairs = zip(np.sort(self.likeness.T), signs.T, strict=True)
+            return np.min([np.searchsorted(known, sign, side="right") for known, sign in pairs], axis=0)
+
+        return np.searchsorted(np.sort(worse_rank(self.likeness)), worse_rank(likeness), side="right") / max(
+            1, len(self)
+        )
 
     def recall(self) -> Estimate:
         return recall_estimate(self.groups, self.labels, self.logits.argmax(1))

@@ -78,8 +78,7 @@ class Recogniser:
     def score(self, blocks: Tensor) -> tuple[Floats, Floats]:
         """Calibrated logits, and each clip's typicality: the share of held-out clips that fit worse."""
         logits, likeness = self.head.score(blocks)
-        ranks = np.searchsorted(np.sort(self.held.likeness), likeness, side="right")
-        return logits / self.temperature, ranks / max(1, len(self.held))
+        return logits / self.temperature, self.held.typicality(likeness)
 
     @cached_property
     def adapter(self) -> Adapter:

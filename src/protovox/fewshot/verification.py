@@ -69,13 +69,13 @@ def cosines(head: Head, blocks: Tensor) -> Floats:
     return (products / lengths / lengths.unsqueeze(1)).numpy()
 
 
-def closeness(blocks: Tensor, changes: Tensor) -> float:
-    """Two clips' score without a model: minus the log of their distance, disregarding `changes`.
+def closeness(spectra: Tensor) -> float:
+    """Two clips' score without a model: minus the log of their distance, disregarding how their parts differ.
 
-    Shapes: (2, blocks, width), (2, variants, blocks, width).
+    Shape: (2, the whole clip and then its parts, dimensions).
     """
-    gap = (blocks[:1] - blocks[1:]).flatten(1)
-    rows = changes.flatten(2).flatten(0, 1)
+    gap = spectra[:1, 0] - spectra[1:, 0]
+    rows = (spectra[:, 1:] - spectra[:, :1]).flatten(0, 1)
     metric = Metric(rows / rows.std().clamp(min=1e-10), torch.ones(1, 1), 1.0)
     return -float((gap * metric(gap)).mean().clamp(min=1e-12).log())
 

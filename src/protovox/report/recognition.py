@@ -99,7 +99,7 @@ def verdict_summary(
     if has_model:
         return "\n".join([*lines, f"Equal error rate on new speakers: {with_interval(error)}."])
     advice = (
-        f"Without --model this is rough: its error rate on acted emotional speech is {with_interval(error)}. "
+        f"Without --model this is rough: its error rate on the RAVDESS corpus is {with_interval(error)}. "
         "For a better answer, give a model from `protovox fit CORPUS --label speaker` on speech like yours."
     )
     return "\n".join(lines + paragraph(advice))

@@ -7,22 +7,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from protovox.audio.clip import RATE
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
+from protovox.encoders.recipe import spectra_of_parts
 from protovox.errors import InputError
 from protovox.fewshot.verification import LEAST_SPEAKERS, Threshold, closeness, cosines
 from protovox.report.recognition import verdict_summary
 from protovox.stats.estimate import Estimate
 from protovox.storage.atomic import StrPath
 from protovox.storage.text import counted, printable, quoted
-from protovox.workflows.recognition.material import hear
 from protovox.workflows.recognition.model import Model
 from protovox.workflows.recognition.store import load_model
 
 # From benchmarks/fewshot_speakers.py: fitted on EmoDB and the digits; the error is that on RAVDESS.
-GENERAL = Threshold(3.8, 0.3, Estimate(0.3, 0.2, 0.4))
+GENERAL = Threshold(3.910, 0.658, Estimate(0.335, 0.307, 0.364))
 _SHORTEST_S = 0.2
 
 
@@ -76,7 +75,9 @@ def verify(
                 f"{printable(clip.column('path')[0])} has under {_SHORTEST_S} s of sound. Use a longer clip."
             )
     if fitted is None:
-        score = general_scores(_pair(clips), [(0, 1)], device)[0]
+        if any(clip.clips is None for clip in clips):
+            raise InputError("Without a model, verify needs audio, not vectors.")
+        score = closeness(torch.stack([spectra_of_parts(next(clip.waveforms())[1]) for clip in clips]))
     else:
         score = float(
             cosines(fitted.recogniser.head, torch.cat([fitted.blocks(clip, device) for clip in clips]))[0, 1]
@@ -91,13 +92,6 @@ def verify(
     )
 
 
-def general_scores(corpus: Corpus, pairs: list[tuple[int, int]], device: str = "auto") -> list[float]:
-    """The score that needs no model, for pairs of rows."""
-    material = hear(corpus, "speaker", None, device)
-    examples = material.examples.of_blocks(material.default_blocks)
-    return [closeness(examples.blocks[list(pair)], examples.changes[list(pair)]) for pair in pairs]
-
-
 def _one_clip(source: Any, rate: int | None) -> Corpus:
     if isinstance(source, np.ndarray | torch.Tensor):
         source = {"audio": [source], "rate": rate}
@@ -108,9 +102,3 @@ def _one_clip(source: Any, rate: int | None) -> Corpus:
             "two audio files."
         )
     return corpus
-
-
-def _pair(clips: list[Corpus]) -> Corpus:
-    if any(clip.clips is None for clip in clips):
-        raise InputError("Without a model, verify needs audio, not vectors.")
-    return load_corpus({"audio": [next(clip.waveforms())[1] for clip in clips], "rate": RATE}, labelled=False)

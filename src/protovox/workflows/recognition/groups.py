@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.origins import RealNames
 from protovox.corpus.vectors import Embedding
 from protovox.encoders.segments import are_short_segments
 from protovox.grouping.folds import join
@@ -29,8 +30,7 @@ class Groups:
 
 def group(corpus: Corpus, task: Task, embedding: Embedding | None, seed: int) -> Groups:
     """The widest unit that leaves most classes something to test. Copies and their sources stay together."""
-    sources, paths = corpus.column("source"), corpus.column("path")
-    copies = join(duplicates_of(corpus), *_made_from(sources, paths))
+    copies = join(duplicates_of(corpus), *_made_from(corpus))
     notes, options = [], {}
     if task == "speaker":
         options = {unit: corpus.column(unit) for unit in ("video", "sentence") if all(corpus.column(unit))}
@@ -39,7 +39,7 @@ def group(corpus: Corpus, task: Task, embedding: Embedding | None, seed: int) ->
     elif embedding is not None and corpus.clips is not None and not are_short_segments(corpus.clips):
         random = np.random.default_rng(seed)
         options = {"voice": speakers_or_voices(speakers, corpus.labels, embedding, timbres(corpus), random)}
-    options |= {"recording": paths, "clip": copies.astype(object)}
+    options |= {"recording": corpus.column("path"), "clip": copies.astype(object)}
     for unit in options:
         codes = join(options[unit], copies)
         spread = pd.Series(codes).groupby(corpus.labels).nunique()
@@ -66,9 +66,11 @@ def names_of(corpus: Corpus, unit: str) -> Texts:
     return np.array([digests.get(name, "") for name in names], dtype=object)
 
 
-def _made_from(sources: Texts, paths: Texts) -> list[Texts]:
+def _made_from(corpus: Corpus) -> list[Texts]:
     """Keys that link each altered clip to its source, also through a chain of them."""
-    if not any(sources):
+    if not any(written := corpus.column("source")):
         return []
+    names, paths = RealNames(corpus), corpus.column("path")
+    sources = np.array([source and (names.named_by(source) or source) for source in written], dtype=object)
     linked = join(np.concatenate([paths, sources]), np.tile(np.arange(len(paths)), 2))
     return [linked[: len(paths)].astype(object)]
