@@ -51,7 +51,8 @@ def methods(data, options):
             predicted[folds == fold] = protovox.predict(model, table[folds == fold]).predicted
         recall = recall_estimate(encode(table["speaker"]), table["label"].to_numpy(), predicted)
         print(
-            f"{method:13} {recall.value:.3f} ({recall.low:.3f} to {recall.high:.3f}), slowest fit {max(seconds):.0f} s",
+            f"{method:13} {recall.value:.3f} ({recall.low:.3f} to {recall.high:.3f}), slowest fit "
+            f"{max(seconds):.0f} s",
             flush=True,
         )
 
@@ -61,7 +62,7 @@ def new_classes(data, options):
     names += ["siamese", "matching", "meta-lstm", "gnn", "gnn:class", "gnn:global"]
     print(
         protovox.benchmark(
-            data / "fsdd", method=names, shots=[1, 5], new_classes=True, folds=6, encoder=options.encoder
+            data / "fsdd", method=names, shots=[1, 5], new_classes=True, folds=3, encoder=options.encoder
         )
     )
 

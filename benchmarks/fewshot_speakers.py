@@ -41,7 +41,8 @@ print(f"Without a model: threshold {general.score:.3f}, temperature {general.tem
 for name, (scores, first, second) in {"emodb": emodb, "fsdd": digits, "ravdess": ravdess}.items():
     own = Threshold.fit(scores, first, second)
     print(
-        f"  {name}: error {error_rate(scores > general.score, first, second)}; equal at {own.score:.2f}: {own.error.value:.3f}"
+        f"  {name}: error {error_rate(scores > general.score, first, second)}; equal at {own.score:.2f}: "
+        f"{own.error.value:.3f}"
     )
 for name in ("emodb", "fsdd", "ravdess"):
     print(f"With a model of {name}: {protovox.fit(data / name, label='speaker').threshold.error}")

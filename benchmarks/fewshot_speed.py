@@ -2,8 +2,8 @@
 
     python benchmarks/fewshot_speed.py PATH/TO/emodb
 
-Both sides draw their episodes, with support and query speakers apart, and classify them. The loop is also run on
-our episodes, to show that the answers agree.
+Both sides draw their episodes, with support and query speakers apart, and classify them. The loop is also run
+on our episodes, to show that the answers agree.
 """
 
 import sys
@@ -63,5 +63,6 @@ for distance in ("euclidean", "mahalanobis"):
     ]
     agreed = np.mean(np.ravel(theirs) == ours[:300].ravel())
     print(
-        f"{distance}: {fast:.2f} s against {slow:.2f} s, {slow / fast:.1f} times faster; {agreed:.2%} of answers agree"
+        f"{distance}: {fast:.2f} s against {slow:.2f} s, {slow / fast:.1f} times faster; {agreed:.2%} of "
+        "answers agree"
     )

@@ -61,4 +61,5 @@ def test_an_utterance_is_encoded_once_and_then_cached(recording):
 
 def test_only_short_segments_are_heard_in_context(recording):
     assert are_short_segments([Clip(recording, 1, 1.1)])
+    assert not are_short_segments([Clip(recording, 0, 0.5)])  # a whole short file, listed with its duration
     assert not are_short_segments([Clip(recording, 1, 4), Clip(recording)])

@@ -34,7 +34,7 @@ Span = tuple[int, int]  # of samples in a stretch
 
 def are_short_segments(clips: Sequence[Clip]) -> bool:
     """Whether most clips are parts of recordings, and too short to be heard well alone."""
-    short = sum(clip.end_s is not None and clip.end_s - (clip.start_s or 0) < _LONGEST_S for clip in clips)
+    short = sum(clip.end_s - clip.start_s < _LONGEST_S for clip in clips if clip.start_s and clip.end_s)
     return short > len(clips) / 2
 
 

@@ -16,6 +16,7 @@ from protovox.fewshot.prototypes import solve_covariance
 Distance = Literal["mahalanobis", "euclidean", "cosine"]
 COSINE_SCALE = 10.0  # cosines span too little for a softmax
 _TINY = 1e-20
+_FLOOR = 1e-2  # of the variance, relative to the rest, where the support's clips are all but equal
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Metric:
         if variation is not None:
             residuals = torch.cat([residuals, variation.flatten(-3, -2).to(support.dtype)], -2)
         variance = (support - support.mean(-2, keepdim=True)).square().mean((-2, -1), keepdim=True) + _TINY
+        variance = variance.maximum(_FLOOR * residuals.square().mean((-2, -1), keepdim=True))
         weight = residuals.shape[-2] / support.shape[-2]  # the covariance is a mean over clips, not over rows
         return cls(residuals * (weight / variance).sqrt(), variance, shrinkage)
 
@@ -84,8 +86,8 @@ class Discriminant:
     def likeness(self, vectors: Tensor, classes: Tensor) -> Tensor:
         """Two signs that each clip is of the class given for it; unlike logits, they are low for a stranger.
 
-        How far it has come from the centre towards the prototype shows a class that was never taught, and minus
-        its plain distance shows unfamiliar audio. Shapes: (clips, dimensions), (clips,) -> (clips, 2).
+        How far it has come from the centre towards the prototype shows a class that was never taught, and
+        minus its plain distance shows unfamiliar audio. Shapes: (clips, dimensions), (clips,) -> (clips, 2).
         """
         centred, means, directions = vectors - self.centre, self.means[classes], self.directions[classes]
         progress = (centred * directions).sum(1) / (means * directions).sum(1).clamp(min=_TINY)
@@ -126,8 +128,9 @@ def logits_from_products(
             rows[..., :clips, :] -= members @ (averages.mT @ rows[..., :clips, :])
             return rows
 
-        squares = inner.diagonal(dim1=-2, dim2=-1)[..., None, :clips].mean(-1, keepdim=True)
-        penalty = ridge * (squares - centre_length).clamp(min=_TINY)
+        squares = inner.diagonal(dim1=-2, dim2=-1).unsqueeze(-2)
+        variance = squares[..., :clips].mean(-1, keepdim=True) - centre_length
+        penalty = ridge * variance.maximum(_FLOOR * squares.mean(-1, keepdim=True) + _TINY)
         system = residual(residual(inner.clone()).mT)
         system.diagonal(dim1=-2, dim2=-1).add_(clips * penalty[..., 0])
         solved = torch.cholesky_solve(residual(to_means.clone()), torch.linalg.cholesky(system))

@@ -51,7 +51,9 @@ class Examples:
         )
 
     def sampler(self) -> Sampler:
-        return Sampler(self.labels, self.groups, [self.strata])
+        """For training. It keeps groups apart, unless most classes have only one."""
+        sampler = Sampler(self.labels, self.groups, [self.strata])
+        return sampler if np.median(sampler.most_shots()) >= 1 else Sampler(self.labels, None, [self.strata])
 
     def scaled(self, scale: Tensor) -> "Examples":
         """Divided by a scale for each feature. Shape: (blocks, width)."""

@@ -74,7 +74,8 @@ class Network(nn.Module):
         trainer = Trainer(
             network.adapter, network.method, lambda rows, _: points[rows], sampler, schedule, effort.seed
         )
-        trainer.run(description=f"Training {kind}")
+        if sampler.most_shots().any():  # with one clip of each class, it stays as it starts
+            trainer.run(description=f"Training {kind}")
         return network.eval()
 
     @torch.no_grad()

@@ -104,7 +104,7 @@ class Trainer:
         torch.manual_seed(int(random.integers(2**63)))
         episodes = self.sampler.draw(schedule.shape, schedule.episodes_per_step, random, repeat=True)
         if (episodes.query == ABSENT).all():
-            raise InputError("Training needs a class with clips of two speakers or recordings. Add clips.")
+            raise InputError("Training needs two or more clips of each class. Add clips.")
         rows = np.union1d(episodes.support, episodes.query[episodes.query != ABSENT])
         with torch.autocast(
             device.type, schedule.autocast, enabled=schedule.autocast not in (None, torch.float32)

@@ -8,7 +8,8 @@ from pathlib import Path
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
 from protovox.encoders.checkpoint import weights_digest
-from protovox.encoders.model_files import DESCRIPTION, TENSORS
+from protovox.encoders.load import lasting_name
+from protovox.encoders.model_files import DESCRIPTION, TENSORS, is_model
 from protovox.encoders.trained import audio_digest
 from protovox.errors import InputError
 from protovox.fewshot.head import Choice
@@ -17,6 +18,7 @@ from protovox.fewshot.network import Effort
 from protovox.fewshot.recogniser import Recogniser
 from protovox.fewshot.selection import candidates
 from protovox.storage.atomic import StrPath, check_outputs
+from protovox.storage.text import printable
 from protovox.workflows.recognition.groups import group
 from protovox.workflows.recognition.growth import grow
 from protovox.workflows.recognition.material import (
@@ -75,8 +77,8 @@ def fit(
         InputError: For anything that the caller can fix; the message says how.
     """
     kind, effort = Kind.parse(method), Effort(seed, steps)
-    if shrinkage is not None and not (1e-3 <= shrinkage < math.inf):
-        raise InputError(f"--shrinkage must be at least 0.001, not {shrinkage}.")
+    if shrinkage is not None and not (0.01 <= shrinkage < math.inf):
+        raise InputError(f"--shrinkage must be at least 0.01, not {shrinkage}.")
     _check_out(out, corpus)
     loaded = read_labelled(corpus, ReadOptions(label, pattern, label_map, classes), skip_bad, only_train=True)
     kind.check(len(loaded.classes))
@@ -85,6 +87,8 @@ def fit(
         raise InputError("--adapt-speaker takes out who speaks, but the classes are speakers. Leave it out.")
     augment = len(loaded) <= MOST_CLIPS_TO_AUGMENT if augment is None else augment
     material = hear(loaded, purpose, encoder, device, layers, augment, balance_columns(loaded, balance))
+    if out is not None and is_model(out) and material.recipe.encoder == lasting_name(str(out)):
+        raise InputError(f"{printable(out)} holds the encoder of these vectors. Choose another --out.")
     groups = group(loaded, purpose, material.embedding, seed)
     examples, recipe = replace(material.examples, groups=groups.codes), material.recipe
     choices = _choices(material, kind, layers, shrinkage)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from html import escape
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
+from protovox.corpus.parquet import write_parquet
 from protovox.corpus.screen import screen
 from protovox.corpus.write import write_csv
 from protovox.errors import InputError
@@ -49,7 +51,11 @@ class Predictions:
         return self.table[[f"p_{name}" for name in self.classes]].to_numpy(dtype=float)
 
     def save(self, out: StrPath) -> None:
-        write_csv(self.table, out)
+        """Write CSV or, by its name, Parquet."""
+        if Path(out).suffix.lower() == ".parquet":
+            write_parquet(self.table, None, out)
+        else:
+            write_csv(self.table, out)
 
     def summary(self, most_rows: int | None = 20) -> str:
         return predictions_summary(self.table, self.probabilities, self.recall, self.notes, most_rows)

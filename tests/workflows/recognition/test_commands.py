@@ -38,7 +38,8 @@ def test_fit_add_predict_embed_and_verify_from_the_command_line(known, new, tmp_
 
 def test_benchmark_writes_a_page_that_keeps_labels_as_text(digits, tmp_path, open_page):
     digits.replace({"label": {"0": "<img src=x>"}}).to_csv(tmp_path / "digits.csv", index=False)
-    options = "--method prototypical,siamese --encoder openai/whisper-base,cnn-small --episodes 6 --folds 2 --steps 1"
+    options = "--method prototypical,siamese --encoder openai/whisper-base,cnn-small"
+    options += " --episodes 6 --folds 2 --steps 1"
     text = run("benchmark", tmp_path / "digits.csv", *options.split(), "--out", tmp_path)
     assert "After training on 36 clips of the same classes" in text
     scores = json.loads((tmp_path / "report.json").read_text())["scores"]

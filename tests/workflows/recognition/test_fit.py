@@ -56,6 +56,18 @@ def test_a_trained_method_is_saved_and_takes_a_new_class_without_training(vector
     assert "Declined" in repr(result)
 
 
+@pytest.mark.parametrize("method", ["prototypical", "siamese", "matching", "meta-lstm", "gnn"])
+@pytest.mark.parametrize("rows", [[0, 5], [0, 5, 15, 20], [0, 1, 2, 5, 6, 10, 15, 16, 20]])
+def test_the_smallest_and_most_uneven_corpora_can_be_fitted(vectors, method, rows):
+    model = protovox.fit(vectors.iloc[rows], method=method, steps=1)
+    np.testing.assert_allclose(protovox.predict(model, vectors).probabilities.sum(1), 1)
+
+
+def test_one_clip_under_two_labels_gives_even_odds(known):
+    model = protovox.fit(known.iloc[[0, 0]].assign(label=["a", "b"]))
+    np.testing.assert_allclose(protovox.predict(model, known.head(3)).probabilities, 0.5)
+
+
 def test_dev_and_test_rows_are_never_fitted(vectors):
     model = protovox.fit(vectors.assign(split=np.where(vectors["speaker"] < 2, "train", "test")))
     assert len(model.recogniser.head.examples) == 30
@@ -162,7 +174,7 @@ def test_a_trained_encoder_is_saved_and_serves_as_an_encoder_for_other_clips_onl
     [
         ({"classes": ["a"]}, "has one class"),
         ({"balance": ["dialect"]}, 'no column "dialect"'),
-        ({"shrinkage": 0}, "at least 0.001"),
+        ({"shrinkage": 0}, "at least 0.01"),
         ({"encoder": "openai/whisper-base"}, "no audio"),
         ({"task": "words"}, "no task"),
     ],

@@ -1,4 +1,4 @@
-"""Saved models. `format_1` holds two that later versions must still read, made from tones and random numbers."""
+"""Saved models. `format_1` holds two that must stay readable, made from tones and random numbers."""
 
 import json
 import shutil

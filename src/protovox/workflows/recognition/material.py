@@ -99,6 +99,8 @@ def hear(
     if corpus.clips is None:
         raise InputError(f"{quoted(corpus.name)} has vectors but no audio. Leave out --encoder to use them.")
     if encoder in TRAINABLE:
+        if layers is not None:
+            raise InputError(f"The {encoder} encoder has no layers to choose from. Leave out --layers.")
         design, where = trainable(encoder), choose_device(device)
         with torch.random.fork_rng([]):
             features_of = design().features
