@@ -1,1 +1,1 @@
-"""Transforms of waveforms."""
+"""Transforms of waveforms and spectrograms."""

@@ -2,8 +2,10 @@
 
 import numpy as np
 import scipy.fft
+import soxr
 
 from protovox.audio.clip import RATE, Waveform
+from protovox.augment.retime import retime
 
 
 def add_noise(samples: Waveform, snr_db: float, rng: np.random.Generator) -> Waveform:
@@ -23,3 +25,31 @@ def low_pass(samples: Waveform, cutoff_hz: float) -> Waveform:
     edge = ((np.fft.rfftfreq(size, 1 / RATE) / cutoff_hz - 0.95) / 0.1).clip(0, 1)
     spectrum = scipy.fft.rfft(samples, size) * np.cos(edge * np.pi / 2) ** 2
     return scipy.fft.irfft(spectrum, size)[: len(samples)].astype(np.float32)
+
+
+def change_speed(samples: Waveform, factor: float) -> Waveform:
+    """Play the clip so many times faster, which also raises its pitch."""
+    return soxr.resample(np.pad(samples, (0, max(0, 4 - len(samples)))), RATE * factor, RATE)
+
+
+def shift_pitch(samples: Waveform, semitones: float) -> Waveform:
+    """Raise the pitch, and the formants with it, but keep the length."""
+    factor = 2 ** (semitones / 12)
+    longer = retime(samples, [0, len(samples)], [0, round(len(samples) * factor) + 4])
+    return change_speed(longer, factor)[: len(samples)]
+
+
+def reverberate(samples: Waveform, rt60_s: float, rng: np.random.Generator) -> Waveform:
+    """Add a room whose echoes fall by 60 dB in `rt60_s`. The length and the mean power stay as they were.
+
+    The echoes are decaying noise, with as much energy as the direct sound at an RT60 of half a second.
+    """
+    seconds = np.arange(round(rt60_s * RATE), dtype=np.float32) / RATE
+    response = rng.standard_normal(len(seconds), dtype=np.float32) * 10 ** (-3 * seconds / rt60_s)
+    response *= np.float32(np.sqrt(rt60_s / 0.5)) / np.linalg.norm(response)
+    response[0] = 1
+    size = scipy.fft.next_fast_len(len(samples) + len(response), real=True)
+    wet = scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size), size)[
+        : len(samples)
+    ]
+    return wet * np.float32(np.linalg.norm(samples) / max(np.linalg.norm(wet), 1e-20))

@@ -32,7 +32,7 @@ class SpectrogramCnn(TrainableEncoder):
     """Four blocks on a viridis spectrogram of the whole clip, with the paper's size and schedule."""
 
     name: ClassVar[str] = "cnn"
-    size = 256
+    size, mel = 256, False
     steps, shots, queries, halve_every = 1000, 20, 20, 100
     colours: Tensor
 
@@ -49,7 +49,7 @@ class SpectrogramCnn(TrainableEncoder):
 
     def levels(self, samples: Waveform) -> Levels:
         """The image, without the silence at the clip's ends."""
-        return spectrogram_levels(samples[speech_span(samples)], self.size)
+        return spectrogram_levels(samples[speech_span(samples)], self.size, self.mel)
 
     def features_of(self, levels: Levels) -> Tensor:
         """The bytes of the image, and then those of its patches' moments, which speed up training."""
@@ -80,11 +80,11 @@ class SpectrogramCnn(TrainableEncoder):
 
 
 class SmallSpectrogramCnn(SpectrogramCnn):
-    """The same network on a sixteenth of the pixels, with a schedule that a laptop runs in half a minute."""
+    """The same network for a laptop. With so few rows the frequency axis is mel, or pitch would be lost."""
 
     name: ClassVar[str] = "cnn-small"
-    size = 64
-    steps, shots, queries, halve_every = 300, 10, 10, 60
+    size, mel = 64, True
+    steps, shots, queries, halve_every = 300, 5, 5, 75
 
 
 def _colours() -> Tensor:

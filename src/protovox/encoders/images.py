@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from protovox.audio.clip import Waveform
-from protovox.audio.spectra import power_spectrogram
+from protovox.audio.spectra import mel_filters, power_spectrogram
 
 RANGE_DB = 80
 
@@ -33,10 +33,11 @@ VIRIDIS = bytes.fromhex(
 )
 
 
-def spectrogram_levels(samples: Waveform, size: int) -> Levels:
+def spectrogram_levels(samples: Waveform, size: int, mel: bool = False) -> Levels:
     """The whole clip as a square, from `RANGE_DB` below its loudest point (0) up to that point (255)."""
     speech = (samples - samples.mean()) / np.float32(max(np.abs(samples).max(), 1e-12))
-    power = power_spectrogram(speech, 512, int(np.clip(len(speech) // size, 16, 128)))[:, 1:]
+    power = power_spectrogram(speech, 512, int(np.clip(len(speech) // size, 16, 128)))
+    power = power @ mel_filters(size, 512) if mel else power[:, 1:]
     decibels = 10 * np.log10(power.T / max(power.max(), 1e-12) + 1e-12)
     image = torch.from_numpy((1 + decibels / RANGE_DB).clip(0, 1))[None, None]
     image = functional.interpolate(image, (size, size), mode="bilinear", antialias=True)
