@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from protovox.encoders.cnn import SmallSpectrogramCnn, SpectrogramCnn
+from protovox.encoders.cnn_workspace import empty
 from protovox.encoders.images import VIRIDIS, spectrogram_levels
 
 
@@ -21,9 +22,10 @@ def stock_network(encoder):
     return nn.Sequential(*layers, nn.Flatten()).double()
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 2e-3), (torch.bfloat16, 0.3)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 2e-3), (torch.bfloat16, 0.5)])
 def test_training_gives_the_values_gradients_and_statistics_of_stock_layers(monkeypatch, dtype, tolerance):
-    monkeypatch.setattr("protovox.encoders.cnn_kernels._PIXELS", 2 * 32**2)  # several uneven lots
+    """Rounding to bf16 changes which place wins some poolings, as it does under stock autocast."""
+    monkeypatch.setattr("protovox.encoders.cnn_workspace._PIXELS", 2 * 32**2)  # several uneven lots
     torch.manual_seed(0)
     encoder = SmallSpectrogramCnn()
     encoder.dropout.p = 0
@@ -45,9 +47,18 @@ def test_training_gives_the_values_gradients_and_statistics_of_stock_layers(monk
         statistics = [value for name, value in network.named_buffers() if "running" in name]
         return [vectors, *(weight.grad for weight in network.parameters()), *statistics]
 
-    assert ours.dtype == dtype
+    assert ours.dtype == dtype and (ours - theirs).norm() < tolerance / 10 * theirs.norm()
     for got, expected in zip(results(ours, encoder), results(theirs, stock), strict=True):
         assert (got - expected).norm() < tolerance * expected.norm()
+
+
+def test_memory_is_reused_only_once_nothing_refers_to_it():
+    first = empty(2, 4, 3, torch.float32)
+    address, part = first.data_ptr(), first[1]
+    del first
+    second = empty(2, 4, 3, torch.float32)
+    del part
+    assert second.data_ptr() != address == empty(2, 4, 3, torch.float32).data_ptr()
 
 
 def test_a_clips_vector_depends_neither_on_its_level_nor_on_its_batch():

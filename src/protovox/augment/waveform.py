@@ -52,4 +52,4 @@ def reverberate(samples: Waveform, rt60_s: float, rng: np.random.Generator) -> W
     wet = scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size), size)[
         : len(samples)
     ]
-    return wet * np.float32(np.linalg.norm(samples) / max(np.linalg.norm(wet), 1e-20))
+    return wet * np.float32(np.linalg.norm(samples) / (np.linalg.norm(wet) + 1e-20))

@@ -1,13 +1,13 @@
 """The spectrogram CNN of Baird et al. (2021), section 3.1."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
 from protovox.audio.clip import Waveform
 from protovox.audio.measures import speech_span
-from protovox.encoders import cnn_kernels
+from protovox.encoders import cnn_kernels, cnn_workspace
 from protovox.encoders.images import VIRIDIS, Levels, spectrogram_levels
 from protovox.encoders.trainable import TrainableEncoder
 
@@ -43,6 +43,11 @@ class SpectrogramCnn(TrainableEncoder):
         self.blocks = nn.ModuleList(Block(*block) for block in _BLOCKS)
         self.dropout = nn.Dropout(0.4)
         self.register_buffer("colours", _colours(), persistent=False)
+
+    def train(self, mode: bool = True) -> Self:
+        if not mode:
+            cnn_workspace.release()
+        return super().train(mode)
 
     def features(self, samples: Waveform) -> Tensor:
         return self.features_of(self.levels(samples))

@@ -5,20 +5,16 @@ a few images go through all of a block's steps while they are in the cache; pool
 the ReLU, which are monotonic; and the first norm's statistics follow from moments of the images themselves.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from protovox.encoders.hardware import one_core_each
+from protovox.encoders.cnn_workspace import empty, summed
 
 _PATCH = 36  # 3 x 3 pixels of red, green, blue and a constant 1, which carries the bias
-_PIXELS = 2**16  # that are worked on at once
 _BITS = {torch.bfloat16: torch.int16, torch.float16: torch.int16, torch.float32: torch.int32}
 
 
@@ -46,7 +42,7 @@ def block(layers: Any, images: Tensor) -> Tensor:
     weight = layers.convolution.weight * sign.view(-1, 1, 1, 1)
     pooled, mean, variance = _ConvolvePool.apply(images, weight, layers.pooling)
     scale, shift = _affine(layers.norm, mean * sign, variance, images[:, 0].numel())
-    return _scaled(pooled, scale * sign, shift).relu_()
+    return _ScaleRectify.apply(pooled, scale * sign, shift)
 
 
 def _affine(norm: nn.BatchNorm2d, mean: Tensor, variance: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -59,7 +55,7 @@ def _affine(norm: nn.BatchNorm2d, mean: Tensor, variance: Tensor, count: int) ->
 
 
 def _scaled(images: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
-    """`images * scale + shift` for each channel, in one pass, and with its sums in fp32."""
+    """`images * scale + shift` for each channel, in one pass."""
     zeros = torch.zeros(len(scale))
     return functional.batch_norm(images, zeros, zeros + 0.5, scale, shift, eps=0.5)
 
@@ -71,16 +67,16 @@ class _ConvolvePool(torch.autograd.Function):
     def forward(context: Any, images: Tensor, weight: Tensor, pooling: int) -> tuple[Tensor, Tensor, Tensor]:
         count, _, size, _ = images.shape
         weight = weight.to(images.dtype).contiguous(memory_format=torch.channels_last)
-        full = _empty(count, size, len(weight), images.dtype)
-        pooled = _empty(count, size // pooling, len(weight), images.dtype)
+        full = empty(count, size, len(weight), images.dtype)
+        pooled = empty(count, size // pooling, len(weight), images.dtype)
 
         def work(part: slice) -> Tensor:
             full[part] = convolved = functional.conv2d(images[part], weight, padding=1)
             pooled[part] = functional.max_pool2d(convolved, pooling)
-            mean, variance = torch.batch_norm_update_stats(convolved, *torch.zeros(2, len(weight)), 0.0)
+            mean, variance = torch.batch_norm_update_stats(convolved, None, None, 0.0)
             return len(convolved) * torch.stack([mean.double(), variance + mean.double() ** 2])
 
-        mean, square = _summed(work, count, size) / count
+        mean, square = summed(work, count, size) / count
         context.pooling = pooling
         context.save_for_backward(images, weight, full, mean.float())
         return pooled, mean.float(), (square - mean**2).float()
@@ -103,7 +99,38 @@ class _ConvolvePool(torch.autograd.Function):
             )
             return of_weight.float()
 
-        return of_images, _summed(work, count, size), None
+        return of_images, summed(work, count, size), None
+
+
+class _ScaleRectify(torch.autograd.Function):
+    """`relu(images * scale + shift)`. The images' gradient takes their place in memory."""
+
+    @staticmethod
+    def forward(context: Any, images: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+        count, channels, size, _ = images.shape
+        result = empty(count, size, channels, images.dtype)
+
+        def work(part: slice) -> int:
+            torch.clamp(_scaled(images[part], scale, shift), min=0, out=result[part])
+            return 0
+
+        summed(work, count, size)
+        context.save_for_backward(images, scale, result)
+        return result
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        images, scale, result = context.saved_tensors
+        zeros = torch.zeros(len(scale))
+
+        def work(part: slice) -> Tensor:
+            active = torch.ops.aten.threshold_backward(gradients[0][part], result[part], 0)
+            images[part], *sums = torch.ops.aten.native_batch_norm_backward(
+                active, images[part], scale, zeros, zeros + 0.5, None, None, False, 0.5, [True] * 3
+            )
+            return torch.stack(sums)
+
+        return images, *summed(work, len(images), images.shape[-1])
 
 
 class _ConvolveRectifyPool(torch.autograd.Function):
@@ -115,8 +142,8 @@ class _ConvolveRectifyPool(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, pixels: Tensor, weight: Tensor, dtype: torch.dtype) -> Tensor:
         count, size = len(pixels), pixels.shape[1] - 2
-        pooled = _empty(count, size // 2, len(weight), dtype)
-        winners = _empty(count, size // 2, len(weight), torch.int8)  # the place from 1, or 0 for the ReLU's 0
+        pooled = empty(count, size // 2, len(weight), dtype)
+        winners = empty(count, size // 2, len(weight), torch.int8)  # the place from 1, or 0 for the ReLU's 0
         weight = weight.T.to(dtype).contiguous()
 
         def work(part: slice) -> int:
@@ -129,7 +156,7 @@ class _ConvolveRectifyPool(torch.autograd.Function):
             _rows(winners[part]).copy_(winner)
             return 0
 
-        _summed(work, count, size)
+        summed(work, count, size)
         context.save_for_backward(pixels, winners)
         return pooled
 
@@ -146,7 +173,7 @@ class _ConvolveRectifyPool(torch.autograd.Function):
                 of_weight += patches.T @ torch.eq(winner, place, out=flag).mul_(bits).view(dtype)
             return of_weight
 
-        return None, _summed(work, len(pixels), pixels.shape[1] - 2).T, None
+        return None, summed(work, len(pixels), pixels.shape[1] - 2).T, None
 
 
 def _pixels(levels: Tensor, colours: Tensor) -> Tensor:
@@ -167,25 +194,5 @@ def _patch_index(shape: torch.Size) -> Tensor:
     return windows.unflatten(2, (-1, 2)).unflatten(1, (-1, 2)).permute(2, 4, 0, 1, 3, 6, 7, 5).flatten()
 
 
-def _summed(work: Callable[[slice], Any], count: int, size: int) -> Tensor:
-    """The sum of the work on a few images at a time, each lot on a core of its own."""
-    step = max(1, _PIXELS // size**2)
-    parts = [slice(start, start + step) for start in range(0, count, step)]
-    with one_core_each(torch.device("cpu")) as cores:
-        return sum(_threads(cores).map(torch.no_grad()(work), parts))
-
-
-@lru_cache(1)
-def _threads(cores: int) -> ThreadPoolExecutor:
-    """Kept between episodes, since each thread holds its compiled convolutions and its memory."""
-    return ThreadPoolExecutor(cores)
-
-
 def _rows(images: Tensor) -> Tensor:
     return images.permute(0, 2, 3, 1).flatten(0, 2)
-
-
-def _empty(count: int, size: int, channels: int, dtype: torch.dtype) -> Tensor:
-    """Channels-last images. numpy asks the system for huge pages, which are several times quicker to fill."""
-    memory = np.empty((count, size, size, channels * dtype.itemsize), dtype=np.uint8)
-    return torch.from_numpy(memory).view(dtype).permute(0, 3, 1, 2)

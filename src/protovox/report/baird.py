@@ -62,7 +62,7 @@ def as_text(study: Study) -> str:
     def cell(estimate: Estimate, signed: bool = False) -> str:
         return f"{number(estimate.value, signed)} ({interval(estimate, signed) or 'no interval'})"
 
-    gains, heads = _gains(study.plausibility), [f"{model} model" for model in MODELS]
+    gains, heads = _gains(study.held_out), [f"{model} model" for model in MODELS]
     similarity = [[name, *(cell(study.similarity[m][name].estimate) for m in MODELS)] for name in study.sets]
     diversity = [
         [name, *(figure(float(np.mean(list(study.diversity[m][name].values())))) for m in MODELS)]
@@ -75,7 +75,7 @@ def as_text(study: Study) -> str:
     blocks = [
         terminal.table([["Similarity (F1)", *heads], *similarity]),
         terminal.table([["Diversity (distance)", *heads], *diversity]),
-        terminal.table([["Plausibility", "F1 on Fold-3", "gain"], *plausibility]),
+        terminal.table([["Plausibility", "F1 on Fold-3", "gain on Folds 2 and 3"], *plausibility]),
         [line for note in study.notes for line in terminal.paragraph(note, "- ")],
     ]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)

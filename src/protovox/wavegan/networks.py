@@ -55,6 +55,10 @@ def _channels(width: int) -> list[tuple[int, int]]:
     return list(pairwise([1, width, 2 * width, 4 * width, 8 * width, 16 * width]))
 
 
+def _weights(layers: nn.ModuleList) -> list[Tensor]:
+    return [layer.get_parameter("weight").detach() for layer in layers]
+
+
 class Generator(nn.Module):
     """Latents to waveforms. With several classes, each has its own gain for every channel."""
 
@@ -77,10 +81,10 @@ class Generator(nn.Module):
         the latents fade layer by layer, and a short training yields nothing but those tones.
         """
         self.dense.weight.normal_(0, 0.04)
-        for layer in self.layers:
-            layer.weight.normal_(0, (2 * _STRIDE / _KERNEL / len(layer.weight)) ** 0.5)
-            layer.weight -= layer.weight.mean(0)  # cancels the mean of the ReLU before it
-        self.layers[-1].weight *= 0.3
+        for weight in _weights(self.layers):
+            weight.normal_(0, (2 * _STRIDE / _KERNEL / len(weight)) ** 0.5)
+            weight -= weight.mean(0)  # cancels the mean of the ReLU before it
+        _weights(self.layers)[-1].mul_(0.3)
         for part in (self.dense, *self.layers):
             part.bias.requires_grad_(False)
 
@@ -101,8 +105,8 @@ class Critic(nn.Module):
     def __init__(self, width: int, classes: int = 1, quick_start: bool = False) -> None:
         super().__init__()
         self.layers = nn.ModuleList(Strided(*size) for size in _channels(width))
-        for layer in self.layers if quick_start else ():
-            layer.weight.data *= 1.5  # so that the gradient's norm starts near 1
+        for weight in _weights(self.layers) if quick_start else ():
+            weight.mul_(1.5)  # so that the gradient's norm starts near 1
         # No bias: it would cancel in every loss.
         self.dense = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, _FRAMES * 16 * width)))
         self.projection = nn.Parameter(torch.zeros(classes, 16 * width)) if classes > 1 else None
