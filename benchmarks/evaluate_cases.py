@@ -55,7 +55,7 @@ def leakage():
         for size in trial.sizes if name == "exact copies" else [None]:
             show(f"{name}{f', {size} a class' if size else ''}", trial.gain(extra, size).estimate())
     everything = [np.arange(len(real))] * len(trial.protocol.splits)
-    leaky = Extra(shifted.content, shifted.labels, extra.made_from, everything)
+    leaky = Extra(shifted.content, shifted.labels, shifted.cases, extra.made_from, everything)
     show("time-shifted copies, all kept in training", trial.gain(leaky, None).estimate())
 
 

@@ -8,6 +8,7 @@ import typer
 
 import protovox
 from protovox.cli.options import (
+    By,
     Classes,
     Device,
     Encoder,
@@ -46,6 +47,7 @@ def evaluate(
     ratings: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Listeners' ratings, to correlate with the scores.")
     ] = None,
+    by: By = None,
     distance: Annotated[
         str, typer.Option(help="To the prototypes: mahalanobis or euclidean.")
     ] = "mahalanobis",
@@ -69,6 +71,7 @@ def evaluate(
         out=out,
         trained_on=trained_on,
         ratings=ratings,
+        by=by or (),
         distance=distance,
         encoder=encoder,
         device=device,

@@ -15,6 +15,14 @@ Encoder = Annotated[
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+By = Annotated[
+    list[str] | None,
+    typer.Option("--by", metavar="COLUMN", help="Break the score down by this column. May be repeated."),
+]
+Group = Annotated[
+    str | None,
+    typer.Option("--group", metavar="COLUMN", help="Hold out whole values of this column, such as sites."),
+]
 
 _READING = "Reading corpora"
 Label = Annotated[

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.parts import parts_by
 from protovox.evaluation.clip_table import candidate_rows, map_coordinates, real_rows
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.comparisons import Contender, compare
@@ -23,7 +24,7 @@ from protovox.progress import progress
 
 
 def assess(
-    judge: Judge, sets: Sequence[ClipSet], ratings: str | None, settings: dict[str, Any]
+    judge: Judge, sets: Sequence[ClipSet], ratings: str | None, by: Sequence[str], settings: dict[str, Any]
 ) -> Assessment:
     real = judge.reference.real
     results, tables, contenders, all_folds, all_scored = [], [real_rows(judge.reference)], [], [], []
@@ -39,10 +40,10 @@ def assess(
                 name=name,
                 clips=len(clips),
                 speakers=len(clips.named_speakers) or None,
-                verdict=verdict(diagnosis, plausibility),
+                verdict=verdict(diagnosis, plausibility, "speakers" if real.cohort else "clips"),
                 yardstick="new_speakers" if scored.yardstick.by_speaker else "same_speakers",
                 yardstick_description=scored.describe_yardstick(),
-                similarity=measure_similarity(scored, voices),
+                similarity=measure_similarity(scored, voices, parts_by(clips.corpus, by)),
                 diversity=measure_diversity(scored),
                 plausibility=plausibility,
                 findings=diagnosis.findings,
@@ -86,6 +87,7 @@ def _real_result(reference: Reference) -> RealResult:
         f1=tally.f1(),
         per_class=tally.per_class(real.classes, tally),
         confusion=tally.confusion,
+        counts="speakers" if real.cohort else "clips",
         notes=real_notes(reference),
         skipped=_skipped(real.corpus),
     )

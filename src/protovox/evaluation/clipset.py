@@ -13,9 +13,10 @@ from protovox.audio.clip import Waveform
 from protovox.audio.fingerprint import Fingerprint
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.vectors import Embedding, Rows
+from protovox.evaluation.cases import pooled
 from protovox.grouping.copies import Matches, fingerprints, link_duplicates, match_audio, match_vectors
 from protovox.grouping.voices import speakers_or_voices, timbres
-from protovox.stats.scores import Codes, Floats
+from protovox.stats.scores import Codes, Floats, encode
 
 LEAST_SPEAKERS = 3  # with fewer, nothing can be said about speakers in general
 MOST_CLIPS = 2000  # of a set, wherever the cost grows faster than the set
@@ -42,6 +43,7 @@ class ClipSet:
     prints: list[Fingerprint] | None
     seed: int
     groups: tuple[Texts, Codes] | None = None  # speakers and duplicates, as found before a cut or a crop
+    cohort: bool = False  # whether the real corpus's labels belong to its speakers
 
     @classmethod
     def measure(cls, corpus: Corpus, classes: list[str], embedding: Embedding, seed: int) -> "ClipSet":
@@ -105,6 +107,21 @@ class ClipSet:
         return speakers_or_voices(
             column("speaker"), column("label"), self.embedding, self.timbres, self.rng()
         )
+
+    @cached_property
+    def cases(self) -> Codes:
+        """A number shared by the clips that count as one."""
+        return (
+            encode(self.speakers) * len(self.classes) + self.labels if self.cohort else np.arange(len(self))
+        )
+
+    def one_a_case(self, rows: Rows) -> Rows:
+        return self.judged(rows, np.zeros(len(rows)))[0]
+
+    def judged(self, rows: Rows, logits: Floats) -> tuple[Rows, Floats]:
+        """One row for each case among these, and its mean logits."""
+        first, means = pooled(self.cases[rows], logits)
+        return rows[first], means
 
     @cached_property
     def units(self) -> Units:

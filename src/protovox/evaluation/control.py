@@ -29,5 +29,6 @@ def noise_gains(trial: Trial, count: int, encode: Encode | None) -> dict[int | N
 
     vectors = torch.from_numpy(encode(noisy(), count, "the noise control").content)
     allowed = [np.flatnonzero(np.isin(sources, train)) for train, _ in splits]
-    extra = Extra(vectors, real.labels[sources], sources[None], allowed)
+    cases = real.cases[sources] if real.cohort else np.arange(count)
+    extra = Extra(vectors, real.labels[sources], cases, sources[None], allowed)
     return {size: trial.gain(extra, size).estimate(limit=1) for size in trial.sizes}

@@ -79,7 +79,7 @@ def _finding(scored: Scored, code: str, evidence: list[Evidence], earlier: list[
     return Finding(code, classes, " ".join(dict.fromkeys(sentences)).strip(), advice, paths.tolist())
 
 
-def verdict(diagnosis: Diagnosis, plausibility: Plausibility) -> str:
+def verdict(diagnosis: Diagnosis, plausibility: Plausibility, counts: str) -> str:
     """A sentence or two in plain words."""
     if faults := [_FAULTS[finding.code] for finding in diagnosis.findings]:
         opening = f"This set {', '.join(faults[:-1])}{' and ' * (len(faults) > 1)}{faults[-1]}."
@@ -92,5 +92,7 @@ def verdict(diagnosis: Diagnosis, plausibility: Plausibility) -> str:
         at.real_per_class for at in plausibility.by_size if at.real_per_class and (at.gain.low or 0) > 0
     ]
     if plausibility.effect == "unclear" and rising and not plausibility.leak_risk:
-        effect = f"It helps training with {rising[-1]} real clips a class; with all of them, that is unclear."
+        effect = (
+            f"It helps training with {rising[-1]} real {counts} a class; with all of them, that is unclear."
+        )
     return f"{opening} {effect}"

@@ -56,7 +56,7 @@ class Judge:
         clips, folds = scored.clips, candidate_folds(protocol, scored, self.reference.real)
         return (
             trial,
-            as_extra(clips.content, clips.labels, scored.origins.made_from, folds, clips.sample),
+            as_extra(clips, scored.origins.made_from, folds),
             folds,
         )
 

@@ -17,6 +17,11 @@ def real_notes(reference: Reference) -> list[str]:
             f"No speaker is named for {counted(unnamed, 'clip')}, so they were grouped by voice. That is "
             "imperfect and can flatter the real scores: add a speaker column if you can."
         )
+    if real.cohort:
+        notes.append(
+            "The labels belong to the speakers, so prototypes, F1, confusions, gain and its sizes count "
+            "speakers, each judged by all their clips."
+        )
     if not yardstick.by_speaker:
         cause = f"With {counted(speakers, 'speaker')}" if speakers < 3 else "As speakers cannot be held out"
         notes.append(f"{cause}, folds are by {yardstick.kind}: the results hold for these voices only.")

@@ -9,15 +9,17 @@ import torch
 from torch import Tensor
 
 from protovox.corpus.vectors import Rows
+from protovox.evaluation.cases import fit_cases
+from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.protocol import Protocol, few_tested_note
-from protovox.evaluation.reference import Reference
+from protovox.evaluation.reference import Reference, finite_logits
 from protovox.evaluation.results import GainAtSize, Plausibility, TrainingFold
-from protovox.fewshot.prototypes import fit_prototypes
+from protovox.evaluation.similarity import Tally
 from protovox.stats.estimate import Estimate
 from protovox.stats.jackknife import Sampled, jackknife
-from protovox.stats.scores import Codes, Floats, confusion_by, macro_f1
+from protovox.stats.scores import Codes, Floats, macro_f1
 
-SIZES = (5, 10)  # real clips for each class, besides all of them
+SIZES = (5, 10)  # real cases for each class, besides all of them
 _LEAST_TRIALS = 12  # folds times draws, at each of those sizes
 _SHARED_TRAINING = 1.1  # folds share their training clips, which the jackknife over tested speakers misses
 
@@ -28,6 +30,7 @@ class Extra:
 
     vectors: Tensor
     labels: Codes
+    cases: Codes
     made_from: Codes  # (any, clips): rows of the real corpus, or -1
     allowed: list[Rows]  # in each fold
 
@@ -42,8 +45,9 @@ class Trial:
 
     @cached_property
     def sizes(self) -> list[int | None]:
-        labels = self.reference.real.labels
-        largest = min(np.bincount(labels[train]).max() for train, _ in self.protocol.splits)
+        real = self.reference.real
+        cases = (real.one_a_case(train) for train, _ in self.protocol.splits)
+        largest = min(np.bincount(real.labels[rows]).max() for rows in cases)
         return [*(size for size in SIZES if size < largest), None]
 
     def baseline(self, size: int | None) -> Floats:
@@ -59,11 +63,11 @@ class Trial:
         real, rng = self.reference.real, self.reference.real.rng()
         classes, tested = len(real.classes), self.protocol.tested
         draws = -(-_LEAST_TRIALS // len(self.protocol.splits)) if size else 1
-        predicted = np.zeros((draws, len(real)), dtype=np.intp)
+        logits = np.zeros((draws, len(real), classes))
         for number, (train, test) in enumerate(self.protocol.splits):
             for draw in range(draws):
-                rows = train if size is None else _draw(train, real.labels, size, rng)
-                vectors, labels = real.content[rows], real.labels[rows]
+                rows = train if size is None else _draw(real, train, size, rng)
+                vectors, labels, cases = real.content[rows], real.labels[rows], real.cases[rows]
                 if extra is not None:
                     added = extra.allowed[number]
                     if size:  # a copy of a clip that was left out would bring it back
@@ -71,37 +75,41 @@ class Trial:
                         added = added[kept[extra.made_from[:, added]].all(axis=0)]
                     vectors = torch.cat([vectors, extra.vectors[added]])
                     labels = np.concatenate([labels, extra.labels[added]])
-                model = fit_prototypes(vectors, torch.from_numpy(labels), classes, self.reference.distance)
-                predicted[draw, test] = model.logits(real.content[test]).argmax(dim=1).numpy()
-        units = real.units_of(tested).of_clip
-        return np.mean(
-            [confusion_by(units, real.labels[tested], each[tested], classes) for each in predicted], 0
-        )
+                    cases = np.concatenate([cases, -1 - extra.cases[added]])
+                model = fit_cases(vectors, labels, cases, classes, self.reference.distance)
+                logits[draw, test] = finite_logits(model, real.content[test])
+        return np.mean([Tally.of(real, tested, each[tested]).parts for each in logits], axis=0)
+
+    @cached_property
+    def tested(self) -> Rows:
+        """One row for each case that is tested."""
+        return self.reference.real.one_a_case(self.protocol.tested)
 
     def f1(self, parts: Floats) -> Sampled:
-        return jackknife(self.reference.real.units_of(self.protocol.tested).names, parts, macro_f1)
+        return jackknife(self.reference.real.units_of(self.tested).names, parts, macro_f1)
 
     def gain(self, extra: Extra, size: int | None) -> Sampled:
         paired = self.f1(self.run(extra, size)) - self.f1(self.baseline(size))
-        return paired.scaled("speakers", _SHARED_TRAINING).at_least(0.5 / len(self.protocol.tested))
+        return paired.scaled("speakers", _SHARED_TRAINING).at_least(0.5 / len(self.tested))
 
 
-def _draw(rows: Rows, labels: Codes, size: int, rng: np.random.Generator) -> Rows:
-    shuffled = rng.permutation(rows)
-    return np.concatenate([shuffled[labels[shuffled] == label][:size] for label in np.unique(labels[rows])])
+def _draw(real: ClipSet, rows: Rows, size: int, rng: np.random.Generator) -> Rows:
+    """The rows of `size` cases of each class."""
+    shuffled = rng.permutation(real.one_a_case(rows))
+    drawn = np.concatenate([shuffled[real.labels[shuffled] == label][:size] for label in real.present])
+    return rows[np.isin(real.cases[rows], real.cases[drawn])]
 
 
-def as_extra(
-    vectors: Tensor, labels: Codes, made_from: Codes, folds: list[TrainingFold], sample: Rows
-) -> Extra:
-    return Extra(vectors, labels, made_from, [np.intersect1d(fold.candidates, sample) for fold in folds])
+def as_extra(clips: ClipSet, made_from: Codes, folds: list[TrainingFold]) -> Extra:
+    allowed = [np.intersect1d(fold.candidates, clips.sample) for fold in folds]
+    return Extra(clips.content, clips.labels, clips.cases, made_from, allowed)
 
 
 def measure_plausibility(
     trial: Trial, extra: Extra, control: dict[int | None, Estimate]
 ) -> tuple[Plausibility, Sampled]:
     """The result, and the gain with all real clips in the form that comparisons need."""
-    protocol, real, tested = trial.protocol, trial.reference.real, len(trial.protocol.tested)
+    protocol, real, tested = trial.protocol, trial.reference.real, len(trial.tested)
     gains = {size: trial.gain(extra, size) for size in trial.sizes}
     by_size = [
         GainAtSize(

@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from protovox.corpus.vectors import Rows
 from protovox.errors import InputError
+from protovox.evaluation.cases import fit_cases
 from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet
 from protovox.evaluation.distances import nearest_by_class
-from protovox.fewshot.prototypes import Distance, Prototypes, fit_prototypes
+from protovox.fewshot.prototypes import Distance, Prototypes
 from protovox.grouping.folds import even_folds, join
 from protovox.stats.calibration import fit_temperature
 from protovox.stats.scores import Codes, Floats, encode
@@ -91,9 +91,7 @@ class Yardstick:
 
 
 def fit(clips: ClipSet, rows: Rows, distance: Distance) -> Prototypes:
-    return fit_prototypes(
-        clips.content[rows], torch.from_numpy(clips.labels[rows]), len(clips.classes), distance
-    )
+    return fit_cases(clips.content[rows], clips.labels[rows], clips.cases[rows], len(clips.classes), distance)
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,7 @@ class Similarity:
     per_class: dict[str, ClassSimilarity]  # only the classes that the set has
     confusion: Confusion
     voice_match: VoiceMatch | None
+    by: dict[str, Estimate]  # F1 for each "column=value" of --by
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Diversity:
 
 @dataclass(frozen=True)
 class GainAtSize:
-    real_per_class: int | None  # None is all of them
+    real_per_class: int | None  # clips, or speakers where the labels are theirs; None is all of them
     baseline_f1: Estimate
     gain: Estimate
     noise_gain: Estimate  # the control: as many noise-augmented real clips
@@ -136,6 +137,7 @@ class RealResult:
     f1: Estimate
     per_class: dict[str, ClassSimilarity]
     confusion: Confusion
+    counts: Literal["clips", "speakers"]  # what F1, confusions and sizes count
     notes: list[str]
     skipped: list[dict[str, str]]
 

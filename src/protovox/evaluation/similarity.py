@@ -1,9 +1,11 @@
 """Similarity: are the candidates recognised as their labels by prototypes of the real clips?"""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from protovox.corpus.vectors import Rows
-from protovox.evaluation.clipset import Units
+from protovox.evaluation.clipset import ClipSet, Units
 from protovox.evaluation.known_voices import KnownVoices
 from protovox.evaluation.reference import Yardstick
 from protovox.evaluation.results import ClassSimilarity, Confusion, Similarity, VoiceMatch
@@ -29,10 +31,13 @@ class Tally:
         self.total = self.parts.sum(axis=0)
 
     @classmethod
+    def of(cls, clips: ClipSet, rows: Rows, logits: Floats) -> "Tally":
+        rows, logits = clips.judged(rows, logits)
+        return cls(clips.units_of(rows), clips.labels[rows], logits.argmax(axis=1), len(clips.classes))
+
+    @classmethod
     def held_out(cls, yardstick: Yardstick, rows: Rows) -> "Tally":
-        real = yardstick.real
-        predicted = yardstick.logits[rows].argmax(axis=1)
-        return cls(real.units_of(rows), real.labels[rows], predicted, len(real.classes))
+        return cls.of(yardstick.real, rows, yardstick.logits[rows])
 
     @property
     def confusion(self) -> Confusion:
@@ -69,9 +74,7 @@ class Tally:
 
 
 def tally(scored: Scored, logits: Floats | None = None) -> Tally:
-    clips = scored.clips
-    predicted = scored.predicted if logits is None else logits.argmax(axis=1)
-    return Tally(clips.units, clips.labels, predicted, len(clips.classes))
+    return Tally.of(scored.clips, np.arange(len(scored.clips)), scored.logits if logits is None else logits)
 
 
 def sampled_f1(scored: Scored) -> Sampled:
@@ -79,10 +82,13 @@ def sampled_f1(scored: Scored) -> Sampled:
     clips, own = scored.clips, tally(scored)
     named = clips.units.kind == "sentence" or (clips.units.kind == "speaker" and clips.named_speakers)
     sample = repr(clips.units.names.tolist()) if named else f"clips of {clips.corpus.name}"
-    return own.sampled_f1(sample).at_least(1 / len(clips))
+    return own.sampled_f1(sample).at_least(1 / own.total.sum())
 
 
-def measure_similarity(scored: Scored, voices: KnownVoices) -> Similarity:
+def measure_similarity(
+    scored: Scored, voices: KnownVoices, parts: Mapping[str, Rows] | None = None
+) -> Similarity:
+    """`parts` are rows of the set to score apart."""
     own, real = tally(scored), Tally.held_out(scored.yardstick, scored.peers)
     return Similarity(
         f1=own.f1(),
@@ -91,6 +97,10 @@ def measure_similarity(scored: Scored, voices: KnownVoices) -> Similarity:
         per_class=own.per_class(scored.clips.classes, real),
         confusion=own.confusion,
         voice_match=_voice_match(scored, voices),
+        by={
+            part: Tally.of(scored.clips, rows, scored.logits[rows]).f1()
+            for part, rows in (parts or {}).items()
+        },
     )
 
 

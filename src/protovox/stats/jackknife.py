@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from protovox.stats.estimate import Estimate
 from protovox.stats.scores import Codes, Floats, confusion_by, macro_f1
@@ -48,6 +48,8 @@ class Sampled:
 
     def quantile(self, probability: float) -> float:
         """Of Student's t, with the degrees of freedom of Welch and Satterthwaite."""
+        if not self.samples:
+            return float(ndtri(probability))
         variances = self._variances() + 1e-30
         freedom = np.array([max(1, len(influence) - 1) for influence in self.samples.values()])
         return float(stdtrit(variances.sum() ** 2 / (variances**2 / freedom).sum(), probability))

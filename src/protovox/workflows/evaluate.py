@@ -18,6 +18,7 @@ def evaluate(
     out: StrPath | None = None,
     trained_on: str | Sequence[str] | None = None,
     ratings: str | None = None,
+    by: Sequence[str] = (),
     distance: str = "mahalanobis",
     encoder: str | None = None,
     device: str = "auto",
@@ -37,6 +38,7 @@ def evaluate(
         out: A folder for the report. Without it, nothing is written.
         trained_on: The real speakers that the generator saw, or "none".
         ratings: A column of the candidates with listeners' ratings, to correlate with the clips' scores.
+        by: Columns of the candidates to break F1 down by.
         distance: To the prototypes: "mahalanobis" or "euclidean".
         encoder: A pretrained model's name or folder.
         embed_audio: Put the playable clips inside the page instead of linking to them.
@@ -58,6 +60,7 @@ def evaluate(
         seed=seed,
         skip_bad=skip_bad,
         ratings=ratings,
+        by=by,
     )
     embedding = judge.reference.real.embedding
     settings = {
@@ -68,7 +71,7 @@ def evaluate(
         "seed": seed,
         "trained_on": trained_on,
     }
-    result = Evaluation(assess(judge, sets, ratings, settings))
+    result = Evaluation(assess(judge, sets, ratings, by, settings))
     if out is not None:
         result.save(out, embed_audio)
     return result

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import cast, get_args
 
+from protovox.corpus.cohort import is_cohort
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source, load_sets
 from protovox.corpus.options import ReadOptions
+from protovox.corpus.parts import parts_by
 from protovox.corpus.screen import screen
 from protovox.encoders.load import TRAINABLE
 from protovox.errors import InputError
@@ -43,6 +46,7 @@ def prepare(
     seed: int,
     skip_bad: bool,
     ratings: str | None = None,
+    by: Sequence[str] = (),
 ) -> tuple[Judge, list[ClipSet]]:
     if distance not in get_args(Distance):
         raise InputError(
@@ -57,6 +61,8 @@ def prepare(
         raise InputError(
             f"No candidate set has the column {quoted(ratings)}; the first has {listed(sets[0].table)}."
         )
+    for corpus in sets:
+        parts_by(corpus, by)
     if len(real_corpus.classes) > _MOST_CLASSES:
         raise InputError(
             f"The real corpus has {len(real_corpus.classes):,} classes, but sets are judged on at most "
@@ -69,7 +75,10 @@ def prepare(
         embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
     _check_classes(corpora[0])
     classes = corpora[0].classes
-    measured = [ClipSet.measure(corpus, classes, embedder(corpus), seed) for corpus in corpora]
+    cohort = is_cohort(corpora[0])
+    measured = [
+        replace(ClipSet.measure(each, classes, embedder(each), seed), cohort=cohort) for each in corpora
+    ]
     encode = None if embedder.uses_stored else embedder.of_audio
     return Judge(measured[0], cast(Distance, distance), encode, trained_on), measured[1:]
 

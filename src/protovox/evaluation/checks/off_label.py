@@ -16,10 +16,12 @@ _NO_YARDSTICK = (
 
 
 def check_labels(scored: Scored) -> list[Evidence]:
-    clips, peers, classes = scored.clips, scored.peers, len(scored.real.classes)
-    labels, logits = scored.real.labels[peers], scored.yardstick.logits[peers]
+    clips, classes = scored.clips, len(scored.real.classes)
+    peers, logits = scored.real.judged(scored.peers, scored.yardstick.logits[scored.peers])
+    judged, own_logits = clips.judged(np.arange(len(clips)), scored.logits)
+    labels, own_labels = scored.real.labels[peers], clips.labels[judged]
     speakers, voices = encode(scored.real.speakers[peers]), len(set(clips.speakers))
-    matrix = confusion(clips.labels, scored.predicted, classes)
+    matrix = confusion(own_labels, own_logits.argmax(axis=1), classes)
     recall, real_recall = recalls(matrix), recalls(confusion(labels, logits.argmax(axis=1), classes))
     counts, real_counts = matrix.sum(axis=1), np.bincount(labels, minlength=classes).astype(float)
 
@@ -33,9 +35,9 @@ def check_labels(scored: Scored) -> list[Evidence]:
     one_class = weigh(drop, 0.7, error)
     compared = np.isfinite(drop)
     overall = float(np.mean(real_recall[compared] - recall[compared])) if compared.any() else 0.0
-    all_classes = weigh(overall, 0.17, gap_error(hits, speakers, voices, len(clips)))
+    all_classes = weigh(overall, 0.17, gap_error(hits, speakers, voices, len(judged)))
 
-    kept, kept_error = _separation_kept(scored, labels, logits, speakers, voices)
+    kept, kept_error = _separation_kept(own_labels, own_logits, labels, logits, speakers, voices)
     halved = recall < 0.6 * real_recall
     pairs = weigh(1 - kept, 0.8, kept_error / 2).max(axis=1) * halved
     fused = np.isfinite(kept).any() and np.nanmean(kept) < 0.15
@@ -56,12 +58,16 @@ def check_labels(scored: Scored) -> list[Evidence]:
     ]
 
 
+def _cases(scored: Scored) -> str:
+    return "speakers" if scored.real.cohort else "clips"
+
+
 def _angle(shares: Floats) -> Floats:
     return np.arcsin(np.sqrt(shares))
 
 
 def _separation_kept(
-    scored: Scored, labels: Codes, logits: Floats, speakers: Codes, voices: int
+    own_labels: Codes, own_logits: Floats, labels: Codes, logits: Floats, speakers: Codes, voices: int
 ) -> tuple[Floats, Floats]:
     """For each pair of classes, the set's gap between them over the real gap, and its standard error.
 
@@ -77,18 +83,18 @@ def _separation_kept(
     real = gaps(labels, logits)
     each = np.stack([gaps(labels[speakers == s], logits[speakers == s]) for s in np.unique(speakers)])
     variances = np.zeros((classes, classes))
-    for label in np.intersect1d(labels, scored.clips.present):
+    for label in np.intersect1d(labels, own_labels):
         own = logits[labels == label]
-        variances[label] = (own[:, [label]] - own).var(axis=0) / np.sum(scored.clips.labels == label)
+        variances[label] = (own[:, [label]] - own).var(axis=0) / np.sum(own_labels == label)
     error = np.sqrt(deviation(each) ** 2 * (1 / voices + 1 / len(each)) + variances + variances.T)
-    return divide(gaps(scored.clips.labels, scored.logits), real), divide(error, real)
+    return divide(gaps(own_labels, own_logits), real), divide(error, real)
 
 
 def _blindness(scored: Scored, counts: Floats, real_recall: Floats) -> str:
     names = scored.real.classes
     for label in scored.clips.present:
         if counts[label] < _LEAST_CLIPS:
-            return f"{quoted(names[label])} has fewer than {_LEAST_CLIPS} clips in this set. Add more."
+            return f"{quoted(names[label])} has fewer than {_LEAST_CLIPS} {_cases(scored)}. Add more."
         if not np.isfinite(real_recall[label]):
             return f"Only one real speaker has {quoted(names[label])}, so its recall cannot be measured."
     chance, mean = 1 / len(names), float(np.mean(real_recall[scored.clips.present]))
@@ -106,8 +112,8 @@ def _describe(
     for label in concerned[:3]:
         mistaken = np.where(np.arange(len(names)) == label, -1, matrix[label]).argmax()
         sentences.append(
-            f"{quoted(names[label])} is recognised in {recall[label]:.0%} of its clips (real speech: "
-            f"{real_recall[label]:.0%}) and is most often mistaken for {quoted(names[mistaken])}."
+            f"{quoted(names[label])} is recognised in {recall[label]:.0%} of its {_cases(scored)} "
+            f"(real speech: {real_recall[label]:.0%}) and is most often taken for {quoted(names[mistaken])}."
         )
     if len(concerned) > 3:
         sentences.append(f"{len(concerned)} classes are affected in all.")

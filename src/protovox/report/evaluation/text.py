@@ -45,6 +45,8 @@ def _brackets(estimate: Estimate, signed: bool = False) -> str:
 
 def _verdict(result: SetResult) -> list[str]:
     lines = paragraph(f"{result.name} ({counted(result.clips, 'clip')}): {result.verdict}", "", "  ")
+    for part, f1 in result.similarity.by.items():
+        lines += paragraph(f"{part}: F1 {number(f1.value)} {_brackets(f1)}", "  ")
     for finding in result.findings:
         lines += paragraph(f"{finding.code}: {finding.message}", "  ! ")
     for code in result.undecided:

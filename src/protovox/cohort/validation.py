@@ -1,0 +1,109 @@
+"""Nested cross-validation over speakers, its scores, and a permutation test of the whole procedure."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import SupportsFloat
+
+import numpy as np
+import pandas as pd
+
+from protovox.cohort.people import People, deal_folds
+from protovox.cohort.predictor import Predictor
+from protovox.cohort.reading import Reading
+from protovox.cohort.ridge import Ridge
+from protovox.cohort.targets import Scale, p_value, with_shuffles
+from protovox.stats.correlation import spearman_estimate
+from protovox.stats.estimate import Estimate
+from protovox.stats.jackknife import Sampled, influence
+from protovox.stats.ranks import auc
+from protovox.stats.scores import Codes, Floats
+
+PERMUTATIONS = 999
+_MOST_UNITS = 200
+
+
+@dataclass(frozen=True)
+class Validation:
+    """For each speaker a model, choices included, that never met them."""
+
+    scale: Scale
+    people: People
+    folds: Codes
+    predictors: list[Predictor]  # of each fold
+    p_value: float
+
+    @classmethod
+    def run(cls, scale: Scale, people: People, sites: Codes | None, rng: np.random.Generator) -> "Validation":
+        folds = deal_folds(people.groups, rng)
+        versions = with_shuffles(people.targets, sites, PERMUTATIONS, rng)
+        scores, predictors = np.empty(versions.shape), []
+        for fold in range(folds.max() + 1):
+            test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+            ridge = Ridge.fit(people.take(train), versions[train])
+            reading, raw = Reading.fit(scale, ridge, versions[train]), ridge.score(people.means[test])
+            scores[test] = raw + reading.offset if scale.is_graded else reading.logits(raw)
+            predictors.append(Predictor(scale, ridge.centre, ridge.weights(), reading.first()))
+        agreement = scale.agreement(scores, versions)
+        return cls(scale, people, folds, predictors, float(p_value(agreement[0], agreement[1:])))
+
+    def answers(self, people: People) -> pd.DataFrame:
+        """Held-out answers for its own speakers, or for some of them as heard in some of their clips."""
+        folds, tables = self.folds[np.searchsorted(self.people.names, people.names)], []
+        for fold in np.unique(folds):
+            rows, predictor = np.flatnonzero(folds == fold), self.predictors[fold]
+            tables.append(
+                predictor.answer(predictor.score(people.means[rows]), people.clips[rows]).set_index(rows)
+            )
+        return pd.concat(tables).sort_index()
+
+    def figures(self, people: People) -> dict[str, Estimate]:
+        return speaker_figures(self.scale, people.targets, self.answers(people))
+
+    def per_class(self) -> dict[str, dict[str, Estimate]]:
+        """Sensitivity and specificity, with each class in turn as the positive one."""
+        if self.scale.is_graded:
+            return {}
+        called = self.answers(self.people)["predicted"].to_numpy(dtype=object)
+        return {
+            name: {
+                "sensitivity": share((called == name)[inside]),
+                "specificity": share((called != name)[~inside]),
+            }
+            for name, inside in zip(self.scale.classes, self.people.targets.T > 0, strict=True)
+        }
+
+
+def speaker_figures(scale: Scale, targets: Floats, table: pd.DataFrame) -> dict[str, Estimate]:
+    """Scores with 95% intervals, from one row for each speaker."""
+    units = np.arange(len(targets)) % _MOST_UNITS
+    if scale.is_graded:
+        truth, expected = targets[:, 0], table["score"].to_numpy()
+        covered = (table["low"].to_numpy() <= truth) & (truth <= table["high"].to_numpy())
+        return {
+            "mean_absolute_error": _resampled(units, lambda rows: abs(expected - truth)[rows].mean()).ratio(),
+            "rank_correlation": spearman_estimate(units, expected, truth),
+            "coverage": share(covered),
+        }
+    labels, scores = targets.argmax(axis=1), table[[f"p_{name}" for name in scale.classes]].to_numpy()
+    hits = table["predicted"].to_numpy(dtype=object) == np.array(scale.classes, dtype=object)[labels]
+    sizes = np.bincount(labels)[np.unique(labels)]
+    worth = len(sizes) ** 2 / np.sum(1 / sizes)  # speakers, had the classes been even
+
+    def recall(rows: np.ndarray) -> float:
+        return float(np.mean([hits[rows & (labels == label)].mean() for label in np.unique(labels[rows])]))
+
+    return {
+        "mean_recall": _resampled(units, recall).share(worth),
+        "auc": _resampled(units, lambda rows: auc(scores[rows], targets[rows])).share(worth),
+    }
+
+
+def share(hits: np.ndarray) -> Estimate:
+    """Wilson's interval for independent speakers."""
+    return Sampled(float(hits.mean()) if len(hits) else np.nan, {}).share(len(hits))
+
+
+def _resampled(units: Codes, statistic: Callable[[np.ndarray], SupportsFloat]) -> Sampled:
+    names = np.unique(units) if len(units) > 1 else units[:0]
+    left_out = np.array([float(statistic(units != unit)) for unit in names])
+    return Sampled(float(statistic(units >= 0)), {"speakers": influence(names, left_out)})

@@ -1,0 +1,46 @@
+"""Columns that the user names to hold out or to break scores down by."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from protovox.corpus.columns import find_column
+from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.vectors import Rows
+from protovox.errors import InputError
+from protovox.storage.text import listed, quoted
+
+_MOST_PARTS = 200
+
+
+def named_column(corpus: Corpus, name: str, option: str) -> Texts:
+    found = find_column(corpus.table, name)
+    if found is None:
+        raise InputError(
+            f"{quoted(corpus.name)} has no column {quoted(name)} for {option}. "
+            f"It has {listed(corpus.table, 40)}."
+        )
+    return corpus.table[found].astype(str).to_numpy(dtype=object)
+
+
+def site_column(corpus: Corpus, name: str | None) -> Texts:
+    """The column of --group; all "" without one."""
+    if name is None:
+        return np.full(len(corpus), "", dtype=object)
+    sites = named_column(corpus, name, "--group")
+    if "" in sites or len(set(sites)) < 2:
+        raise InputError(f"--group needs {quoted(name)} filled in for every clip, with at least two values.")
+    return sites
+
+
+def parts_by(corpus: Corpus, names: Sequence[str] | str) -> dict[str, Rows]:
+    """The rows of each "column=value", for --by."""
+    parts = {}
+    for name in [names] if isinstance(names, str) else names:
+        values = named_column(corpus, name, "--by")
+        if len(distinct := sorted(set(values))) > _MOST_PARTS:
+            raise InputError(
+                f"{quoted(name)} has {len(distinct):,} values, but --by takes at most {_MOST_PARTS}."
+            )
+        parts |= {f"{name}={value}": np.flatnonzero(values == value) for value in distinct}
+    return parts

@@ -1,0 +1,125 @@
+"""A cohort's findings, and shortcuts, as text and as a page."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from protovox.cohort.results import Findings
+from protovox.cohort.shortcuts import Shortcut
+from protovox.cohort.targets import Scale
+from protovox.report import charts
+from protovox.report.page import render
+from protovox.report.recognition import note_lines
+from protovox.report.terminal import paragraph, table
+from protovox.report.wording import interval, number
+from protovox.stats.estimate import Estimate
+from protovox.storage.text import counted
+
+TITLES = {
+    "mean_recall": "Mean recall",
+    "auc": "AUC",
+    "mean_absolute_error": "Mean absolute error",
+    "rank_correlation": "Rank correlation",
+    "coverage": "Within the 90% interval",
+}
+CAUTION = "Protovox is a research tool, and has not been validated on patients."
+_MOST_SHORTCUTS = 12
+
+
+def _cell(estimate: Estimate) -> str:
+    return number(estimate.value) + (f" ({interval(estimate)})" if interval(estimate) else "")
+
+
+def significance(findings: Findings) -> str:
+    verdict = "better than chance" if findings.p_value <= 0.05 else "not distinguishable from chance"
+    return f"Permutation test: p = {findings.p_value:.3f}, {verdict}."
+
+
+def shortcut_verdict(shortcuts: Sequence[Shortcut], has_model: bool) -> str:
+    if not (named := [each.name for each in shortcuts if each.named]):
+        return "No shortcut rivals the model." if has_model else "No shortcut predicts the label well."
+    how_well = "about as well as the model does, or better" if has_model else "well"
+    return (
+        f"Shortcut: the label is predicted {how_well}, by {' alone and by '.join(named)} alone. Unless that "
+        "is part of what you study, a model may pass by recognising it instead of the speech."
+    )
+
+
+def shortcut_lines(shortcuts: Sequence[Shortcut], graded: bool, has_model: bool) -> list[str]:
+    if not shortcuts:
+        return []
+    rows = [[each.name, number(each.score), "!" * each.named] for each in shortcuts[:_MOST_SHORTCUTS]]
+    heading = ["label predicted by", "rank correlation" if graded else "AUC", ""]
+    return ["", *table([heading, *rows]), *paragraph(shortcut_verdict(shortcuts, has_model))]
+
+
+def breakdown_lines(by: Mapping[str, Mapping[str, Estimate]]) -> list[str]:
+    """The first two figures of each part."""
+    if not by:
+        return []
+    names = list(next(iter(by.values())))[:2]
+    rows = [[part, *(_cell(figures[name]) for name in names)] for part, figures in by.items()]
+    return ["", *table([["by", *(TITLES.get(name, name) for name in names)], *rows])]
+
+
+def figure_lines(figures: Mapping[str, Estimate]) -> list[str]:
+    return table([[TITLES[name], _cell(estimate)] for name, estimate in figures.items()])
+
+
+def cohort_summary(scale: Scale, findings: Findings) -> str:
+    lines = paragraph(
+        f"The labels belong to the speakers, so everything counts {counted(findings.speakers, 'speaker')}, "
+        f"not {counted(findings.clips, 'clip')}. Nested cross-validation, each {findings.held_out} held out, "
+        "with 95% intervals:"
+    )
+    lines += ["", *figure_lines(findings.figures), "", significance(findings)]
+    if findings.guess_error is not None:
+        lines.append(f"Always answering the median errs by {number(findings.guess_error)}.")
+    if findings.per_class:
+        rows = [
+            [name, str(findings.class_sizes[name]), *map(_cell, scores.values())]
+            for name, scores in findings.per_class.items()
+        ]
+        lines += ["", *table([["as positive", "speakers", "sensitivity", "specificity"], *rows])]
+    lines += breakdown_lines(findings.by) + shortcut_lines(
+        findings.shortcuts, scale.is_graded, has_model=True
+    )
+    return "\n".join([*lines, "", *note_lines([*findings.notes, CAUTION])])
+
+
+def speaker_lines(speakers: pd.DataFrame, most: int = 60) -> list[str]:
+    """One line for each speaker that `predict` answered for."""
+    figures = [name for name in speakers if name in ("score", "low", "high")]
+    figures = figures or [name for name in speakers if name.startswith("p_")][:3]
+    named = [] if speakers["predicted"].dtype.kind == "f" else ["predicted"]
+    rows = [
+        [
+            row["speaker"],
+            str(row["clips"]),
+            *(row[name] for name in named),
+            *(number(row[f]) for f in figures),
+        ]
+        for row in speakers[:most].to_dict("records")
+    ]
+    more = [f"and {len(speakers) - most:,} more"] * (len(speakers) > most)
+    return [*table([["speaker", "clips", *named, *figures], *rows]), *more]
+
+
+def cohort_page(name: str, scale: Scale, findings: Findings, speakers: pd.DataFrame) -> str:
+    """`speakers` has each one's held-out answer, with `label` and for graded labels `rated`."""
+    axis = None
+    if scale.is_graded:
+        ends = speakers[["rated", "low", "high"]].to_numpy()
+        axis = charts.axis([], float(ends.min()), float(ends.max()) + 1e-9)
+    return render(
+        "cohort.html",
+        name=name,
+        scale=scale,
+        findings=findings,
+        speakers=speakers.to_dict("records"),
+        axis=axis,
+        titles=TITLES,
+        significance=significance(findings),
+        shortcut_verdict=shortcut_verdict(findings.shortcuts, has_model=True),
+        caution=CAUTION,
+    )

@@ -1,0 +1,1 @@
+"""`fit` and `predict` for labels that belong to the speaker."""
