@@ -1,6 +1,6 @@
 """The tables of docs/baird-study.md: the study with the small CNN and with Whisper, beside the paper.
 
-python benchmarks/baird_study.py EMODB OUT [--steps 7000]    # half an hour of one core is WaveGAN's
+python benchmarks/baird_study.py EMODB OUT [--steps 8000]    # half an hour of one core is WaveGAN's
 """
 
 import argparse
@@ -27,7 +27,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("corpus")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=7000)
+    parser.add_argument("--steps", type=int, default=8000)
     given = parser.parse_args()
     reports = [
         protovox.study_baird(given.corpus, given.out / "cnn", wavegan_steps=given.steps).report,

@@ -15,7 +15,7 @@ import torch
 from torch import nn
 
 from protovox.corpus.load import load_corpus
-from protovox.encoders.cnn import SpectrogramCnn
+from protovox.encoders.cnn import SmallSpectrogramCnn, SpectrogramCnn
 from protovox.encoders.hardware import fastest_dtype
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.fewshot.methods.prototypical import Prototypical
@@ -35,13 +35,17 @@ class Plain(SpectrogramCnn):
         return images.flatten(1)
 
 
-def train(source, plain, shots, episodes):
+class SmallPlain(Plain, SmallSpectrogramCnn):
+    pass
+
+
+def train(source, design, shots, episodes):
     """Each episode's seconds and loss, and the process's peak memory in GB."""
     corpus = load_corpus(source)
     torch.manual_seed(0)
-    encoder = Plain() if plain else SpectrogramCnn()
+    encoder = design()
     features = {row: encoder.features(samples) for row, samples in corpus.waveforms()}
-    dtype = None if plain else fastest_dtype(torch.device("cpu"))
+    dtype = None if isinstance(encoder, Plain) else fastest_dtype(torch.device("cpu"))
     times = []
 
     def inputs(rows, _):
@@ -63,13 +67,16 @@ def apart(*arguments):
 if __name__ == "__main__":
     what, source = sys.argv[1:]
     if what == "time":
-        runs = {"protovox": apart(source, False, 20, 6), "plain fp32": apart(source, True, 20, 2)}
+        runs = {"protovox": apart(source, SpectrogramCnn, 20, 6), "plain fp32": apart(source, Plain, 20, 2)}
         for name, (seconds, losses, peak) in runs.items():
             print(f"{name}: {seconds.round(2)} s, {peak:.1f} GB, losses {losses.round(3)}")
         ours, plain = (np.median(seconds[1:]) for seconds, _, _ in runs.values())
         print(f"{plain / ours:.1f} times faster on {torch.get_num_threads()} threads, after one episode each")
     else:
-        ours, plain = (apart(source, plain, 2, 16)[1] for plain in (False, True))
-        print(f"protovox:   {ours.round(2)}\nplain fp32: {plain.round(2)}")
-        print(f"means {ours.mean():.2f} and {plain.mean():.2f}")
-        print(f"correlation {np.corrcoef(ours, plain)[0, 1]:.3f}")
+        for designs, shots, episodes in (
+            ((SmallSpectrogramCnn, SmallPlain), 5, 100),
+            ((SpectrogramCnn, Plain), 10, 10),
+        ):
+            for design in designs:
+                losses = apart(source, design, shots, episodes)[1].reshape(10, -1).mean(1)
+                print(f"{design.__name__:20}{losses.round(2)}", flush=True)

@@ -29,7 +29,7 @@ def draw_chunks(
     """For each label, a chunk from anywhere in any clip of that class. Shape: (labels, SAMPLES)."""
     chunks = np.empty((len(labels), SAMPLES), dtype=np.float32)
     for chunk, label in zip(chunks, labels.tolist(), strict=True):
-        clip = classes[label][rng.integers(len(classes[label]))]
+        clip = classes[label][int(rng.integers(len(classes[label])))]
         start = rng.integers(len(clip) - SAMPLES + 1)
         chunk[:] = clip[start : start + SAMPLES]
     return chunks
