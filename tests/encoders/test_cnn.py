@@ -26,6 +26,7 @@ def stock_network(encoder):
 def test_training_gives_the_values_gradients_and_statistics_of_stock_layers(monkeypatch, dtype, tolerance):
     """Rounding to bf16 changes which place wins some poolings, as it does under stock autocast."""
     monkeypatch.setattr("protovox.encoders.cnn_workspace._PIXELS", 2 * 32**2)  # several uneven lots
+    monkeypatch.setattr("protovox.encoders.cnn_workspace._FEWEST_FOR_THREADS", 2)
     torch.manual_seed(0)
     encoder = SmallSpectrogramCnn()
     encoder.dropout.p = 0

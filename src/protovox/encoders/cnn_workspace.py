@@ -15,6 +15,7 @@ from torch import Tensor
 from protovox.encoders.hardware import one_core_each
 
 _PIXELS = 2**16  # that are worked on at once
+_FEWEST_FOR_THREADS = 8  # with fewer lots, it is quicker for all cores to share each
 _spare: dict[int, list[NDArray[np.uint8]]] = {}  # by their size, which is a power of two
 
 
@@ -22,6 +23,8 @@ def summed(work: Callable[[slice], Any], count: int, size: int) -> Any:
     """The sum of the work on a few images at a time, each lot on a core of its own."""
     step = max(1, _PIXELS // size**2)
     parts = [slice(start, start + step) for start in range(0, count, step)]
+    if len(parts) < _FEWEST_FOR_THREADS:
+        return sum(map(work, parts))
     with one_core_each(torch.device("cpu")) as cores:
         return sum(_threads(cores, os.getpid()).map(torch.no_grad()(work), parts))
 
