@@ -1,8 +1,6 @@
 """RAVDESS on its six actor-disjoint folds, through `fit` and `predict`: recall, calibration and adaptation.
 
-    python benchmarks/fewshot_folds.py PATH/TO/ravdess [--encoder openai/whisper-small] [--plain]
-
-`--plain` leaves out the altered copies and the choice of layers and shrinkage, to show what they add.
+Usage: python benchmarks/fewshot_folds.py PATH/TO/ravdess [--encoder openai/whisper-small]
 """
 
 import argparse
@@ -46,12 +44,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ravdess")
     parser.add_argument("--encoder")
-    parser.add_argument("--plain", action="store_true")
     options = parser.parse_args()
-    plain = {"augment": False, "layers": [1, 2, 3, 4], "shrinkage": 1.0} if options.plain else {}
     table, random, parts = load_corpus(options.ravdess).table, np.random.default_rng(0), []
     for fold, test in table.groupby("fold"):
-        model = protovox.fit(table[table["fold"] != fold], encoder=options.encoder, **plain)
+        model = protovox.fit(table[table["fold"] != fold], encoder=options.encoder)
         shrinkage = model.recogniser.head.choice.shrinkage
         print(
             f"fold {fold}: layers {model.layers}, shrinkage {shrinkage}, expects {model.expected.value:.3f}",
