@@ -19,6 +19,7 @@ _HOMES = {
     "WaveGan": "protovox.workflows.wavegan",
     "augment_corpus": "protovox.workflows.augment",
     "study_baird": "protovox.workflows.baird.study",
+    "study_roger": "protovox.workflows.roger.study",
     "train_wavegan": "protovox.workflows.wavegan",
     "demo": "protovox.workflows.demo",
     "evaluate": "protovox.workflows.evaluate",

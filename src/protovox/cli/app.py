@@ -16,6 +16,7 @@ from protovox.cli.demo import demo
 from protovox.cli.evaluate import evaluate, select
 from protovox.cli.fit import fit, predict, verify
 from protovox.cli.inspect import inspect
+from protovox.cli.roger import roger
 from protovox.cli.split import split
 from protovox.cli.wavegan import wavegan
 from protovox.errors import InputError
@@ -35,6 +36,7 @@ app.command()(augment)
 app.add_typer(wavegan, name="wavegan")
 study = typer.Typer(no_args_is_help=True, help="Repeat a published study on your own corpus.")
 study.command()(baird)
+study.command()(roger)
 app.add_typer(study, name="study")
 app.command()(cache)
 

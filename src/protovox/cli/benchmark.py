@@ -7,7 +7,20 @@ from typing import Annotated
 import typer
 
 import protovox
-from protovox.cli.few_shot_options import Augment, Balance, Layers, Steps, Task, numbers, words
+from protovox.cli.few_shot_options import (
+    Adversarial,
+    AlsoPredict,
+    Augment,
+    AugmentWith,
+    Balance,
+    FineTune,
+    Layers,
+    Steps,
+    Task,
+    TopLayers,
+    numbers,
+    words,
+)
 from protovox.cli.options import (
     Classes,
     CorpusPath,
@@ -54,6 +67,11 @@ def benchmark(
     layers: Layers = None,
     augment: Augment = True,
     steps: Steps = None,
+    fine_tune: FineTune = False,
+    top_layers: TopLayers = None,
+    also_predict: AlsoPredict = None,
+    adversarial: Adversarial = None,
+    augment_with: AugmentWith = None,
     device: Device = "auto",
     seed: Seed = 0,
     label: Label = None,
@@ -81,6 +99,11 @@ def benchmark(
         layers=numbers(layers, "--layers"),
         augment=augment,
         steps=steps,
+        fine_tune=fine_tune,
+        top_layers=top_layers,
+        also_predict=words(also_predict),
+        adversarial=words(adversarial),
+        augment_with=words(augment_with),
         device=device,
         seed=seed,
         skip_bad=skip_bad,

@@ -17,6 +17,22 @@ Balance = Annotated[
     typer.Option(metavar="COLUMN,...", help="Balance episodes by these columns, such as sex."),
 ]
 Steps = Annotated[int | None, typer.Option(min=1, help="Training episodes, where something is trained.")]
+FineTune = Annotated[
+    bool, typer.Option("--fine-tune", help="Train the encoder further: Whisper, or a fitted model's.")
+]
+TopLayers = Annotated[
+    int | None, typer.Option(metavar="N", help="How many of Whisper's layers to fine-tune.", show_default="1")
+]
+AlsoPredict = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN,...", help="Train the encoder on these columns too.")
+]
+Adversarial = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN,...", help="Train the encoder to forget these columns.")
+]
+AugmentWith = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME,...", help="Alter clips while the encoder trains, as augment --with does."),
+]
 
 
 def words(values: list[str] | None) -> list[str]:

@@ -6,7 +6,20 @@ from typing import Annotated
 import typer
 
 import protovox
-from protovox.cli.few_shot_options import Augment, Balance, Layers, Steps, Task, numbers, words
+from protovox.cli.few_shot_options import (
+    Adversarial,
+    AlsoPredict,
+    Augment,
+    AugmentWith,
+    Balance,
+    FineTune,
+    Layers,
+    Steps,
+    Task,
+    TopLayers,
+    numbers,
+    words,
+)
 from protovox.cli.options import (
     Classes,
     CorpusPath,
@@ -49,6 +62,11 @@ def fit(
     augment: Augment = None,
     balance: Balance = None,
     steps: Steps = None,
+    fine_tune: FineTune = False,
+    top_layers: TopLayers = None,
+    also_predict: AlsoPredict = None,
+    adversarial: Adversarial = None,
+    augment_with: AugmentWith = None,
     device: Device = "auto",
     seed: Seed = 0,
     label: Label = None,
@@ -72,13 +90,31 @@ def fit(
             augment=augment,
             balance=words(balance),
             steps=steps,
+            fine_tune=fine_tune,
+            top_layers=top_layers,
+            also_predict=words(also_predict),
+            adversarial=words(adversarial),
+            augment_with=words(augment_with),
             device=device,
             seed=seed,
             skip_bad=skip_bad,
             **reading,
         )
     elif (method, task, augment) != ("prototypical", "auto", None) or any(
-        [adapt_speaker, encoder, layers, shrinkage, balance, steps, seed]
+        [
+            adapt_speaker,
+            encoder,
+            layers,
+            shrinkage,
+            balance,
+            steps,
+            seed,
+            fine_tune,
+            top_layers,
+            also_predict,
+            adversarial,
+            augment_with,
+        ]
     ):
         raise InputError("--add-to keeps the model's method, encoder and settings. Leave those options out.")
     else:

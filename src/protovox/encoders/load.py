@@ -9,6 +9,7 @@ from torch import Tensor
 
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.checkpoint import read_config
+from protovox.encoders.fine_tuned import FineTunedWhisper
 from protovox.encoders.hardware import choose_device
 from protovox.encoders.model_files import is_model, read_model, section
 from protovox.encoders.trainable import TrainableEncoder
@@ -22,6 +23,11 @@ DEFAULT_ENCODER = "openai/whisper-base"
 TRAINABLE = {  # name: module and class
     "cnn": ("protovox.encoders.cnn", "SpectrogramCnn"),
     "cnn-small": ("protovox.encoders.cnn", "SmallSpectrogramCnn"),
+    "gru": ("protovox.encoders.gru", "Gru"),
+    "gru-paper": ("protovox.encoders.gru", "PaperGru"),
+    "ligru": ("protovox.encoders.ligru", "Ligru"),
+    "quaternion": ("protovox.encoders.quaternion", "QuaternionGru"),
+    "sincnet": ("protovox.encoders.sincnet", "SincNet"),
 }
 
 
@@ -72,6 +78,9 @@ def lasting_name(model: str) -> str:
 
 def restore(description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> TrainableEncoder:
     """The trained encoder of a saved model."""
-    network = trainable(description["name"])(**description["options"])
+    name = description["name"]
+    network = (FineTunedWhisper if name == FineTunedWhisper.name else trainable(name))(
+        **description["options"]
+    )
     network.load_state_dict(section(tensors, "encoder"))
     return network.eval()

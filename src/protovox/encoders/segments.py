@@ -42,7 +42,7 @@ def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "se
     """A vector for each clip, from the frames of the stretch of recording around it."""
     settings = encoder.settings | {"recipe": RECIPE}
     values = np.empty((len(clips), len(encoder.layers), 2 * encoder.width), dtype=np.float32)
-    stretches, members = _stretches(clips)
+    stretches, members = stretches_around(clips)
     with (
         closing(VectorCache(settings)) as cache,
         progress(f"Encoding {name}", len(clips)) as advance,
@@ -61,7 +61,7 @@ def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "se
 
         for number, recording in decode_all(stretches):
             rows, samples = members[number], recording.samples
-            spans = [_span(clips[row], stretches[number], len(samples)) for row in rows]
+            spans = [span_in(clips[row], stretches[number], len(samples)) for row in rows]
             audio = cache.key(samples)
             keys = [hashlib.sha256(audio + repr(span).encode()).digest() for span in spans]
             found = [vector for vector in map(cache.get, keys) if vector is not None]
@@ -92,7 +92,7 @@ def pool_spans(encoder: FrameEncoder, samples: Waveform, spans: Sequence[Span]) 
     return torch.cat([mean, deviation], 2).transpose(0, 1).contiguous().numpy()
 
 
-def _stretches(clips: Sequence[Clip]) -> tuple[list[Clip], list[list[int]]]:
+def stretches_around(clips: Sequence[Clip]) -> tuple[list[Clip], list[list[int]]]:
     """The stretches to encode, and the rows in each. No segment affects another's stretch."""
     recordings: dict[object, list[int]] = {}
     for row, clip in enumerate(clips):
@@ -119,7 +119,7 @@ def _seconds(clip: Clip) -> float | None:
         return stream.frames and stream.frames / stream.rate
 
 
-def _span(clip: Clip, stretch: Clip, samples: int) -> Span:
+def span_in(clip: Clip, stretch: Clip, samples: int) -> Span:
     origin = stretch.start_s or 0
     start = min(round(((clip.start_s or 0) - origin) * RATE), samples - 1)
     return start, samples if clip.end_s is None else max(start + 1, round((clip.end_s - origin) * RATE))

@@ -1,7 +1,7 @@
 """What every encoder offers that Protovox trains itself."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +25,9 @@ class TrainableEncoder(nn.Module):
     queries: int = 5
     learning_rate: float = 1e-3
     halve_every: int | None = 100
+    clip_norm: float | None = None
+    distance: Literal["euclidean", "cosine"] = "euclidean"  # of the prototypical loss
+    stops_early: bool = False  # on held-out speakers; `steps` is then the most
     autocast: bool = True  # where the hardware has bf16
 
     def features(self, samples: Waveform) -> Tensor:

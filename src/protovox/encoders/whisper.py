@@ -28,11 +28,19 @@ def log_mel(samples: Waveform, bands: int) -> Tensor:
     return logs.clamp_(min=logs.max().item() - 8).add_(4).div_(4)
 
 
+def encoder_key(key: str, layers: range) -> str | None:
+    """A checkpoint's key without its prefix, if it is of one of these layers. What lies below them is -1."""
+    match = _KEY.fullmatch(key)
+    return match[1] if match and int(match[2] or -1) in layers else None
+
+
 class _Dense:
     """A linear layer; on a CPU with bf16, its weights are reordered once and the GELU is fused."""
 
     def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> None:
-        self.fused = weight.device.type == "cpu" and weight.dtype == torch.bfloat16
+        self.fused = (
+            weight.device.type == "cpu" and weight.dtype == torch.bfloat16 and not weight.requires_grad
+        )
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if self.fused else weight
         self.bias, self.gelu = bias, gelu
 
@@ -45,7 +53,7 @@ class _Dense:
         return functional.gelu(x) if self.gelu else x
 
 
-class _Block:
+class Block:
     """One transformer layer, with attention kept inside each window. The residual stream stays in fp32."""
 
     def __init__(self, weights: dict[str, Tensor], prefix: str, heads: int, dtype: torch.dtype) -> None:
@@ -69,7 +77,8 @@ class _Block:
             for window in qkv.split(lengths, dim=3)
         ]
         x = x + self.out(torch.cat(mixed).flatten(1))
-        return x.add_(self.down(self.up(functional.layer_norm(x, x.shape[1:], *self.mlp_norm))))
+        change = self.down(self.up(functional.layer_norm(x, x.shape[1:], *self.mlp_norm)))
+        return x + change if x.requires_grad else x.add_(change)
 
 
 class WhisperEncoder:
@@ -87,12 +96,7 @@ class WhisperEncoder:
         self.content_layers, self.voice_layers, self.layers = choose_layers(model, depth, layers)
         self.device, self.dtype = device, dtype or fastest_dtype(device)
         self.window_samples = config["max_source_positions"] * RATE // 50
-
-        def rename(key: str) -> str | None:
-            match = _KEY.fullmatch(key)
-            return match[1] if match and int(match[2] or -1) < self.layers[-1] else None
-
-        weights = read_weights(model, rename)
+        weights = read_weights(model, lambda key: encoder_key(key, range(-1, self.layers[-1])))
         heads = config["encoder_attention_heads"]
         self.settings = {
             "encoder": model,
@@ -116,7 +120,7 @@ class WhisperEncoder:
             for name in ("conv1", "conv2")
         ]
         self.positions = weights["embed_positions.weight"].float().clone()
-        self.blocks = [_Block(weights, f"layers.{n}.", heads, self.dtype) for n in range(self.layers[-1])]
+        self.blocks = [Block(weights, f"layers.{n}.", heads, self.dtype) for n in range(self.layers[-1])]
 
     @torch.inference_mode()
     def frames(self, windows: Sequence[Waveform]) -> Frames:

@@ -77,7 +77,8 @@ class Contest:
     def _solver(self, kind: Kind, trial: Trial) -> Callable[[Episodes], Rows]:
         examples, network = self.examples, None
         if self.scratch is not None:
-            _, network, examples = self.scratch.train(kind, examples, trial.training, self.effort)
+            learned = self.scratch.train(kind, examples, trial.training, self.effort)
+            network, examples = learned.network, learned.examples
         elif kind.is_learned:
             if self.standardise:
                 examples = examples.scaled(feature_scale(examples.take(trial.training)))

@@ -24,7 +24,8 @@ from protovox.report.plain import json_bytes, plain
 from protovox.storage.atomic import StrPath, atomic_folder, check_outputs
 from protovox.storage.text import printable, quoted
 from protovox.workflows.recognition.groups import group
-from protovox.workflows.recognition.material import balance_columns, hear, read_labelled, task_of
+from protovox.workflows.recognition.material import hear, read_labelled, task_of
+from protovox.workflows.recognition.regimen import Regimen, columns_named
 
 FORMAT_VERSION = 1
 _METHODS = ("prototypical", "prototypical:trained", "siamese", "matching", "meta-lstm", "gnn")
@@ -84,6 +85,11 @@ def benchmark(
     layers: Sequence[int] | None = None,
     augment: bool = True,
     steps: int | None = None,
+    fine_tune: bool = False,
+    top_layers: int | None = None,
+    also_predict: str | Sequence[str] = (),
+    adversarial: str | Sequence[str] = (),
+    augment_with: str | Sequence[str] = (),
     device: str = "auto",
     seed: int = 0,
     label: str | None = None,
@@ -106,17 +112,23 @@ def benchmark(
         balance: Columns, such as sex, that episodes are balanced by.
         unlabelled: Further clips of each class, without labels, for the graph network.
         task, layers, augment, steps: As for `fit`. Layers and shrinkage are the defaults, and never tuned.
+        fine_tune, top_layers, also_predict, adversarial, augment_with: As for `fit`, on every encoder.
         label, pattern, label_map, classes, skip_bad: How to read the corpus.
     """
     kinds = list(dict.fromkeys(map(Kind.parse, _several(method) or _METHODS)))
     protocol = Protocol(_several(shots) or None, ways, queries, episodes, folds, new_classes, unlabelled)
     effort = Effort(seed, steps, unlabelled)
+    regimen = Regimen.of(fine_tune, top_layers, also_predict, adversarial, augment_with)
     if out is not None:
         check_outputs([Path(out) / "report.html", Path(out) / "report.json"], inputs=[corpus])
     loaded = read_labelled(
         corpus, ReadOptions(label, pattern, label_map, classes), skip_bad, only_train=False
     )
-    purpose, columns, notes = task_of(loaded, task), balance_columns(loaded, balance), list(loaded.notes)
+    purpose, columns, notes = (
+        task_of(loaded, task),
+        columns_named(loaded, balance, "--balance"),
+        list(loaded.notes),
+    )
     ways = protocol.ways_of(len(loaded.classes))
     if not _several(method) and ways > _MOST_WAYS_FOR_GRAPH:
         kinds.remove(Kind.parse("gnn"))
@@ -134,7 +146,7 @@ def benchmark(
     scores, encoding_s = [], {}
     for each in encoders:
         start = time.perf_counter()
-        material = hear(loaded, purpose, each, device, layers, augment, columns)
+        material = hear(loaded, purpose, each, device, layers, augment, columns, regimen)
         name = each or material.recipe.encoder or "your vectors"
         encoding_s[name] = time.perf_counter() - start
         examples = replace(material.examples, groups=groups.codes).of_blocks(material.default_blocks)
@@ -155,6 +167,7 @@ def benchmark(
         "layers": layers,
         "augment": augment,
         "steps": steps,
+        **vars(regimen),
         "seed": seed,
     }
     result = Benchmark(

@@ -47,12 +47,19 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         shrinkage: float | None = None,
         augment: bool | None = None,
         steps: int | None = None,
+        fine_tune: bool = False,
+        top_layers: int | None = None,
+        also_predict: str | Sequence[str] = (),
+        adversarial: str | Sequence[str] = (),
+        augment_with: str | Sequence[str] = (),
         device: str = "auto",
         seed: int = 0,
     ) -> None:
         self.method, self.encoder, self.rate, self.task = method, encoder, rate, task
         self.adapt_speaker, self.none_below = adapt_speaker, none_below
         self.layers, self.shrinkage, self.augment = layers, shrinkage, augment
+        self.fine_tune, self.top_layers, self.augment_with = fine_tune, top_layers, augment_with
+        self.also_predict, self.adversarial = also_predict, adversarial
         self.steps, self.device, self.seed = steps, device, seed
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> "FewShotClassifier":

@@ -24,12 +24,12 @@ from protovox.workflows.recognition.growth import grow
 from protovox.workflows.recognition.material import (
     MOST_CLIPS_TO_AUGMENT,
     Material,
-    balance_columns,
     hear,
     read_labelled,
     task_of,
 )
 from protovox.workflows.recognition.model import Model
+from protovox.workflows.recognition.regimen import Regimen, columns_named
 from protovox.workflows.recognition.store import load_model
 
 _SHRINKAGES = (0.25, 1.0, 4.0)
@@ -48,6 +48,11 @@ def fit(
     augment: bool | None = None,
     balance: Sequence[str] = (),
     steps: int | None = None,
+    fine_tune: bool = False,
+    top_layers: int | None = None,
+    also_predict: str | Sequence[str] = (),
+    adversarial: str | Sequence[str] = (),
+    augment_with: str | Sequence[str] = (),
     device: str = "auto",
     seed: int = 0,
     label: str | None = None,
@@ -66,17 +71,21 @@ def fit(
             (also with :class or :global attention).
         task: "speaker" if the classes are speakers, else "content". "auto" compares the two columns.
         adapt_speaker: Have `predict` use each speaker's unlabelled clips, and measure what that gains.
-        encoder: A pretrained model's name or folder, a trainable encoder such as "cnn", or a fitted model.
+        encoder: A pretrained model's name or folder, a trainable encoder such as "gru", or a fitted model.
         layers, shrinkage: Chosen by cross-validation where not given and there are enough clips.
         augment: Learn what to disregard from altered copies of the clips. On by default up to 2,000 clips.
         balance: Columns, such as sex, that training episodes are balanced by.
-        steps: Training episodes, for a method or an encoder that is trained.
+        steps: Training episodes, for a method or an encoder that is trained. It ends early stopping.
+        fine_tune: Train the encoder further: Whisper's `top_layers` (1), or all of a fitted model's.
+        also_predict, adversarial: Columns that an encoder in training should keep, or should forget.
+        augment_with: What alters half of the clips in each of its episodes, as for `augment`.
         label, pattern, label_map, classes, skip_bad: How to read the corpus.
 
     Raises:
         InputError: For anything that the caller can fix; the message says how.
     """
     kind, effort = Kind.parse(method), Effort(seed, steps)
+    regimen = Regimen.of(fine_tune, top_layers, also_predict, adversarial, augment_with)
     if shrinkage is not None and not (0.01 <= shrinkage < math.inf):
         raise InputError(f"--shrinkage must be at least 0.01, not {shrinkage}.")
     _check_out(out, corpus)
@@ -86,21 +95,24 @@ def fit(
     if adapt_speaker and purpose == "speaker":
         raise InputError("--adapt-speaker takes out who speaks, but the classes are speakers. Leave it out.")
     augment = len(loaded) <= MOST_CLIPS_TO_AUGMENT if augment is None else augment
-    material = hear(loaded, purpose, encoder, device, layers, augment, balance_columns(loaded, balance))
+    columns = columns_named(loaded, balance, "--balance")
+    material = hear(loaded, purpose, encoder, device, layers, augment, columns, regimen)
     if out is not None and is_model(out) and material.recipe.encoder == lasting_name(str(out)):
         raise InputError(f"{printable(out)} holds the encoder of these vectors. Choose another --out.")
     groups = group(loaded, purpose, material.embedding, seed)
     examples, recipe = replace(material.examples, groups=groups.codes), material.recipe
     choices = _choices(material, kind, layers, shrinkage)
-    trained, trained_on = None, tuple[int, ...]()
+    # An earlier model's encoder is copied, so that the new model needs no other.
+    trained = material.trained.network if material.trained else None
+    trained_on = tuple(sorted(material.trained.barred if material.trained else ()))
     if material.scratch is not None:
-        trained, recogniser = material.scratch.fit(kind, examples, choices[0], effort)
-        trained_on = tuple(audio_digest(samples) for _, samples in loaded.waveforms())
+        learned, recogniser = material.scratch.fit(kind, examples, choices[0], effort)
+        groups = replace(groups, notes=(*groups.notes, regimen.note(learned, groups.unit)))
+        trained = learned.encoder
+        trained_on += tuple(audio_digest(samples) for _, samples in loaded.waveforms())
         recipe = replace(recipe, weights=weights_digest(trained.state_dict(), trained.name))
     else:
         recogniser = Recogniser.fit(kind, examples, choices, effort, standardise=recipe.encoder is None)
-        if material.trained is not None:  # copied, so that the new model needs no other
-            trained, trained_on = material.trained.network, tuple(sorted(material.trained.barred))
     model = Model(
         tuple(loaded.classes),
         purpose,

@@ -1,5 +1,7 @@
 """Siamese networks (Koch et al. 2015): a learned weighted L1 distance between two clips."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -35,6 +37,8 @@ class Siamese(Method):
 
     def loss(self, task: Task, targets: Tensor) -> Tensor:
         """Cross-entropy of all pairs. If balanced, like and unlike pairs weigh half each."""
+        used = (targets != ABSENT).any(0)  # with uneven classes, most places may be empty
+        task, targets = replace(task, query=task.query[:, used]), targets[:, used]
         present = targets != ABSENT
         same = (targets.unsqueeze(2) == task.labels.unsqueeze(1))[present]
         losses = functional.binary_cross_entropy_with_logits(

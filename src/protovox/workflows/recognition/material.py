@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 import torch
 
-from protovox.corpus.columns import find_column
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
@@ -24,9 +23,11 @@ from protovox.fewshot.examples import Examples
 from protovox.fewshot.scratch import Scratch
 from protovox.stats.scores import encode
 from protovox.storage.text import counted, listed, quoted
+from protovox.workflows.recognition.regimen import Regimen
 
 Task = Literal["content", "speaker"]
 MOST_CLIPS_TO_AUGMENT = 2000  # more clips show by themselves how a class varies
+_FROZEN = Regimen()
 
 
 @dataclass(frozen=True)
@@ -69,16 +70,6 @@ def task_of(corpus: Corpus, asked: str) -> Task:
     return "speaker" if asked == "speaker" or (asked == "auto" and same) else "content"
 
 
-def balance_columns(corpus: Corpus, names: Sequence[str] | str) -> list[Texts]:
-    found = {name: find_column(corpus.table, name) for name in ([names] if isinstance(names, str) else names)}
-    if missing := [name for name, column in found.items() if column is None]:
-        raise InputError(
-            f"{quoted(corpus.name)} has no column {listed(missing)} for --balance. It has "
-            f"{listed(corpus.table, 40)}."
-        )
-    return [corpus.column(str(column)) for column in found.values()]
-
-
 def hear(
     corpus: Corpus,
     task: Task,
@@ -87,6 +78,7 @@ def hear(
     layers: Sequence[int] | None = None,
     augment: bool = True,
     balance: Sequence[Texts] = (),
+    regimen: Regimen = _FROZEN,
 ) -> Material:
     """Stored vectors are used as they are, unless an encoder is named."""
     strata = encode(np.array(list(map(repr, zip(*balance, strict=True))) or [""] * len(corpus)))
@@ -94,27 +86,31 @@ def hear(
     examples = Examples(
         empty.sum(1), empty, encode(corpus.labels), np.arange(len(corpus)), len(corpus.classes), strata
     )
-    if corpus.embedding is not None and encoder is None:
+    if not (regimen.fine_tune or encoder in TRAINABLE):
+        regimen.refuse_frozen()
+    if corpus.embedding is not None and encoder is None and not regimen.fine_tune:
         return _of_stored(corpus.embedding, task, layers, examples)
     if corpus.clips is None:
-        raise InputError(f"{quoted(corpus.name)} has vectors but no audio. Leave out --encoder to use them.")
+        option = "--fine-tune" if encoder is None else "--encoder"
+        raise InputError(f"{quoted(corpus.name)} has vectors but no audio. Leave out {option} to use them.")
     if encoder in TRAINABLE:
         if layers is not None:
             raise InputError(f"The {encoder} encoder has no layers to choose from. Leave out --layers.")
-        design, where = trainable(encoder), choose_device(device)
-        with torch.random.fork_rng([]):
-            features_of = design().features
-        features = {row: features_of(samples) for row, samples in corpus.waveforms()}
-        scratch = Scratch(design, [features[row] for row in range(len(corpus))], where)
+        if regimen.fine_tune:
+            raise InputError(f"The {encoder} encoder starts from nothing. Leave out --fine-tune.")
+        scratch = regimen.scratch(trainable(encoder), corpus, choose_device(device))
         return Material(examples, Recipe(encoder, None, (0,)), (0,), scratch=scratch)
     model = load_encoder(encoder or DEFAULT_ENCODER, device, layers)
     trained = model if isinstance(model, TrainedEncoder) else None
+    name = trained.network.name if trained else lasting_name(model.settings["encoder"])
+    if regimen.fine_tune:
+        scratch = regimen.scratch(regimen.continued(model, corpus, layers), corpus, model.device)
+        return Material(examples, Recipe(name, None, (0,)), (0,), scratch=scratch, trained=trained)
     in_context = trained is None and are_short_segments(corpus.clips)
     of_voices = task == "speaker" and not (trained or in_context)
     variation: Variation = (
         "none" if trained or in_context or not augment else "parts" if of_voices else "speed"
     )
-    name = trained.network.name if trained else lasting_name(model.settings["encoder"])
     recipe = Recipe(name, model.settings["weights"], model.layers, in_context, of_voices, variation)
     blocks = recipe.blocks(model, corpus)
     examples = replace(examples, blocks=blocks, changes=recipe.changes(model, corpus, blocks))

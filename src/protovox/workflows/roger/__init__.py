@@ -1,0 +1,1 @@
+"""The phoneme study of Roger et al. (2022)."""
