@@ -50,7 +50,7 @@ if __name__ == "__main__":
         table([part, "paper", "CNN", "best", "Whisper", "best"], rows)
     table(
         ["gain on Folds 2 and 3", "CNN", "Whisper"],
-        [[name, *(cell(report["gain"]["fold-2+3"][name], "+") for report in reports)] for name in sets[1:]],
+        [[name, *(cell(report["gain"]["fold-2+3"][name], "+z") for report in reports)] for name in sets[1:]],
     )
     distances = [report["diversity"][model] for report in reports for model in ("fold-1", "fold-2+3")]
     table(

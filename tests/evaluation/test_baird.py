@@ -22,6 +22,16 @@ def test_f1_is_macro_over_balanced_episodes_and_its_interval_counts_speakers():
     assert by_speaker.estimate.low < by_clip.estimate.low - 0.1
 
 
+def test_a_gain_that_two_speakers_happen_to_share_keeps_the_uncertainty_of_its_clips():
+    support = points([0, 10], [0, 1], ["s"] * 2)
+    worse, better = (
+        classify(support, support.vectors, points(places * 2, [0, 0, 1, 1] * 2, list("aaaabbbb")), seed=0)
+        for places in ([0, 0, 0, 10], [0, 0, 10, 10])
+    )
+    gain = better.gain_over(worse)
+    assert gain.value == pytest.approx(1 - (0.8 + 2 / 3) / 2) and gain.low < 0
+
+
 def test_pair_distances_are_to_the_nearest_source_clip_of_the_same_class():
     rng = np.random.default_rng(0)
     new, real = (

@@ -35,13 +35,18 @@ class Points:
 
 @dataclass(frozen=True)
 class Score:
-    f1: Sampled  # over all the evaluations
+    f1: Sampled  # over all the evaluations, with speakers as the units
+    by_clip: Sampled
     best: float  # of the single evaluations, which is what the paper reports
     clips: int
 
     @property
     def estimate(self) -> Estimate:
         return self.f1.share(self.clips)
+
+    def gain_over(self, other: "Score") -> Estimate:
+        """On the same queries. A few speakers may agree by chance, so the clips' own error is the floor."""
+        return (self.f1 - other.f1).at_least((self.by_clip - other.by_clip).error).estimate(limit=1)
 
 
 @dataclass(frozen=True)
@@ -82,10 +87,16 @@ def classify(support: Points, directions: Tensor, queries: Points, seed: int) ->
     labels = queries.labels[asked]
     evaluations = zip(labels.reshape(EVALUATIONS, -1), predicted.reshape(EVALUATIONS, -1), strict=True)
     best = max(float(macro_f1(confusion(*pair, classes))) for pair in evaluations)
-    named = queries.speakers if all(queries.speakers) else np.arange(len(queries.labels)) % _BLOCKS
-    units, groups = np.unique(named, return_inverse=True)
-    counts = confusion_by(groups[asked].ravel(), labels.ravel(), predicted.ravel(), classes)
-    return Score(jackknife(units[: len(counts)], counts, macro_f1), best, len(queries.labels))
+
+    def f1_by(names: np.ndarray) -> Sampled:
+        units, groups = np.unique(names, return_inverse=True)
+        counts = confusion_by(groups[asked].ravel(), labels.ravel(), predicted.ravel(), classes)
+        return jackknife(units[: len(counts)], counts, macro_f1)
+
+    by_clip = f1_by(np.arange(len(queries.labels)) % _BLOCKS)
+    return Score(
+        f1_by(queries.speakers) if all(queries.speakers) else by_clip, by_clip, best, len(queries.labels)
+    )
 
 
 def _draw(labels: Codes, rng: np.random.Generator) -> list[Rows]:

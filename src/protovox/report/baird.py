@@ -96,11 +96,7 @@ def as_page(study: Study, folder: Path) -> str:
 
 
 def _gains(scores: Mapping[str, Score]) -> dict[str, Estimate]:
-    return {
-        name: (each.f1 - scores[SOURCE].f1).estimate(limit=1)
-        for name, each in scores.items()
-        if name != SOURCE
-    }
+    return {name: each.gain_over(scores[SOURCE]) for name, each in scores.items() if name != SOURCE}
 
 
 def _folds(study: Study) -> dict[str, dict[str, Any]]:
