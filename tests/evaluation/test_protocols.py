@@ -28,6 +28,8 @@ def test_a_gain_counts_only_if_the_generator_is_known_not_to_have_seen_the_teste
     assert "--trained-on" in unknown.next_steps[0]
     assert only(protovox.evaluate(real, new, trained_on="none")).plausibility.effect == "helps"
     assert only(protovox.evaluate(real, new.assign(trained_on="none"))).plausibility.effect == "helps"
+    augmented_output = new.assign(trained_on="none", source="some/generator.wav")
+    assert only(protovox.evaluate(real, augmented_output)).plausibility.effect == "unclear"
     assert (
         only(protovox.evaluate(real, new, trained_on=list("ABCDEFGHIJKL"))).plausibility.effect == "unclear"
     )

@@ -22,10 +22,12 @@ from protovox.cli.few_shot_options import (
     words,
 )
 from protovox.cli.options import (
+    By,
     Classes,
     CorpusPath,
     Device,
     Encoder,
+    Group,
     Label,
     LabelMap,
     Pattern,
@@ -64,6 +66,8 @@ def benchmark(
         int, typer.Option(metavar="N", help="Unlabelled clips of each class, for gnn.")
     ] = 0,
     task: Task = "auto",
+    group: Group = None,
+    by: By = None,
     layers: Layers = None,
     augment: Augment = True,
     steps: Steps = None,
@@ -96,6 +100,8 @@ def benchmark(
         balance=words(balance),
         unlabelled=unlabelled,
         task=task,
+        group=group,
+        by=by or (),
         layers=numbers(layers, "--layers"),
         augment=augment,
         steps=steps,

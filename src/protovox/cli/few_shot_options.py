@@ -7,7 +7,10 @@ import typer
 from protovox.errors import InputError
 from protovox.storage.text import quoted
 
-Task = Annotated[str, typer.Option(help="speaker if the classes are speakers, else content; or auto.")]
+Task = Annotated[
+    str,
+    typer.Option(help="speaker (the classes are speakers), cohort (one label a speaker), content or auto."),
+]
 Layers = Annotated[str | None, typer.Option(metavar="N,...", help="The encoder's layers to use.")]
 Augment = Annotated[
     bool | None, typer.Option(help="Learn what to disregard from altered copies of the clips.")
@@ -33,6 +36,10 @@ AugmentWith = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME,...", help="Alter clips while the encoder trains, as augment --with does."),
 ]
+Ordered = Annotated[
+    list[str] | None, typer.Option(metavar="LOW,...,HIGH", help="The labels are these grades of a speaker.")
+]
+Numeric = Annotated[bool, typer.Option("--numeric", help="The labels are numbers that rate a speaker.")]
 
 
 def words(values: list[str] | None) -> list[str]:

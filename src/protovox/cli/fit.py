@@ -14,6 +14,8 @@ from protovox.cli.few_shot_options import (
     Balance,
     FineTune,
     Layers,
+    Numeric,
+    Ordered,
     Steps,
     Task,
     TopLayers,
@@ -21,10 +23,12 @@ from protovox.cli.few_shot_options import (
     words,
 )
 from protovox.cli.options import (
+    By,
     Classes,
     CorpusPath,
     Device,
     Encoder,
+    Group,
     Label,
     LabelMap,
     Pattern,
@@ -54,6 +58,10 @@ def fit(
         typer.Option("--adapt-speaker", help="Have predict adapt to each speaker, and measure the gain."),
     ] = False,
     task: Task = "auto",
+    ordered: Ordered = None,
+    numeric: Numeric = False,
+    group: Group = None,
+    by: By = None,
     encoder: Encoder = None,
     layers: Layers = None,
     shrinkage: Annotated[
@@ -83,6 +91,10 @@ def fit(
             out=out,
             method=method,
             task=task,
+            ordered=words(ordered),
+            numeric=numeric,
+            group=group,
+            by=by or (),
             adapt_speaker=adapt_speaker,
             encoder=encoder,
             layers=numbers(layers, "--layers"),
@@ -100,7 +112,15 @@ def fit(
             skip_bad=skip_bad,
             **reading,
         )
-    elif (method, task, augment) != ("prototypical", "auto", None) or any(
+    elif (method, task, augment, ordered, numeric, group, by) != (
+        "prototypical",
+        "auto",
+        None,
+        None,
+        False,
+        None,
+        None,
+    ) or any(
         [
             adapt_speaker,
             encoder,
@@ -143,6 +163,7 @@ def predict(
             help='Answer "none of these" for clips less typical than this share of known ones.',
         ),
     ] = 0.0,
+    by: By = None,
     device: Device = "auto",
     label: Label = None,
     pattern: Pattern = None,
@@ -157,6 +178,7 @@ def predict(
         out=out,
         adapt_speaker=adapt_speaker,
         none_below=none_below,
+        by=by or (),
         device=device,
         label=label,
         pattern=pattern,

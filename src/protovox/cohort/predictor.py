@@ -35,22 +35,24 @@ class Predictor:
         return np.tensordot(blocks - self.centre, self.weights, 2)
 
     def answer(self, scores: Floats, clips: Codes) -> pd.DataFrame:
-        """`predicted`; for graded labels `score`, `low` and `high`; and `p_CLASS` for each class or grade.
+        """`predicted`; for graded labels `score`, `low` and `high`; `p_CLASS` for each class; and margins.
 
         The scores are means of so many clips; fewer than in training give less certain answers.
         """
         noise = (1 / clips - 1 / self.usual_clips).clip(0)[:, None] * self.clip_variance
         names, graded = np.array(self.scale.classes, dtype=object), {}
+        titles = ["margin"] if self.scale.is_graded else [f"margin_{name}" for name in names]
+        margins = dict(zip(titles, self.reading.margins(scores, self.scale.is_graded).T, strict=True))
         if self.scale.is_graded:
             interval = self.reading.interval(scores, noise)
             interval = interval.clip(1, len(names)) if len(names) else interval
             graded = dict(zip(("score", "low", "high"), interval.T, strict=True))
             if self.scale.kind == "numeric":
-                return pd.DataFrame({"predicted": graded["score"], **graded})
+                return pd.DataFrame({"predicted": graded["score"], **graded, **margins})
             chances = self.reading.grade_probabilities(scores, len(names), noise)
             predicted = names[graded["score"].round().astype(int) - 1]
         else:
             chances = self.reading.probabilities(scores, noise)
             predicted = names[chances.argmax(axis=1)]
         columns = {f"p_{name}": column for name, column in zip(names, chances.T, strict=True)}
-        return pd.DataFrame({"predicted": predicted, **graded, **columns})
+        return pd.DataFrame({"predicted": predicted, **graded, **columns, **margins})

@@ -11,7 +11,6 @@ from protovox.stats.scores import Floats
 
 COVERAGE = 0.9
 _LEAST_SEPARATION = 0.2  # in deviations, so that a useless score keeps its order and says little
-_GENTLY = 2  # logits beyond this grow slowly: heavy tails, and no two speakers tie at the limit
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,21 @@ class Reading:
         gap = np.maximum(inside - outside, _LEAST_SEPARATION * np.sqrt(variance))
         return cls(-(inside + outside) / 2, gap, variance, len(targets))
 
+    def margins(self, scores: Floats, graded: bool) -> Floats:
+        """What speakers of different folds are ranked by: a score, for classes in deviations from the border.
+
+        Leaving a speaker out moves the mean rating and the gap against them, so ranking by expected values or
+        probabilities would put useless features below chance.
+        """
+        return scores if graded else (scores + self.offset) / np.sqrt(self.variance)
+
     def logits(self, scores: Floats, noise: Floats | float = 0.0) -> Floats:
         """With all classes equally likely beforehand. `noise` is further variance, as from few clips."""
         return (scores + self.offset) * self.gap / (self.variance + noise) * (1 - 1 / scores.shape[-1])
 
     def probabilities(self, scores: Floats, noise: Floats | float = 0.0) -> Floats:
         """Never surer than so many speakers allow (Laplace's rule)."""
-        logits = self.logits(scores, noise)
-        chances = softmax(_GENTLY * np.arcsinh(logits / _GENTLY), axis=-1)
+        chances = softmax(self.logits(scores, noise), axis=-1)
         return (self.speakers * chances + 1) / (self.speakers + chances.shape[-1])
 
     def interval(self, scores: Floats, noise: Floats | float = 0.0) -> Floats:

@@ -41,7 +41,7 @@ class Validation:
             test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
             ridge = Ridge.fit(people.take(train), versions[train])
             reading, raw = Reading.fit(scale, ridge, versions[train]), ridge.score(people.means[test])
-            scores[test] = raw + reading.offset if scale.is_graded else reading.logits(raw)
+            scores[test] = reading.margins(raw, scale.is_graded)
             predictors.append(Predictor(scale, ridge.centre, ridge.weights(), reading.first()))
         agreement = scale.agreement(scores, versions)
         return cls(scale, people, folds, predictors, float(p_value(agreement[0], agreement[1:])))
@@ -81,10 +81,10 @@ def speaker_figures(scale: Scale, targets: Floats, table: pd.DataFrame) -> dict[
         covered = (table["low"].to_numpy() <= truth) & (truth <= table["high"].to_numpy())
         return {
             "mean_absolute_error": _resampled(units, lambda rows: abs(expected - truth)[rows].mean()).ratio(),
-            "rank_correlation": spearman_estimate(units, expected, truth),
+            "rank_correlation": spearman_estimate(units, table["margin"].to_numpy(), truth),
             "coverage": share(covered),
         }
-    labels, scores = targets.argmax(axis=1), table[[f"p_{name}" for name in scale.classes]].to_numpy()
+    labels, scores = targets.argmax(axis=1), table[[f"margin_{name}" for name in scale.classes]].to_numpy()
     hits = table["predicted"].to_numpy(dtype=object) == np.array(scale.classes, dtype=object)[labels]
     sizes = np.bincount(labels)[np.unique(labels)]
     worth = len(sizes) ** 2 / np.sum(1 / sizes)  # speakers, had the classes been even

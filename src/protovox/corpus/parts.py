@@ -12,6 +12,8 @@ from protovox.storage.text import listed, quoted
 
 _MOST_PARTS = 200
 
+Parts = dict[str, Rows]
+
 
 def named_column(corpus: Corpus, name: str, option: str) -> Texts:
     found = find_column(corpus.table, name)
@@ -33,9 +35,9 @@ def site_column(corpus: Corpus, name: str | None) -> Texts:
     return sites
 
 
-def parts_by(corpus: Corpus, names: Sequence[str] | str) -> dict[str, Rows]:
+def parts_by(corpus: Corpus, names: Sequence[str] | str) -> Parts:
     """The rows of each "column=value", for --by."""
-    parts = {}
+    parts: Parts = {}
     for name in [names] if isinstance(names, str) else names:
         values = named_column(corpus, name, "--by")
         if len(distinct := sorted(set(values))) > _MOST_PARTS:

@@ -21,6 +21,14 @@ def write_csv(table: pd.DataFrame, path: StrPath) -> None:
         writer.writerows(zip(*columns, strict=True))
 
 
+def write_table(table: pd.DataFrame, path: StrPath) -> None:
+    """Write CSV or, if the name asks for it, Parquet."""
+    if Path(path).suffix.lower() == ".parquet":
+        write_parquet(table, None, path)
+    else:
+        write_csv(table, path)
+
+
 def write_manifest(corpus: Corpus | pd.DataFrame, path: StrPath) -> None:
     """Write a corpus or its table: as Parquet, with any vectors, if the name asks for it, else as CSV.
 

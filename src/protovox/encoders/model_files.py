@@ -16,20 +16,24 @@ from protovox.storage.text import printable
 from protovox.storage.versions import check_version
 
 FORMAT_VERSION = 1
-DESCRIPTION, TENSORS = "model.json", "model.safetensors"
+DESCRIPTION, TENSORS, PAGE = "model.json", "model.safetensors", "report.html"
 
 
 def is_model(folder: StrPath) -> bool:
     return Path(folder).expanduser().is_dir() and (Path(folder).expanduser() / DESCRIPTION).is_file()
 
 
-def write_model(folder: StrPath, description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> None:
+def write_model(
+    folder: StrPath, description: Mapping[str, Any], tensors: Mapping[str, Tensor], page: str | None = None
+) -> None:
     content = safetensors.torch.save(
         {name: value.cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
     )
     stored = {"format_version": FORMAT_VERSION, **description}
     stored["checksum"] = _checksum(stored, content)
-    with atomic_folder(folder) as stage:
+    with atomic_folder(folder, replaces=[PAGE]) as stage:
+        if page is not None:
+            (stage / PAGE).write_bytes(page.encode())
         (stage / TENSORS).write_bytes(content)
         (stage / DESCRIPTION).write_text(json.dumps(stored, indent=2, allow_nan=False) + "\n")
 

@@ -46,7 +46,10 @@ def _speakers_seen(clips: ClipSet, real: ClipSet, trained_on: Sequence[str] | No
     cells = set(clips.corpus.column("trained_on"))
     names = {name.strip() for cell in cells for name in cell.split(";")} | cells | set(trained_on or ())
     names -= {NOBODY, ""}
-    unknown = trained_on is None and "" in cells
+    # An augmentation learns nothing, but what it altered may be a generator's output rather than a real clip.
+    column = clips.corpus.column
+    altered_other = ~np.isin(column("source"), ["", *real.corpus.column("path")])
+    unknown = trained_on is None and ("" in cells or NOBODY in column("trained_on")[altered_other])
     return None if unknown or (names and not real.named_speakers) else names
 
 

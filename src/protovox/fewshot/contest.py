@@ -1,8 +1,8 @@
 """Methods on one encoder's view of a benchmark's trials."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -34,6 +34,7 @@ class Score:
     training_s: float  # of one fold
     trained_on: int  # labelled clips that it learned from before seeing the support, in a mean fold
     confusion: NDArray[np.int64]  # (label, prediction), over all episodes
+    by: dict[str, Estimate]  # the recall of the queries of each "column=value"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Contest:
     effort: Effort
     standardise: bool = False
     scratch: Scratch | None = None
+    parts: Mapping[str, Rows] = field(default_factory=dict)
 
     def run(self, kind: Kind) -> list[Score]:
         start = time.perf_counter()
@@ -63,9 +65,16 @@ class Contest:
             queries, chosen = np.concatenate(answers, axis=1)
             labels, predicted = self.examples.labels[queries], self.examples.labels[chosen]
             recall = recall_estimate(self.units[queries], labels, predicted, len(np.unique(queries)))
+            by = {
+                part: recall_estimate(
+                    self.units[queries[own]], labels[own], predicted[own], len(set(queries[own]))
+                )
+                for part, rows in self.parts.items()
+                if (own := np.isin(queries, rows)).any()
+            }
             counts = confusion(labels, predicted, self.examples.classes).astype(np.int64)
             scores.append(
-                Score(self.encoder, str(kind), shots, recall, episode_ms, training_s, clips, counts)
+                Score(self.encoder, str(kind), shots, recall, episode_ms, training_s, clips, counts, by)
             )
         return scores
 

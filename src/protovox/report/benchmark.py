@@ -50,7 +50,11 @@ def summary(standings: Standings) -> str:
     columns = ["method", *(counted(shots, "shot") for shots in standings.settings["shots"])]
     for encoder in standings.encoding_s:
         for heading, methods in standings.sections(encoder).items():
-            rows = [[method, *(_cell(each.recall) for each in scores)] for method, scores in methods.items()]
+            rows = []
+            for method, scores in methods.items():
+                rows.append([method, *(_cell(each.recall) for each in scores)])
+                for part in scores[0].by:
+                    rows.append([f"  {part}", *(_cell(each.by.get(part, Estimate(None))) for each in scores)])
             lines += ["", *paragraph(f"{heading}, on {encoder}:"), *table([columns, *rows])]
     return "\n".join(lines + [""] * bool(standings.notes) + note_lines(standings.notes))
 

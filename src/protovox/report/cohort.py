@@ -1,15 +1,15 @@
 """A cohort's findings, and shortcuts, as text and as a page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import pandas as pd
 
 from protovox.cohort.results import Findings
-from protovox.cohort.shortcuts import Shortcut
 from protovox.cohort.targets import Scale
 from protovox.report import charts
 from protovox.report.page import render
 from protovox.report.recognition import note_lines
+from protovox.report.shortcuts import shortcut_lines, shortcut_verdict
 from protovox.report.terminal import paragraph, table
 from protovox.report.wording import interval, number
 from protovox.stats.estimate import Estimate
@@ -23,7 +23,6 @@ TITLES = {
     "coverage": "Within the 90% interval",
 }
 CAUTION = "Protovox is a research tool, and has not been validated on patients."
-_MOST_SHORTCUTS = 12
 
 
 def _cell(estimate: Estimate) -> str:
@@ -35,22 +34,8 @@ def significance(findings: Findings) -> str:
     return f"Permutation test: p = {findings.p_value:.3f}, {verdict}."
 
 
-def shortcut_verdict(shortcuts: Sequence[Shortcut], has_model: bool) -> str:
-    if not (named := [each.name for each in shortcuts if each.named]):
-        return "No shortcut rivals the model." if has_model else "No shortcut predicts the label well."
-    how_well = "about as well as the model does, or better" if has_model else "well"
-    return (
-        f"Shortcut: the label is predicted {how_well}, by {' alone and by '.join(named)} alone. Unless that "
-        "is part of what you study, a model may pass by recognising it instead of the speech."
-    )
-
-
-def shortcut_lines(shortcuts: Sequence[Shortcut], graded: bool, has_model: bool) -> list[str]:
-    if not shortcuts:
-        return []
-    rows = [[each.name, number(each.score), "!" * each.named] for each in shortcuts[:_MOST_SHORTCUTS]]
-    heading = ["label predicted by", "rank correlation" if graded else "AUC", ""]
-    return ["", *table([heading, *rows]), *paragraph(shortcut_verdict(shortcuts, has_model))]
+def recall_lines(by: Mapping[str, Estimate]) -> list[str]:
+    return breakdown_lines({part: {"mean_recall": recall} for part, recall in by.items()})
 
 
 def breakdown_lines(by: Mapping[str, Mapping[str, Estimate]]) -> list[str]:
@@ -87,7 +72,7 @@ def cohort_summary(scale: Scale, findings: Findings) -> str:
     return "\n".join([*lines, "", *note_lines([*findings.notes, CAUTION])])
 
 
-def speaker_lines(speakers: pd.DataFrame, most: int = 60) -> list[str]:
+def speaker_lines(speakers: pd.DataFrame, most: int, title: str = "speaker") -> list[str]:
     """One line for each speaker that `predict` answered for."""
     figures = [name for name in speakers if name in ("score", "low", "high")]
     figures = figures or [name for name in speakers if name.startswith("p_")][:3]
@@ -99,10 +84,10 @@ def speaker_lines(speakers: pd.DataFrame, most: int = 60) -> list[str]:
             *(row[name] for name in named),
             *(number(row[f]) for f in figures),
         ]
-        for row in speakers[:most].to_dict("records")
+        for row in speakers[:most].dropna(subset="predicted").to_dict("records")
     ]
     more = [f"and {len(speakers) - most:,} more"] * (len(speakers) > most)
-    return [*table([["speaker", "clips", *named, *figures], *rows]), *more]
+    return [*table([[title, "clips", *named, *figures], *rows]), *more]
 
 
 def cohort_page(name: str, scale: Scale, findings: Findings, speakers: pd.DataFrame) -> str:

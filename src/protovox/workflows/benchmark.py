@@ -9,10 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 import protovox
+from protovox.corpus.cohort import has_one_label_a_speaker
+from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
+from protovox.corpus.parts import Parts, parts_by
 from protovox.errors import InputError
 from protovox.fewshot.contest import Contest
 from protovox.fewshot.methods.catalogue import Kind
@@ -21,10 +25,11 @@ from protovox.fewshot.trials import Protocol
 from protovox.progress import notice
 from protovox.report.benchmark import Standings, page, summary
 from protovox.report.plain import json_bytes, plain
+from protovox.stats.scores import Codes, encode, mean_by
 from protovox.storage.atomic import StrPath, atomic_folder, check_outputs
 from protovox.storage.text import printable, quoted
-from protovox.workflows.recognition.groups import group
-from protovox.workflows.recognition.material import hear, read_labelled, task_of
+from protovox.workflows.recognition.groups import group as find_groups
+from protovox.workflows.recognition.material import counts_speakers, hear, read_labelled, task_of
 from protovox.workflows.recognition.regimen import Regimen, columns_named
 
 FORMAT_VERSION = 1
@@ -80,6 +85,8 @@ def benchmark(
     folds: int = 5,
     new_classes: bool = False,
     balance: Sequence[str] = (),
+    group: str | None = None,
+    by: Sequence[str] = (),
     unlabelled: int = 0,
     task: str = "auto",
     layers: Sequence[int] | None = None,
@@ -110,6 +117,7 @@ def benchmark(
         episodes: For each number of shots, shared among the `folds` of speakers.
         new_classes: Test on classes that were never trained on, as well as on new speakers.
         balance: Columns, such as sex, that episodes are balanced by.
+        group, by: As for `fit`.
         unlabelled: Further clips of each class, without labels, for the graph network.
         task, layers, augment, steps: As for `fit`. Layers and shrinkage are the defaults, and never tuned.
         fine_tune, top_layers, also_predict, adversarial, augment_with: As for `fit`, on every encoder.
@@ -139,20 +147,36 @@ def benchmark(
     encoders: list[str | None] = [*dict.fromkeys(map(str, _several(encoder)))] or [None]
     # Voices are grouped by the default encoder, so that the episodes do not depend on the entrants.
     voices = None if named else hear(loaded, purpose, None, device, augment=False).embedding
-    groups = group(loaded, purpose, voices, seed)
+    groups = find_groups(loaded, purpose, voices, seed, group)
     if groups.codes.max() == 0:
         raise InputError(f"The clips of {quoted(loaded.name)} are copies of one recording. Add others.")
-    trials = protocol.trials(loaded.labels, groups.codes, columns, np.random.default_rng(seed))
+    parts, cohort = parts_by(loaded, by), counts_speakers(loaded, task)
+    cases = encode(loaded.column("speaker")) if cohort else np.arange(len(loaded))
+    first = np.unique(cases, return_index=True)[1]
+    if cohort:
+        parts = _of_speakers(loaded, cases, parts)
+        notes.append(
+            "The labels belong to the speakers, so each shot and query is one speaker's mean vector."
+        )
+    strata = [column[first] for column in columns]
+    trials = protocol.trials(loaded.labels[first], groups.codes[first], strata, np.random.default_rng(seed))
     scores, encoding_s = [], {}
     for each in encoders:
         start = time.perf_counter()
-        material = hear(loaded, purpose, each, device, layers, augment, columns, regimen)
+        material = hear(loaded, purpose, each, device, layers, augment and not cohort, columns, regimen)
         name = each or material.recipe.encoder or "your vectors"
         encoding_s[name] = time.perf_counter() - start
         examples = replace(material.examples, groups=groups.codes).of_blocks(material.default_blocks)
-        units = examples.labels if purpose == "speaker" else groups.codes
+        if cohort:
+            if material.scratch is not None:
+                raise InputError(
+                    "So few people cannot train an encoder. Use a frozen one, or --task content."
+                )
+            means = torch.from_numpy(mean_by(cases, examples.blocks.numpy())).float()
+            examples = replace(examples.take(first), blocks=means)
+        units = examples.labels if purpose == "speaker" else examples.groups
         contest = Contest(
-            name, examples, trials, units, effort, material.recipe.encoder is None, material.scratch
+            name, examples, trials, units, effort, material.recipe.encoder is None, material.scratch, parts
         )
         for kind in kinds:
             notice(f"Running {kind} on {printable(name)}.")
@@ -162,7 +186,7 @@ def benchmark(
         **vars(replace(protocol, ways=ways, shots=list(trials[0].episodes), folds=len(trials))),
         "episodes": sum(len(next(iter(trial.episodes.values()))) for trial in trials),
         "held_out": groups.unit,
-        "task": purpose,
+        "task": "cohort" if cohort else purpose,
         "balance": _several(balance),
         "layers": layers,
         "augment": augment,
@@ -178,6 +202,17 @@ def benchmark(
     if out is not None:
         result.save(out)
     return result
+
+
+def _of_speakers(corpus: Corpus, who: Codes, parts: Parts) -> Parts:
+    """The parts as numbers of speakers."""
+    if not has_one_label_a_speaker(corpus):
+        raise InputError(f"--task cohort needs one label for each named speaker of {quoted(corpus.name)}.")
+    if mixed := [part for part, rows in parts.items() if np.isin(who, who[rows]).sum() > len(rows)]:
+        raise InputError(
+            f"Only some clips of a speaker have {quoted(mixed[0])}. Use `fit --by` for that column."
+        )
+    return {part: np.unique(who[rows]) for part, rows in parts.items()}
 
 
 def _several(values: Any) -> list[Any]:

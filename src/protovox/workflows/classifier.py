@@ -15,6 +15,8 @@ from protovox.corpus.names import ALIASES, key
 from protovox.corpus.sources import is_path
 from protovox.errors import InputError
 from protovox.storage.atomic import StrPath
+from protovox.workflows.cohort.answers import CohortPredictions
+from protovox.workflows.cohort.model import CohortModel
 from protovox.workflows.fit import add, fit
 from protovox.workflows.predict import NONE, Predictions, predict
 from protovox.workflows.recognition.model import Model
@@ -100,11 +102,13 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def load(cls, folder: StrPath, **parameters: Any) -> "FewShotClassifier":
         """A saved model, whose labels are text."""
         model = load_model(folder)
+        if isinstance(model, CohortModel):
+            return cls(encoder=model.recipe.encoder, task="cohort", **parameters)._take(model, None)
         method, encoder = str(model.recogniser.head.kind), model.recipe.encoder
         estimator = cls(method, encoder=encoder, task=model.task, adapt_speaker=model.adapt_speaker)
         return estimator.set_params(**parameters)._take(model, None)
 
-    def _take(self, model: Model, y: np.ndarray | None) -> "FewShotClassifier":
+    def _take(self, model: Model | CohortModel, y: np.ndarray | None) -> "FewShotClassifier":
         """Scikit-learn sorts labels by value, and a model sorts them as text."""
         self.model_, self.classes_ = model, np.array(model.classes)
         self._columns = np.arange(len(model.classes))
@@ -115,7 +119,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             self.classes_, self._columns = values[kept], np.array(list(map(model.classes.index, names[kept])))
         return self
 
-    def _predictions(self, X: Any, groups: Any) -> Predictions:
+    def _predictions(self, X: Any, groups: Any) -> Predictions | CohortPredictions:
         check_is_fitted(self)
         options = {name: getattr(self, name) for name in ("adapt_speaker", "none_below", "device")}
         return predict(self.model_, self._source(X, None, groups), **options)

@@ -4,15 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
+import numpy as np
 import pandas as pd
 
+from protovox.cohort.shortcuts import Shortcut, find_shortcuts
+from protovox.cohort.targets import Scale
+from protovox.corpus.cohort import has_one_label_a_speaker
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.problems import Problem, find_problems
 from protovox.corpus.screen import screen
+from protovox.grouping.folds import join
 from protovox.grouping.segments import duplicates_of
 from protovox.report.corpus import counts, inspection_summary
+from protovox.report.shortcuts import shortcut_lines
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +27,8 @@ class Inspection:
 
     corpus: Corpus
     problems: list[Problem]
+    shortcuts: list[Shortcut]  # how well things other than the speech predict the label
+    graded: bool = False
 
     @property
     def clips(self) -> pd.DataFrame:
@@ -37,7 +45,8 @@ class Inspection:
         return counts(self.corpus, by)
 
     def __repr__(self) -> str:
-        return inspection_summary(self.corpus, self.problems)
+        lines = shortcut_lines(self.shortcuts, self.graded, has_model=False)
+        return "\n".join([inspection_summary(self.corpus, self.problems), *lines])
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
@@ -46,18 +55,28 @@ class Inspection:
 def inspect(
     corpus: Source,
     *,
+    ordered: Sequence[str] | None = None,
+    numeric: bool = False,
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,
     classes: Sequence[str] | None = None,
     skip_bad: bool = False,
 ) -> Inspection:
-    """Count a corpus's clips, and look for duplicates, silence, clipping and speakers that cross a split.
+    """Count a corpus's clips, and look for duplicates, silence, clipping, leaks and shortcuts.
 
     Args:
         corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
+        ordered, numeric: As for `fit`; they say how to read the labels in the search for shortcuts.
         label, pattern, label_map, classes, skip_bad: How to read it.
     """
     loaded = load_corpus(corpus, ReadOptions(label, pattern, label_map, classes), labelled=None)
     (screened,) = screen([loaded], skip_bad=skip_bad)
-    return Inspection(screened, find_problems(screened, duplicates_of(screened)))
+    duplicates, scale, shortcuts = duplicates_of(screened), Scale.of(screened.labels, ordered, numeric), []
+    if len(screened.classes) > 1 and all(screened.labels):
+        speakers = screened.column("speaker")
+        by_speaker = has_one_label_a_speaker(screened) or (scale.is_graded and all(speakers))
+        apart = len(set(speakers)) > 2 and not np.array_equal(speakers, screened.labels)
+        groups = join(duplicates, *[speakers] * apart)
+        shortcuts = find_shortcuts(screened, scale, groups, by_speaker, np.random.default_rng(0))
+    return Inspection(screened, find_problems(screened, duplicates), shortcuts, scale.is_graded)

@@ -12,6 +12,7 @@ from protovox.grouping.copies import duplicate_groups, fingerprints, match_audio
 from protovox.grouping.folds import balanced_folds, join
 from protovox.storage.text import counted, listed, quoted
 from protovox.workflows.fit import fit
+from protovox.workflows.recognition.store import load_clip_model
 
 
 def train_on_half(
@@ -37,7 +38,8 @@ def train_on_half(
             f"Too few speakers have {listed(lost)} to spare half for training. Leave out --encoder."
         )
     training = replace(training, table=training.table.drop(columns="split", errors="ignore"))
-    return fit(training, encoder=name, device=device, seed=seed).encoder(device), kept
+    model = fit(training, task="content", encoder=name, device=device, seed=seed)
+    return load_clip_model(model).encoder(device), kept
 
 
 def _from(clips: Corpus, training: Corpus) -> NDArray[np.bool_]:

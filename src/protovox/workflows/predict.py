@@ -1,9 +1,8 @@
 """`protovox.predict`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from html import escape
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,19 +11,22 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
-from protovox.corpus.parquet import write_parquet
+from protovox.corpus.parts import parts_by
 from protovox.corpus.screen import screen
-from protovox.corpus.write import write_csv
+from protovox.corpus.write import write_table
 from protovox.errors import InputError
 from protovox.fewshot.adaptation import Declined
 from protovox.fewshot.held_out import recall_estimate
 from protovox.grouping.folds import join
+from protovox.report.cohort import recall_lines
 from protovox.report.recognition import predictions_summary
 from protovox.stats.calibration import probabilities
 from protovox.stats.estimate import Estimate
 from protovox.stats.scores import Floats
 from protovox.storage.atomic import StrPath, check_outputs
 from protovox.storage.text import listed
+from protovox.workflows.cohort.answers import CohortPredictions, answer, files
+from protovox.workflows.cohort.model import CohortModel
 from protovox.workflows.recognition.model import Model
 from protovox.workflows.recognition.store import load_model
 
@@ -40,6 +42,7 @@ class Predictions:
     classes: tuple[str, ...]
     recall: Estimate | None  # mean recall, where the clips came with the model's labels
     notes: tuple[str, ...]
+    by: dict[str, Estimate]  # the same for each "column=value"
 
     @property
     def predicted(self) -> np.ndarray:
@@ -52,13 +55,11 @@ class Predictions:
 
     def save(self, out: StrPath) -> None:
         """Write CSV or, by its name, Parquet."""
-        if Path(out).suffix.lower() == ".parquet":
-            write_parquet(self.table, None, out)
-        else:
-            write_csv(self.table, out)
+        write_table(self.table, out)
 
     def summary(self, most_rows: int | None = 20) -> str:
-        return predictions_summary(self.table, self.probabilities, self.recall, self.notes, most_rows)
+        summary = predictions_summary(self.table, self.probabilities, self.recall, self.notes, most_rows)
+        return "\n".join([summary, *recall_lines(self.by)])
 
     def __repr__(self) -> str:
         return self.summary()
@@ -68,18 +69,19 @@ class Predictions:
 
 
 def predict(
-    model: StrPath | Model,
+    model: StrPath | Model | CohortModel,
     clips: Source,
     *,
     out: StrPath | None = None,
     adapt_speaker: bool | None = None,
     none_below: float = 0.0,
+    by: Sequence[str] = (),
     device: str = "auto",
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,
     skip_bad: bool = False,
-) -> Predictions:
+) -> Predictions | CohortPredictions:
     """Classify clips. They need no labels, and any that they have never affect the answers.
 
     Args:
@@ -89,6 +91,7 @@ def predict(
         adapt_speaker: Take each speaker's own bias out, judged from all of that speaker's clips here. Clips
             without a `speaker` count as one speaker's. The default is as given to `fit`.
         none_below: Answer "none of these" for a clip less typical than this share of known clips, as in 0.05.
+        by: Columns to break the score down by, where the clips have labels.
         label, pattern, label_map: How to read the clips.
         skip_bad: Give unreadable audio an empty row instead of stopping.
     """
@@ -96,9 +99,22 @@ def predict(
     if out is not None:
         check_outputs([out], inputs=sources)
     model = load_model(model)
-    _check(model, sources, none_below)
+    _check(model, sources, none_below, adapt_speaker)
+    if out is not None and isinstance(model, CohortModel):
+        check_outputs(files(out), inputs=sources)
     corpora = [load_corpus(each, ReadOptions(label, pattern, label_map), labelled=False) for each in sources]
     whole, parts = _together(corpora)
+    breakdown = parts_by(whole, by)
+    if isinstance(model, CohortModel):
+        scores = np.full((len(whole), model.predictor.weights.shape[-1]), np.nan)
+        for corpus in screen(parts, skip_bad=skip_bad):
+            scores[corpus.table[_ROW].to_numpy()] = model.predictor.score(
+                model.blocks(corpus, device).numpy()
+            )
+        answers = answer(model, whole, scores, breakdown)
+        if out is not None:
+            answers.save(out)
+        return answers
     logits, typicality = np.full((len(whole), len(model.classes)), np.nan), np.full(len(whole), np.nan)
     for corpus in screen(parts, skip_bad=skip_bad):
         rows = corpus.table[_ROW].to_numpy()
@@ -116,21 +132,31 @@ def predict(
         f"p_{name}": column for name, column in zip(model.classes, probabilities(logits, 1).T, strict=True)
     }
     truth = speakers if model.task == "speaker" and not label and all(speakers) else whole.column("label")
-    recall = _recall(model, truth[good], columns["predicted"][good], speakers[good])
-    result = Predictions(pd.DataFrame(columns), model.classes, recall, tuple(notes))
+    judged = {part: rows[good[rows]] for part, rows in {"": np.arange(len(whole)), **breakdown}.items()}
+    recalls = {
+        part: recall
+        for part, rows in judged.items()
+        if len(rows) and (recall := _recall(model, truth[rows], columns["predicted"][rows], speakers[rows]))
+    }
+    result = Predictions(pd.DataFrame(columns), model.classes, recalls.pop("", None), tuple(notes), recalls)
     if out is not None:
         result.save(out)
     return result
 
 
-def _check(model: Model, sources: list[Source], none_below: float) -> None:
+def _check(model: Model | CohortModel, sources: list[Source], none_below: float, adapt: bool | None) -> None:
     if not sources:
         raise InputError("Give at least one audio file or corpus.")
     if not 0 <= none_below < 1:
         raise InputError(
             f"--none-below is a share of known clips from 0 to 1, such as 0.05, not {none_below}."
         )
-    if none_below and not len(model.recogniser.held):
+    if isinstance(model, CohortModel):
+        if adapt:
+            raise InputError("The labels belong to the speakers, so --adapt-speaker would subtract them.")
+        if none_below:
+            raise InputError("A model of labels that belong to speakers has no --none-below. Leave it out.")
+    elif none_below and not len(model.recogniser.held):
         raise InputError(
             "--none-below needs a model that could be tested: fit it on two or more clips of each class."
         )

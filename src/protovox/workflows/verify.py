@@ -18,7 +18,7 @@ from protovox.stats.estimate import Estimate
 from protovox.storage.atomic import StrPath
 from protovox.storage.text import counted, printable, quoted
 from protovox.workflows.recognition.model import Model
-from protovox.workflows.recognition.store import load_model
+from protovox.workflows.recognition.store import load_clip_model
 
 # From benchmarks/fewshot_speakers.py: fitted on EmoDB and the digits; the error is that on RAVDESS.
 GENERAL = Threshold(3.910, 0.658, Estimate(0.335, 0.307, 0.364))
@@ -58,7 +58,7 @@ def verify(
         model: From `fit` with `label="speaker"`, on speech recorded like these clips. The two speakers need
             not be among its own. Without it, the answer is rough.
     """
-    fitted = None if model is None else load_model(model)
+    fitted = None if model is None else load_clip_model(model)
     threshold = GENERAL if fitted is None else fitted.threshold
     if threshold is None:
         raise InputError(

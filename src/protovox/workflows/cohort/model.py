@@ -15,11 +15,13 @@ from protovox.cohort.reading import Reading
 from protovox.cohort.results import Findings
 from protovox.cohort.shortcuts import Shortcut
 from protovox.cohort.targets import Scale
+from protovox.corpus.corpus import Corpus
 from protovox.encoders.model_files import write_model
 from protovox.encoders.recipe import Recipe
 from protovox.report.cohort import cohort_page, cohort_summary
 from protovox.stats.estimate import Estimate
 from protovox.storage.atomic import StrPath
+from protovox.workflows.recognition.hearing import blocks_of, named_encoder
 
 TASK = "cohort"
 _READING = ("offset", "gap", "variance")
@@ -43,6 +45,11 @@ class CohortModel:
     def expected(self) -> Estimate:
         """On new speakers: the mean recall or, for graded labels, the mean absolute error."""
         return next(iter(self.findings.figures.values()))
+
+    def blocks(self, corpus: Corpus, device: str) -> Tensor:
+        return blocks_of(
+            corpus, self.recipe, self.predictor.centre.shape, lambda: named_encoder(self.recipe, device)
+        )
 
     def save(self, out: StrPath) -> None:
         """Write `model.json`, `model.safetensors` and, straight after `fit`, `report.html` into `out`."""

@@ -13,7 +13,7 @@ from protovox.cohort.targets import Scale
 from protovox.cohort.validation import Validation
 from protovox.corpus.cohort import LEAST_SPEAKERS_A_CLASS, has_one_label_a_speaker
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.parts import parts_by, site_column
+from protovox.corpus.parts import Parts, site_column
 from protovox.errors import InputError
 from protovox.grouping.folds import join
 from protovox.grouping.segments import duplicates_of
@@ -30,13 +30,13 @@ def study(
     scale: Scale,
     *,
     group: str | None,
-    by: Sequence[str],
+    parts: Parts,
     encoder: str | None,
     layers: Sequence[int] | None,
     device: str,
     seed: int,
 ) -> CohortModel:
-    speakers, targets, parts = corpus.column("speaker"), scale.values(corpus.labels), parts_by(corpus, by)
+    speakers, targets = corpus.column("speaker"), scale.values(corpus.labels)
     _check_speakers(corpus, scale, targets)
     sites = site_column(corpus, group)
     groups = join(speakers, duplicates_of(corpus), corpus.column("source"), sites)
@@ -114,6 +114,6 @@ def _check_groups(corpus: Corpus, scale: Scale, groups: Codes, column: str | Non
     spread = pd.Series(groups).groupby(corpus.labels).nunique()
     if not scale.is_graded and len(alone := spread.index[spread == 1]):
         raise InputError(
-            f"All of class {listed(alone)} is from one {unit}, so no test can tell the class from the {unit}. "
+            f"All of class {listed(alone)} is from one {unit}, so no test can tell the two apart. "
             "Record that class elsewhere too."
         )

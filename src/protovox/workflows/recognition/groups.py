@@ -8,8 +8,10 @@ import pandas as pd
 
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.origins import RealNames
+from protovox.corpus.parts import site_column
 from protovox.corpus.vectors import Embedding
 from protovox.encoders.segments import are_short_segments
+from protovox.errors import InputError
 from protovox.grouping.folds import join
 from protovox.grouping.segments import duplicates_of
 from protovox.grouping.voices import speakers_or_voices, timbres
@@ -17,20 +19,37 @@ from protovox.stats.scores import Codes
 from protovox.storage.text import listed
 from protovox.workflows.recognition.material import Task
 
-_COLUMNS = {"speaker": "speaker", "video": "video", "sentence": "sentence", "recording": "path"}
+_COLUMNS = {
+    "group": "speaker",
+    "speaker": "speaker",
+    "video": "video",
+    "sentence": "sentence",
+    "recording": "path",
+}
 
 
 @dataclass(frozen=True)
 class Groups:
-    unit: str  # what a test holds out: speaker, voice, video, sentence, recording or clip
+    unit: str  # what a test holds out: group, speaker, voice, video, sentence, recording or clip
     codes: Codes
     names: Texts  # each clip's speaker, video and so on, as a digest; "" for voices and clips
     notes: tuple[str, ...] = ()
 
 
-def group(corpus: Corpus, task: Task, embedding: Embedding | None, seed: int) -> Groups:
+def group(
+    corpus: Corpus, task: Task, embedding: Embedding | None, seed: int, column: str | None = None
+) -> Groups:
     """The widest unit that leaves most classes something to test. Copies and their sources stay together."""
     copies = join(duplicates_of(corpus), *_made_from(corpus))
+    if column is not None:
+        people = [corpus.column("speaker")] * (task == "content")
+        codes = join(site_column(corpus, column), copies, *people)
+        if pd.Series(codes).groupby(corpus.labels).nunique().median() < 2:
+            raise InputError(
+                f"Most classes come from one {column}, or speakers link them all, so no test can tell a "
+                f"class from its {column}. Record the classes elsewhere too."
+            )
+        return Groups("group", codes, names_of(corpus, "speaker"))
     notes, options = [], {}
     if task == "speaker":
         options = {unit: corpus.column(unit) for unit in ("video", "sentence") if all(corpus.column(unit))}

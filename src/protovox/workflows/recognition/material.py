@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import torch
 
+from protovox.corpus.cohort import is_cohort
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
@@ -62,10 +63,15 @@ def read_labelled(
     return screen([corpus], skip_bad=skip_bad)[0]
 
 
+def counts_speakers(corpus: Corpus, asked: str) -> bool:
+    """Whether the labels are taken to belong to the speakers."""
+    return asked == "cohort" or (asked == "auto" and is_cohort(corpus))
+
+
 def task_of(corpus: Corpus, asked: str) -> Task:
     """Speaker recognition if the speakers are the classes."""
-    if asked not in ("auto", "content", "speaker"):
-        raise InputError(f"There is no task {quoted(asked)}. Choose auto, content or speaker.")
+    if asked not in ("auto", "content", "speaker", "cohort"):
+        raise InputError(f"There is no task {quoted(asked)}. Choose auto, content, speaker or cohort.")
     same = np.array_equal(corpus.labels, corpus.column("speaker"))
     return "speaker" if asked == "speaker" or (asked == "auto" and same) else "content"
 

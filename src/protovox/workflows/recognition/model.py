@@ -4,27 +4,26 @@ from dataclasses import dataclass, field, replace
 from html import escape
 
 import numpy as np
-import torch
 from torch import Tensor
 
+from protovox.cohort.shortcuts import Shortcut
 from protovox.corpus.corpus import Corpus
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.hardware import choose_device
-from protovox.encoders.load import load_encoder
 from protovox.encoders.model_files import is_model
 from protovox.encoders.recipe import Recipe
-from protovox.encoders.segments import RECIPE as IN_CONTEXT
 from protovox.encoders.trainable import TrainableEncoder
 from protovox.encoders.trained import TrainedEncoder
-from protovox.errors import InputError
 from protovox.fewshot.adaptation import adapted_recall
 from protovox.fewshot.recogniser import Recogniser
 from protovox.fewshot.verification import Threshold, calibrate
+from protovox.report.cohort import recall_lines
 from protovox.report.recognition import model_summary
+from protovox.report.shortcuts import shortcut_lines
 from protovox.stats.estimate import Estimate
 from protovox.storage.atomic import StrPath
-from protovox.storage.text import printable, quoted
 from protovox.workflows.recognition.groups import Groups
+from protovox.workflows.recognition.hearing import blocks_of, named_encoder
 from protovox.workflows.recognition.material import Task
 
 
@@ -44,6 +43,8 @@ class Model:
     trained: TrainableEncoder | None = None
     trained_on: tuple[int, ...] = ()  # digests of that encoder's training clips
     notes: tuple[str, ...] = ()
+    by: dict[str, Estimate] = field(default_factory=dict)  # these two are not stored
+    shortcuts: tuple[Shortcut, ...] = ()
     _encoders: dict[str, FrameEncoder] = field(default_factory=dict)  # by device, once loaded
 
     @property
@@ -77,25 +78,8 @@ class Model:
 
     def blocks(self, corpus: Corpus, device: str) -> Tensor:
         """The corpus's vectors as this model reads them: stored ones if they fit, else from the audio."""
-        recipe, stored = self.recipe, corpus.embedding
-        shape = self.recogniser.head.examples.blocks.shape[1:]
-        if (
-            stored is not None
-            and stored.values.shape[1:] == shape
-            and (stored.settings.get("weights"), stored.layers) == (recipe.weights, recipe.layers)
-            and (stored.settings.get("recipe") == IN_CONTEXT) == recipe.in_context
-        ):
-            return torch.from_numpy(stored.values)
-        if recipe.encoder is None:
-            raise InputError(
-                f"The model was fitted on your own vectors of {shape.numel():,} numbers. "
-                f"Give such vectors for {quoted(corpus.name)} too."
-            )
-        if corpus.clips is None:
-            raise InputError(
-                f"The vectors of {quoted(corpus.name)} are not those that the model reads. Give the audio."
-            )
-        return recipe.blocks(self.encoder(device), corpus)
+        shape = tuple(self.recogniser.head.examples.blocks.shape[1:])
+        return blocks_of(corpus, self.recipe, shape, lambda: self.encoder(device))
 
     def save(self, out: StrPath) -> None:
         """Write `model.json` and `model.safetensors` into the folder `out`."""
@@ -108,8 +92,11 @@ class Model:
 
     def __repr__(self) -> str:
         notes = (*self.notes, *self.groups.notes)
-        return model_summary(
+        summary = model_summary(
             self.classes, self.recipe, self.recogniser, self.groups.unit, self.adapted, self.threshold, notes
+        )
+        return "\n".join(
+            [summary, *recall_lines(self.by), *shortcut_lines(self.shortcuts, False, has_model=True)]
         )
 
     def _repr_html_(self) -> str:
@@ -119,12 +106,7 @@ class Model:
         name = str(self.recipe.encoder)
         if self.trained is not None:
             return TrainedEncoder(self.trained, name, choose_device(device))
-        encoder = load_encoder(name, device, self.recipe.layers)
-        if encoder.settings["weights"] != self.recipe.weights:
-            raise InputError(
-                f"The weights of {printable(name)} are not those that the model was fitted with. "
-                "Restore them, or fit the model again."
-            )
+        encoder = named_encoder(self.recipe, device)
         if is_model(name) and isinstance(
             encoder, TrainedEncoder
         ):  # predicting its training clips claims no score

@@ -11,6 +11,7 @@ import torch
 from protovox.augment.chain import Step, parse
 from protovox.corpus.columns import find_column
 from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.parts import named_column
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.fine_tuned import FineTunedWhisper
 from protovox.encoders.load import lasting_name
@@ -121,10 +122,4 @@ class Regimen:
 
 
 def columns_named(corpus: Corpus, names: Names, option: str) -> list[Texts]:
-    names = [names] if isinstance(names, str) else names
-    if missing := [name for name in names if find_column(corpus.table, name) is None]:
-        raise InputError(
-            f"{quoted(corpus.name)} has no column {listed(missing)} for {option}. It has "
-            f"{listed(corpus.table, 40)}."
-        )
-    return [corpus.column(str(find_column(corpus.table, name))) for name in names]
+    return [named_column(corpus, name, option) for name in ([names] if isinstance(names, str) else names)]

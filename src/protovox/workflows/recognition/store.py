@@ -11,6 +11,7 @@ import protovox
 from protovox.encoders.load import restore
 from protovox.encoders.model_files import read_model, section, write_model
 from protovox.encoders.recipe import Recipe
+from protovox.errors import InputError
 from protovox.fewshot.discriminant import Discriminant
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.head import Choice, Head
@@ -22,6 +23,8 @@ from protovox.fewshot.training import seeded
 from protovox.fewshot.verification import Threshold
 from protovox.stats.estimate import Estimate
 from protovox.storage.atomic import StrPath
+from protovox.workflows.cohort.model import TASK as COHORT
+from protovox.workflows.cohort.model import CohortModel
 from protovox.workflows.recognition.groups import Groups
 from protovox.workflows.recognition.model import Model
 
@@ -60,15 +63,17 @@ def save_model(model: Model, out: StrPath) -> None:
     write_model(out, description, tensors)
 
 
-def load_model(folder: "StrPath | Model") -> Model:
+def load_model(folder: StrPath | Model | CohortModel) -> Model | CohortModel:
     """Read a model that `fit` saved. Nothing in its files is ever run.
 
     Raises:
         InputError: If it is missing, damaged, or of another format version.
     """
-    if isinstance(folder, Model):
+    if isinstance(folder, Model | CohortModel):
         return folder
     stored, tensors = read_model(folder)
+    if stored["task"] == COHORT:
+        return CohortModel.restore(stored, tensors)
     kind, network = Kind.parse(stored["method"]), None
     with seeded(0):
         if stored["network"] is not None:
@@ -98,6 +103,15 @@ def load_model(folder: "StrPath | Model") -> Model:
         trained,
         tuple(tensors["trained_on"].tolist()),
     )
+
+
+def load_clip_model(folder: StrPath | Model | CohortModel) -> Model:
+    model = load_model(folder)
+    if isinstance(model, CohortModel):
+        raise InputError(
+            "That model is of labels that belong to speakers, and can only predict. Use `fit` anew."
+        )
+    return model
 
 
 def _arrays(record: Any) -> dict[str, Tensor]:
