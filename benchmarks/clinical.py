@@ -56,6 +56,10 @@ if __name__ == "__main__":
     ]
     for name in ("mean_recall", "auc"):
         print(f"  mean {name:15} {np.mean([each.findings.figures[name].value for each in models]):.3f}")
+        covered = [
+            each.findings.figures[name].low <= 0.5 <= each.findings.figures[name].high for each in models
+        ]
+        print(f"  intervals with 0.5:  {sum(covered)}")
     print(f"  significant at 0.05: {sum(each.findings.p_value <= 0.05 for each in models)}")
     print(f"  with a shortcut named: {[named(each) for each in models if named(each)]}")
 

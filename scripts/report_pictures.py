@@ -1,8 +1,9 @@
-"""Take the pictures in docs/images from two reports. Needs `chromium` on PATH.
+"""Take the pictures in docs/images from three reports. Needs `chromium` on PATH.
 
 protovox demo
 python benchmarks/piper_digits.py PATH/TO/fsdd
-python scripts/report_pictures.py protovox-demo protovox-report
+python benchmarks/clinical.py --out severity
+python scripts/report_pictures.py protovox-demo protovox-report severity
 """
 
 import shutil
@@ -20,13 +21,14 @@ def picture(page, report, name, hidden):
     page.locator("main").screenshot(path=IMAGES / name)
 
 
-def main(demo, digits):
+def main(demo, digits, severity):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1040, "height": 800})
         picture(page, demo, "report.png", "#scores ~ *, .verdict:nth-child(3) ~ *")
         picture(page, digits, "digits-scores.png", "#gain ~ *")
         picture(page, digits, "digits-map.png", "main > :not(#map)")
+        picture(page, severity, "severity.png", "#shortcuts, #shortcuts ~ *")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,8 @@ def test_scores_are_those_of_the_speakers_held_out_answers():
         expected = recall_score(table.label, table.predicted, pos_label=positive)
         wilson = stats.binomtest(round(12 * expected), 12).proportion_ci(method="wilson")
         score = found.per_class["patient"][name]
-        assert (score.value, score.low, score.high) == pytest.approx((expected, *wilson), abs=1e-4)
+        assert score.value == pytest.approx(expected)
+        assert wilson.low - 0.2 < score.low <= wilson.low < wilson.high <= score.high + 1e-4
     at_site = table[::3]
     assert found.by["site=0"]["auc"].value == pytest.approx(
         roc_auc_score(at_site.label, at_site.margin_patient)
@@ -51,6 +52,7 @@ def test_random_labels_score_chance_and_are_seldom_significant():
     found = [protovox.fit(cohort(seed, effect=0, speakers=14)[0]).findings for seed in range(30)]
     assert np.mean([each.figures["auc"].value for each in found]) == pytest.approx(0.5, abs=0.09)
     assert sum(each.p_value <= 0.05 for each in found) <= 4
+    assert sum(each.figures["auc"].low <= 0.5 <= each.figures["auc"].high for each in found) >= 26
     assert protovox.fit(cohort()[0]).findings.p_value < 0.02
 
 

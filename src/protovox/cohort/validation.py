@@ -31,6 +31,7 @@ class Validation:
     folds: Codes
     predictors: list[Predictor]  # of each fold
     p_value: float
+    widening: float  # of standard errors, for the training speakers that the folds share
 
     @classmethod
     def run(cls, scale: Scale, people: People, sites: Codes | None, rng: np.random.Generator) -> "Validation":
@@ -44,7 +45,9 @@ class Validation:
             scores[test] = reading.margins(raw, scale.is_graded)
             predictors.append(Predictor(scale, ridge.centre, ridge.weights(), reading.first()))
         agreement = scale.agreement(scores, versions)
-        return cls(scale, people, folds, predictors, float(p_value(agreement[0], agreement[1:])))
+        fixed = scale.agreement(np.broadcast_to(scores[:, :1], scores.shape), versions)
+        widening = max(1.0, float(agreement[1:].std() / (fixed[1:].std() + 1e-9)))  # refitted against not
+        return cls(scale, people, folds, predictors, float(p_value(agreement[0], agreement[1:])), widening)
 
     def answers(self, people: People) -> pd.DataFrame:
         """Held-out answers for its own speakers, or for some of them as heard in some of their clips."""
@@ -57,7 +60,7 @@ class Validation:
         return pd.concat(tables).sort_index()
 
     def figures(self, people: People) -> dict[str, Estimate]:
-        return speaker_figures(self.scale, people.targets, self.answers(people))
+        return speaker_figures(self.scale, people.targets, self.answers(people), self.widening)
 
     def per_class(self) -> dict[str, dict[str, Estimate]]:
         """Sensitivity and specificity, with each class in turn as the positive one."""
@@ -66,14 +69,16 @@ class Validation:
         called = self.answers(self.people)["predicted"].to_numpy(dtype=object)
         return {
             name: {
-                "sensitivity": share((called == name)[inside]),
-                "specificity": share((called != name)[~inside]),
+                "sensitivity": share((called == name)[inside], self.widening),
+                "specificity": share((called != name)[~inside], self.widening),
             }
             for name, inside in zip(self.scale.classes, self.people.targets.T > 0, strict=True)
         }
 
 
-def speaker_figures(scale: Scale, targets: Floats, table: pd.DataFrame) -> dict[str, Estimate]:
+def speaker_figures(
+    scale: Scale, targets: Floats, table: pd.DataFrame, widening: float = 1
+) -> dict[str, Estimate]:
     """Scores with 95% intervals, from one row for each speaker."""
     units = np.arange(len(targets)) % _MOST_UNITS
     if scale.is_graded:
@@ -81,26 +86,28 @@ def speaker_figures(scale: Scale, targets: Floats, table: pd.DataFrame) -> dict[
         covered = (table["low"].to_numpy() <= truth) & (truth <= table["high"].to_numpy())
         return {
             "mean_absolute_error": _resampled(units, lambda rows: abs(expected - truth)[rows].mean()).ratio(),
-            "rank_correlation": spearman_estimate(units, table["margin"].to_numpy(), truth),
+            "rank_correlation": spearman_estimate(units, table["margin"].to_numpy(), truth, widening),
             "coverage": share(covered),
         }
     labels, scores = targets.argmax(axis=1), table[[f"margin_{name}" for name in scale.classes]].to_numpy()
     hits = table["predicted"].to_numpy(dtype=object) == np.array(scale.classes, dtype=object)[labels]
     sizes = np.bincount(labels)[np.unique(labels)]
-    worth = len(sizes) ** 2 / np.sum(1 / sizes)  # speakers, had the classes been even
+    worth = len(sizes) ** 2 / np.sum(1 / sizes) / widening**2  # speakers, had the classes been even
 
     def recall(rows: np.ndarray) -> float:
         return float(np.mean([hits[rows & (labels == label)].mean() for label in np.unique(labels[rows])]))
 
     return {
-        "mean_recall": _resampled(units, recall).share(worth),
-        "auc": _resampled(units, lambda rows: auc(scores[rows], targets[rows])).share(worth),
+        "mean_recall": _resampled(units, recall).scaled("speakers", widening).share(worth),
+        "auc": _resampled(units, lambda rows: auc(scores[rows], targets[rows]))
+        .scaled("speakers", widening)
+        .share(worth),
     }
 
 
-def share(hits: np.ndarray) -> Estimate:
-    """Wilson's interval for independent speakers."""
-    return Sampled(float(hits.mean()) if len(hits) else np.nan, {}).share(len(hits))
+def share(hits: np.ndarray, widening: float = 1) -> Estimate:
+    """Wilson's interval over speakers."""
+    return Sampled(float(hits.mean()) if len(hits) else np.nan, {}).share(len(hits) / widening**2)
 
 
 def _resampled(units: Codes, statistic: Callable[[np.ndarray], SupportsFloat]) -> Sampled:

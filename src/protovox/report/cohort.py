@@ -95,7 +95,8 @@ def cohort_page(name: str, scale: Scale, findings: Findings, speakers: pd.DataFr
     axis = None
     if scale.is_graded:
         ends = speakers[["rated", "low", "high"]].to_numpy()
-        axis = charts.axis([], float(ends.min()), float(ends.max()) + 1e-9)
+        low, high = float(ends.min()), float(ends.max())
+        axis = charts.Axis(low, high, tuple(t for t in charts.axis([], low, high).ticks if low <= t <= high))
     return render(
         "cohort.html",
         name=name,
