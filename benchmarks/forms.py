@@ -1,6 +1,6 @@
 """One EmoDB set in many audio forms: do the predictions hold, and how fast is each form read?
 
-python benchmarks/forms.py ../shared/data/emodb        (needs the ffmpeg program, to write the forms)
+python benchmarks/forms.py EMODB   (needs the ffmpeg program, to write the forms)
 """
 
 import subprocess

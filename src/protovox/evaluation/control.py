@@ -31,4 +31,5 @@ def noise_gains(trial: Trial, count: int, encode: Encode | None) -> dict[int | N
     allowed = [np.flatnonzero(np.isin(sources, train)) for train, _ in splits]
     cases = real.cases[sources] if real.cohort else np.arange(count)
     extra = Extra(vectors, real.labels[sources], cases, sources[None], allowed)
-    return {size: trial.gain(extra, size).estimate(limit=1) for size in trial.sizes}
+    # At the smaller sizes it draws real clips that have a noisy copy, or there would be next to none to add.
+    return {size: trial.gain(extra, size, favoured=sources).estimate(limit=1) for size in trial.sizes}

@@ -55,10 +55,10 @@ class Trial:
             self._baselines[size] = self.run(None, size)
         return self._baselines[size]
 
-    def run(self, extra: Extra | None, size: int | None) -> Floats:
+    def run(self, extra: Extra | None, size: int | None, favoured: Rows | None = None) -> Floats:
         """Each tested unit's confusion matrix, averaged over draws of `size` real clips for each class.
 
-        A size of None is all of them, and 0 trains on the extra clips alone.
+        A size of None is all of them, and 0 trains on the extra clips alone. `favoured` rows are drawn first.
         """
         real, rng = self.reference.real, self.reference.real.rng()
         classes, tested = len(real.classes), self.protocol.tested
@@ -66,7 +66,7 @@ class Trial:
         logits = np.zeros((draws, len(real), classes))
         for number, (train, test) in enumerate(self.protocol.splits):
             for draw in range(draws):
-                rows = train if size is None else _draw(real, train, size, rng)
+                rows = train if size is None else _draw(real, train, size, favoured, rng)
                 vectors, labels, cases = real.content[rows], real.labels[rows], real.cases[rows]
                 if extra is not None:
                     added = extra.allowed[number]
@@ -88,14 +88,17 @@ class Trial:
     def f1(self, parts: Floats) -> Sampled:
         return jackknife(self.reference.real.units_of(self.tested).names, parts, macro_f1)
 
-    def gain(self, extra: Extra, size: int | None) -> Sampled:
-        paired = self.f1(self.run(extra, size)) - self.f1(self.baseline(size))
+    def gain(self, extra: Extra, size: int | None, favoured: Rows | None = None) -> Sampled:
+        baseline = self.baseline(size) if favoured is None or size is None else self.run(None, size, favoured)
+        paired = self.f1(self.run(extra, size, favoured)) - self.f1(baseline)
         return paired.scaled("speakers", _SHARED_TRAINING).at_least(0.5 / len(self.tested))
 
 
-def _draw(real: ClipSet, rows: Rows, size: int, rng: np.random.Generator) -> Rows:
+def _draw(real: ClipSet, rows: Rows, size: int, favoured: Rows | None, rng: np.random.Generator) -> Rows:
     """The rows of `size` cases of each class."""
     shuffled = rng.permutation(real.one_a_case(rows))
+    if favoured is not None:
+        shuffled = shuffled[np.argsort(~np.isin(real.cases[shuffled], real.cases[favoured]), stable=True)]
     drawn = np.concatenate([shuffled[real.labels[shuffled] == label][:size] for label in real.present])
     return rows[np.isin(real.cases[rows], real.cases[drawn])]
 
