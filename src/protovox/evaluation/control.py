@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from protovox.audio.clip import Waveform
+from protovox.audio.measures import speech_span
 from protovox.augment.waveform import add_noise
 from protovox.evaluation.clipset import Encode
 from protovox.evaluation.plausibility import Extra, Trial
@@ -25,7 +26,10 @@ def noise_gains(trial: Trial, count: int, encode: Encode | None) -> dict[int | N
 
     def noisy() -> Iterator[tuple[int, Waveform]]:
         for row, samples in real.corpus.take(sources).waveforms():
-            yield row, add_noise(samples, SNR_DB, np.random.default_rng([real.seed, row]))
+            yield (
+                row,
+                add_noise(samples[speech_span(samples)], SNR_DB, np.random.default_rng([real.seed, row])),
+            )
 
     vectors = torch.from_numpy(encode(noisy(), count, "the noise control").content)
     allowed = [np.flatnonzero(np.isin(sources, train)) for train, _ in splits]
