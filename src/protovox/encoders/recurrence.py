@@ -1,6 +1,6 @@
 """A gated recurrence over clips of different lengths, in both directions at once, without padding.
 
-Torch's own GRU is several times slower on such batches on a CPU, and takes no other cell.
+Torch's own GRU is slower to train on such batches on a CPU, and takes no other cell.
 """
 
 from collections.abc import Callable
