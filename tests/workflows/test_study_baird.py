@@ -50,7 +50,7 @@ def test_the_command_runs_the_whole_study(real, tmp_path, monkeypatch):
 
 
 def test_an_interrupted_study_resumes_to_the_same_report(real, tmp_path, monkeypatch):
-    monkeypatch.setattr("protovox.workflows.baird.models._SAVE_EVERY", 1)
+    monkeypatch.setattr("protovox.fewshot.checkpoints._SAVE_EVERY", 1)
     monkeypatch.setattr("protovox.workflows.baird.models.Trained.expected_seconds", lambda *_, **__: 0)
     steps, run = [], Trainer.run
 

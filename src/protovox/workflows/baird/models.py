@@ -1,18 +1,14 @@
 """The study's models: a network trained in episodes, or a metric fitted on a pretrained encoder."""
 
-import hashlib
-import json
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
@@ -24,7 +20,7 @@ from protovox.encoders.cnn import SpectrogramCnn
 from protovox.encoders.hardware import choose_device, fastest_dtype
 from protovox.encoders.images import Levels
 from protovox.encoders.trainable import TrainableEncoder
-from protovox.errors import InputError
+from protovox.fewshot.checkpoints import Checkpoint
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.fewshot.methods.prototypical import Prototypical
 from protovox.fewshot.prototypes import fit_scaling, solve_covariance
@@ -32,12 +28,7 @@ from protovox.fewshot.training import Schedule, Trainer
 from protovox.grouping.folds import join
 from protovox.progress import notice
 from protovox.stats.scores import Codes, encode
-from protovox.storage.atomic import atomic_file
-from protovox.storage.text import printable
 from protovox.workflows.vectors import Embedder
-
-FORMAT_VERSION = 1  # of the checkpoints, whose names depend on it
-_SAVE_EVERY = 50  # episodes
 
 
 @dataclass(frozen=True)
@@ -115,12 +106,10 @@ class Trained:
 
     def expected_seconds(self, trainings: Sequence[Sequence[Corpus]], more: int) -> float:
         """From a few trial episodes. `more` counts the models whose clips do not exist yet."""
-        left = more * self._episodes + sum(
-            self._episodes - len(self._trainer(each)[0].losses) for each in trainings
-        )
+        left = more * self._episodes + sum(self._checkpoint(each).steps_left for each in trainings)
         if not left:
             return 0.0
-        trainer, _ = self._trainer(trainings[0], resume=False)
+        trainer = self._trainer(trainings[0])
         trainer.run(1, "Timing")
         started = time.monotonic()
         while len(trainer.losses) == 1 or time.monotonic() - started < 0.5:
@@ -128,16 +117,11 @@ class Trained:
         return (time.monotonic() - started) / (len(trainer.losses) - 1) * left
 
     def train(self, name: str, parts: Sequence[Corpus]) -> Model:
-        trainer, file = self._trainer(parts)
-        if len(trainer.losses) < self._episodes:
+        checkpoint = self._checkpoint(parts)
+        if checkpoint.steps_left:
             notice(f"Training the model {name}.")
-        while (done := len(trainer.losses)) < self._episodes:
-            trainer.run(
-                min(done + _SAVE_EVERY, self._episodes), f"Episodes from {done + 1} of {self._episodes}"
-            )
-            with atomic_file(file) as partial:
-                save_file(trainer.state(), partial)
-        network = trainer.encoder
+        checkpoint.finish()
+        network = checkpoint.trainer.encoder
         assert isinstance(network, TrainableEncoder)
 
         @cache
@@ -157,7 +141,7 @@ class Trained:
             self._features[corpus] = _each(corpus, self._reader.features)
         return self._features[corpus]
 
-    def _trainer(self, parts: Sequence[Corpus], resume: bool = True) -> tuple[Trainer, Path]:
+    def _trainer(self, parts: Sequence[Corpus]) -> Trainer:
         """The first part is real speech, and sets the episodes' size whatever is added to it."""
         network, labels, groups = self._network(), labels_of(parts), self._groups(parts)
         features = [each for part in parts for each in self._features_of(part)]
@@ -168,7 +152,7 @@ class Trained:
             halve_every=network.halve_every,
             autocast=self._dtype,
         )
-        trainer = Trainer(
+        return Trainer(
             network,
             Prototypical("euclidean"),
             lambda rows, _: network.collate([features[row] for row in rows]),
@@ -176,19 +160,11 @@ class Trained:
             schedule,
             self._seed,
         )
-        recipe = [FORMAT_VERSION, network.name, asdict(schedule), self._seed, list(labels), groups.tolist()]
-        digest = hashlib.sha256(json.dumps(recipe, default=str).encode())
-        for each in features:
-            digest.update(each.numpy().tobytes())
-        file = self._folder / f"{digest.hexdigest()[:16]}.safetensors"
-        if resume and file.exists():
-            try:
-                trainer.resume(load_file(file))
-            except (SafetensorError, KeyError) as error:
-                raise InputError(
-                    f"{printable(file)} is damaged. Delete it, and that model is trained again."
-                ) from error
-        return trainer, file
+
+    def _checkpoint(self, parts: Sequence[Corpus]) -> Checkpoint:
+        recipe = [self._design.name, list(labels_of(parts)), self._groups(parts).tolist()]
+        features = (each for part in parts for each in self._features_of(part))
+        return Checkpoint(self._trainer(parts), self._folder, recipe, features)
 
 
 def masked_image(reader: SpectrogramCnn, samples: Waveform, seed: int) -> Levels:
