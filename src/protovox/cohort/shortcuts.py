@@ -22,7 +22,7 @@ _RIVAL_WITHIN = 0.1
 @dataclass(frozen=True)
 class Shortcut:
     name: str
-    score: float  # cross-validated AUC, or for graded labels rank correlation
+    score: float  # cross-validated AUC, or for graded labels rank correlation; never below chance
     p_value: float  # corrected for the number of shortcuts tried
     named: bool  # strong, significant, and a rival to the model if there is one
 
@@ -54,6 +54,9 @@ def find_shortcuts(
     scores = np.stack(
         [scale.agreement(_held_out(each, versions, folds), versions) for each in features.values()]
     )
+    scores = scores.clip(
+        0 if scale.is_graded else 0.5
+    )  # a useless feature's held-out score can lie far lower
     chances = p_value(scores[:, 0], scores[:, 1:].max(axis=0))
     least = max(_STRONG_CORRELATION if scale.is_graded else _STRONG_AUC, (model or 0) - _RIVAL_WITHIN)
     found = [
@@ -64,7 +67,7 @@ def find_shortcuts(
 
 
 def _held_out(features: Floats, targets: Floats, folds: Codes) -> Floats:
-    """Ridge scores without the intercept, which would make a useless feature look worse than chance."""
+    """Ridge scores without the intercept, which leaving a speaker out would move against them."""
     flat = targets.reshape(len(targets), -1)
     scores = np.empty(flat.shape)
     for test in (folds == fold for fold in np.unique(folds)):

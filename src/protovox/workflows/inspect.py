@@ -79,4 +79,6 @@ def inspect(
         apart = len(set(speakers)) > 2 and not np.array_equal(speakers, screened.labels)
         groups = join(duplicates, *[speakers] * apart)
         shortcuts = find_shortcuts(screened, scale, groups, by_speaker, np.random.default_rng(0))
-    return Inspection(screened, find_problems(screened, duplicates), shortcuts, scale.is_graded)
+    of_classes = ("small_class", "one_speaker", "alike_labels") if numeric else ()
+    problems = [each for each in find_problems(screened, duplicates) if each.code not in of_classes]
+    return Inspection(screened, problems, shortcuts, scale.is_graded)
