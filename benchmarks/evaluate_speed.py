@@ -45,7 +45,7 @@ def stock_seconds_a_clip(paths):
     import torch
     from transformers import WhisperFeatureExtractor, WhisperModel
 
-    encoder = WhisperModel.from_pretrained("openai/whisper-base", dtype=torch.float32).encoder.eval()
+    encoder = WhisperModel.from_pretrained("openai/whisper-base").encoder.float().eval()
     audio = [soundfile.read(path)[0] for path in paths]
     features = WhisperFeatureExtractor()(audio, sampling_rate=16000, return_tensors="pt").input_features
     seconds = []

@@ -39,7 +39,7 @@ def stock_states(model, samples):
     x = gelu(model.conv2(gelu(model.conv1(stock_features(samples, model.config.num_mel_bins))))).mT
     states = [x + model.embed_positions.weight[: x.shape[1]]]
     for layer in model.layers:
-        out = layer(states[-1], None)
+        out = layer(states[-1], None, layer_head_mask=None)
         states.append(out[0] if isinstance(out, tuple) else out)
     return [state[0] for state in states]
 
@@ -53,7 +53,7 @@ def test_features_equal_the_stock_extractors(clips, bands):
 
 
 def test_packed_frames_equal_the_transformers_layers_in_fp32(clips):
-    stock = WhisperModel.from_pretrained("openai/whisper-base", dtype=torch.float32).encoder.eval()
+    stock = WhisperModel.from_pretrained("openai/whisper-base").encoder.float().eval()
     ours = WhisperEncoder("openai/whisper-base", CPU, dtype=torch.float32)
     frames = ours.frames(clips)
     expected = [stock_states(stock, samples) for samples in clips]
