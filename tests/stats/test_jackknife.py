@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from protovox.stats.jackknife import jackknife, score_estimate
+from protovox.evaluation.clipset import Units
+from protovox.evaluation.similarity import Tally
+from protovox.stats.jackknife import jackknife
+
+
+def f1_estimate(speakers, labels, predicted, classes):
+    return Tally(Units(*np.unique(speakers, return_inverse=True), "speaker"), labels, predicted, classes).f1()
 
 
 def mean_of(values, sample="speakers"):
@@ -35,19 +41,19 @@ def test_the_detectable_value_has_a_power_of_four_in_five():
 
 def test_a_perfect_score_gets_wilsons_interval():
     labels = np.arange(60) % 2
-    found = score_estimate(np.arange(60) // 10, labels, labels, 2)
+    found = f1_estimate(np.arange(60) // 10, labels, labels, 2)
     wilson = stats.binomtest(60, 60).proportion_ci(method="wilson")
     assert (found.low, found.high) == pytest.approx(tuple(wilson), abs=1e-4)
 
 
 def test_errors_that_cluster_by_speaker_widen_the_interval():
     labels, wrong = np.arange(120) % 2, np.arange(120) < 24
-    clustered = score_estimate(np.arange(120) // 24, labels, labels ^ wrong, 2)
-    even = score_estimate(np.arange(120) % 5, labels, labels ^ wrong, 2)
+    clustered = f1_estimate(np.arange(120) // 24, labels, labels ^ wrong, 2)
+    even = f1_estimate(np.arange(120) % 5, labels, labels ^ wrong, 2)
     assert clustered.high - clustered.low > 3 * (even.high - even.low)
 
 
 def test_one_unit_gives_a_value_and_a_reason():
-    found = score_estimate(np.zeros(4), np.array([0, 0, 1, 1]), np.array([0, 0, 1, 1]), 2)
+    found = f1_estimate(np.zeros(4), np.array([0, 0, 1, 1]), np.array([0, 0, 1, 1]), 2)
     assert (found.value, found.low) == (1, None)
     assert found.reason

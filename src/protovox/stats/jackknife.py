@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
 from protovox.stats.estimate import Estimate
-from protovox.stats.scores import Codes, Floats, confusion_by, macro_f1
+from protovox.stats.scores import Floats
 
 _NO_VALUE = "There are too few clips."
 _NO_INTERVAL = "An interval needs at least two independent groups of clips."
@@ -108,15 +108,3 @@ def jackknife(
     total = parts.sum(axis=0)
     left_out = statistic(total - parts[used])
     return Sampled(float(statistic(total)), {sample: influence(units[used], left_out)})
-
-
-def score_estimate(
-    speakers: NDArray[np.generic],
-    labels: Codes,
-    predicted: Codes,
-    classes: int,
-    score: Callable[[Floats], Floats] = macro_f1,
-) -> Estimate:
-    """A classification score with an interval over speakers, or whatever else the independent units are."""
-    units, groups = np.unique(speakers, return_inverse=True)
-    return jackknife(units, confusion_by(groups, labels, predicted, classes), score).share(len(labels))

@@ -46,6 +46,12 @@ def check_outputs(files: Iterable[StrPath], *, inputs: Iterable[object] = ()) ->
     _refuse_foreign(paths)
 
 
+def with_companion(out: StrPath, word: str) -> tuple[Path, Path]:
+    """An output and the second file that goes with it, as `kept.csv` and `kept.dropped.csv`."""
+    path = Path(out)
+    return path, path.parent / f"{path.stem}.{word}{path.suffix}"
+
+
 @contextmanager
 def atomic_folder(folder: StrPath, *, replaces: Iterable[str] = ()) -> Iterator[Path]:
     """Yields an empty folder; all that is written in it moves into `folder` if the block ends without error.

@@ -73,7 +73,7 @@ def prepare(
     embedder = Embedder(corpora, encoder, device)
     if encoder in TRAINABLE:
         embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
-    _check_classes(corpora[0])
+        _check_classes(corpora[0])  # again, as half the speakers are gone
     classes = corpora[0].classes
     cohort = is_cohort(corpora[0])
     measured = [

@@ -14,7 +14,7 @@ from protovox.corpus.write import write_manifest
 from protovox.errors import InputError
 from protovox.evaluation.selection import Choice, choose
 from protovox.report.selection import selection_summary
-from protovox.storage.atomic import StrPath, check_outputs
+from protovox.storage.atomic import StrPath, check_outputs, with_companion
 from protovox.workflows.judging import inputs_of, prepare
 
 
@@ -51,8 +51,7 @@ class Selection:
 
 
 def _files(out: StrPath) -> tuple[Path, Path]:
-    path = Path(out)
-    return path, path.parent / f"{path.stem}.dropped{path.suffix}"
+    return with_companion(out, "dropped")
 
 
 def select(

@@ -16,7 +16,7 @@ from protovox.report.cohort import breakdown_lines, figure_lines, speaker_lines
 from protovox.report.recognition import note_lines
 from protovox.stats.estimate import Estimate
 from protovox.stats.scores import Codes, Floats, mean_by
-from protovox.storage.atomic import StrPath, check_outputs
+from protovox.storage.atomic import StrPath, check_outputs, with_companion
 from protovox.workflows.cohort.model import CohortModel
 
 
@@ -62,8 +62,7 @@ class CohortPredictions:
 
 
 def files(out: StrPath) -> tuple[Path, Path]:
-    path = Path(out)
-    return path, path.parent / f"{path.stem}.speakers{path.suffix}"
+    return with_companion(out, "speakers")
 
 
 def answer(model: CohortModel, clips: Corpus, scores: Floats, parts: Parts) -> CohortPredictions:
