@@ -1,0 +1,111 @@
+"""Protovox against fadtk and easy-few-shot-learning on EmoDB, in one run.
+
+fadtk needs NumPy 1, and fails with the newest tqdm, so the peers have an environment of their own:
+
+    python3 -m venv PEERS
+    PEERS/bin/pip install fadtk==1.1.0 easyfsl==1.5.0 torch==2.7.1 torchaudio==2.7.1 tqdm==4.67.1
+    python benchmarks/peers.py PEERS
+
+Judging a set: `fadtk whisper-base` and `protovox evaluate`, from start-up to exit, on six speakers against
+four. Both have the checkpoint on disk and no cached vectors.
+
+Few-shot episodes: easyfsl's `evaluate` of `PrototypicalNetworks`, and `protovox.benchmark` with Euclidean
+prototypes, on the same vectors. Imports and encoding are not timed. Drawing the episodes is, and so is
+what only Protovox does: it reads the vectors from Parquet, and searches their audio for duplicates.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import DATA, timed_command
+
+import protovox
+
+REAL_SPEAKERS = ["03", "08", "09", "10", "11", "13"]
+SHOTS = QUERIES = 5
+LAYERS = (2, 3, 4)
+
+EASYFSL = """
+import sys, time
+import numpy as np, torch
+from easyfsl.datasets import FeaturesDataset
+from easyfsl.methods import PrototypicalNetworks
+from easyfsl.samplers import TaskSampler
+from easyfsl.utils import evaluate
+
+stored = np.load(sys.argv[1])
+shots, queries, episodes = map(int, sys.argv[2:])
+start = time.perf_counter()
+classes, labels = np.unique(stored["labels"], return_inverse=True)
+clips = FeaturesDataset(labels.tolist(), torch.from_numpy(stored["vectors"]), classes.tolist())
+sampler = TaskSampler(clips, len(classes), shots, queries, episodes)
+loader = torch.utils.data.DataLoader(clips, batch_sampler=sampler, collate_fn=sampler.episodic_collate_fn)
+evaluate(PrototypicalNetworks(), loader, device="cpu", use_tqdm=False)
+print(time.perf_counter() - start)
+"""
+
+
+def run(command, folder):
+    """The command's output."""
+    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
+    return done.stdout
+
+
+def judging(rows, folder, peers, workers):
+    """Seconds of fadtk and of Protovox. fadtk writes into its inputs, so both read a copy."""
+    real = rows.speaker.isin(REAL_SPEAKERS)
+    for name, part in {"real": rows[real], "new": rows[~real]}.items():
+        (folder / name).mkdir()
+        copies = [shutil.copy(path, folder / name) for path in part.path]
+        part.assign(path=copies).to_csv(folder / f"{name}.csv", index=False)
+    ours, _ = timed_command(["evaluate", "real.csv", "new.csv", "--out", "report"], folder, "cache")
+    start = time.perf_counter()
+    run([peers / "fadtk", "whisper-base", "real", "new", "--workers", workers], folder)
+    return time.perf_counter() - start, ours
+
+
+def episodes(rows, folder, peers, count):
+    """Seconds of easyfsl and of Protovox."""
+    stored, benchmark = folder / "vectors.parquet", protovox.benchmark
+    vectors = protovox.embed(rows, out=stored, layers=LAYERS).vectors
+    np.savez(folder / "vectors.npz", vectors=vectors, labels=rows.label.to_numpy(str))
+    theirs = float(run([peers / "python", "-c", EASYFSL, "vectors.npz", SHOTS, QUERIES, count], folder))
+    start = time.perf_counter()
+    benchmark(
+        stored, method="prototypical:euclidean", layers=LAYERS, shots=SHOTS, queries=QUERIES, episodes=count
+    )
+    return theirs, time.perf_counter() - start
+
+
+def show(task, peer, theirs, ours):
+    print(f"{task}: {peer} {theirs:.2f} s, Protovox {ours:.2f} s, {theirs / ours:.1f} times faster")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("peers", type=Path, help="the environment with fadtk and easyfsl")
+    parser.add_argument("--clips", type=int, help="judge a sample of about this many, for a quick trial")
+    parser.add_argument("--episodes", type=int, default=10_000)
+    parser.add_argument("--workers", type=int, default=1, help="fadtk's processes; each uses every core")
+    arguments = parser.parse_args()
+    peers = arguments.peers.absolute() / "bin"
+    rows = pd.read_csv(DATA / "emodb" / "metadata.csv", dtype=str)
+    rows["path"] = [str(DATA / "emodb" / path) for path in rows.path]
+    judged = rows
+    if arguments.clips:
+        groups = rows.groupby([rows.speaker.isin(REAL_SPEAKERS), "label"])
+        judged = groups.sample(max(3, arguments.clips // groups.ngroups), random_state=0)
+    with tempfile.TemporaryDirectory() as name:
+        # The episodes come first: their encoding downloads the checkpoint.
+        seconds = episodes(rows, Path(name), peers, arguments.episodes)
+        show(f"{arguments.episodes:,} episodes", "easyfsl", *seconds)
+        show(f"Judging {len(judged)} clips", "fadtk", *judging(judged, Path(name), peers, arguments.workers))
