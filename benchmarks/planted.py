@@ -5,6 +5,7 @@ The faults are made with scipy, torch and libsndfile, not with Protovox's own au
 
 import io
 import os
+from collections import ChainMap
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ from protovox.corpus.screen import screen
 from protovox.encoders.embed import embed
 from protovox.encoders.load import load_encoder
 from protovox.evaluation.clipset import ClipSet
+from protovox.grouping.prints import Fingerprints, Kept
 
 DATA = Path(os.environ.get("PROTOVOX_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 CORPORA = ("emodb", "fsdd", "ravdess")
@@ -88,7 +90,7 @@ def encode(waveforms, count, name):
 
 def measured(corpus, classes):
     [corpus] = screen([corpus])
-    return ClipSet.measure(corpus, classes, encode(corpus.waveforms(), len(corpus), corpus.name), seed=0)
+    return ClipSet.measure(corpus, classes, lambda _, audio: encode(audio, len(corpus), corpus.name), seed=0)
 
 
 @cache
@@ -121,6 +123,7 @@ def joined(*parts):
     table = pd.concat([part.corpus.table for part in parts], ignore_index=True)
     facts = pd.concat([part.corpus.facts for part in parts], ignore_index=True)
     corpus = Corpus("joined", table, sum((part.corpus.clips for part in parts), ()), facts=facts)
-    embedding = replace(parts[0].embedding, values=np.concatenate([part.embedding.values for part in parts]))
-    timbres, prints = np.concatenate([p.timbres for p in parts]), [each for p in parts for each in p.prints]
+    embedding = replace(parts[0].embedding, stored=np.concatenate([part.embedding.values for part in parts]))
+    timbres = np.concatenate([part.timbres for part in parts])
+    prints = Fingerprints(corpus, Kept(ChainMap({}, *(part.prints.kept.prints for part in parts))))
     return ClipSet(corpus, parts[0].classes, embedding, timbres, prints, seed=0)

@@ -9,6 +9,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "FewShotClassifier": "protovox.workflows.classifier",
     "InputError": "protovox.errors",
+    "SpeechMetric": "protovox.workflows.metric",
+    "on_ray": "protovox.cluster",
     "add": "protovox.workflows.fit",
     "benchmark": "protovox.workflows.benchmark",
     "verify": "protovox.workflows.verify",

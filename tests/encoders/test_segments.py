@@ -18,10 +18,9 @@ class Clock:
         self.settings, self.heard_s = {"encoder": "clock"}, 0
 
     def frames(self, windows):
-        (window,) = windows
-        self.heard_s += len(window) / RATE
-        spectra = np.abs(np.fft.rfft(window[: len(window) // 320 * 320].reshape(-1, 320)))
-        return Frames([torch.tensor(spectra[:, [10, 40]]).float()], [len(spectra)])
+        self.heard_s += sum(map(len, windows)) / RATE
+        spectra = [np.abs(np.fft.rfft(x[: len(x) // 320 * 320].reshape(-1, 320))) for x in windows]
+        return Frames([torch.tensor(np.concatenate(spectra)[:, [10, 40]]).float()], list(map(len, spectra)))
 
 
 @pytest.fixture

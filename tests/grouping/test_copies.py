@@ -5,9 +5,12 @@ import pytest
 import soundfile
 from scipy import signal
 
-from protovox.audio.fingerprint import fingerprint
 from protovox.corpus.load import load_corpus
-from protovox.grouping.copies import duplicate_groups, match_audio
+from protovox.grouping.copies import duplicate_groups, fingerprints, match_audio
+
+
+def prints_of(waveforms):
+    return fingerprints(load_corpus({"audio": list(waveforms), "rate": 16000}, labelled=False))
 
 
 def through(samples, **codec):
@@ -40,14 +43,14 @@ DISGUISES = {
 def speech(request, data):
     corpus = load_corpus(data / request.param)
     audio = dict(corpus.take(np.arange(240)).waveforms())
-    return request.param, audio, [fingerprint(audio[row]) for row in range(240)]
+    return request.param, audio, prints_of(audio[row] for row in range(240))
 
 
 @pytest.mark.parametrize("disguise", DISGUISES)
 def test_a_disguised_copy_names_its_original(speech, disguise):
     name, audio, originals = speech
     rng, rows = np.random.default_rng(0), np.arange(0, 240, 24)
-    copies = [fingerprint(DISGUISES[disguise](audio[row], rng).astype(np.float32)) for row in rows]
+    copies = prints_of(DISGUISES[disguise](audio[row], rng) for row in rows)
     found = match_audio(copies, originals).originals
     assert np.all((found == rows) | (found == -1))
     if (name, disguise) != ("fsdd", "new phase"):  # single words are too alike for that
@@ -65,9 +68,9 @@ def test_two_takes_of_a_held_vowel_are_not_copies():
     def vowel():
         hertz = 120 + signal.resample(rng.normal(0, 1.2, 30), 48000)
         pulses = signal.sawtooth(2 * np.pi * np.cumsum(hertz) / 16000)
-        return fingerprint(signal.lfilter(*signal.iirpeak(700, 5, fs=16000), pulses).astype(np.float32))
+        return signal.lfilter(*signal.iirpeak(700, 5, fs=16000), pulses)
 
-    prints = [vowel() for _ in range(20)]
+    prints = prints_of(vowel() for _ in range(20))
     assert (match_audio(prints, prints).originals == -1).all()
 
 

@@ -6,11 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import soxr
 
+from protovox import cluster
 from protovox.audio.clip import RATE, Clip, Recording
 from protovox.audio.files import Stream, open_audio
 from protovox.audio.limits import BadAudio, check_rate, check_size
@@ -20,6 +23,7 @@ from protovox.errors import InputError
 from protovox.storage.text import printable
 
 T = TypeVar("T")
+File = dict[int, Clip]  # the clips that one file or array holds, by row
 
 _OVERHANG_S = 0.25  # by which a segment may outlast its recording, as rounded times do
 _COMPRESSION = 4  # roughly, of formats other than WAV
@@ -30,12 +34,17 @@ _LONG_BYTES = 2**25  # a longer recording is not decoded ahead, so that its segm
 
 def decode(clip: Clip) -> Recording:
     """Decode one clip."""
-    return _or_raise(clip, next(_of_one_file([clip], [0], lambda recording: recording))[1])
+    return _or_raise(clip, next(_of_one_file({0: clip}, lambda recording: recording))[1])
 
 
 def decode_all(clips: Sequence[Clip]) -> Iterator[tuple[int, Recording]]:
     """Each clip's position and audio, in any order. A file is decoded once for all its segments."""
-    for row, outcome in try_all(clips, lambda recording: recording):
+    return use_all(clips, lambda recording: recording)
+
+
+def use_all(clips: Sequence[Clip], use: Callable[[Recording], T]) -> Iterator[tuple[int, T]]:
+    """As `try_all`, but a bad clip is an `InputError`."""
+    for row, outcome in try_all(clips, use):
         yield row, _or_raise(clips[row], outcome)
 
 
@@ -46,28 +55,43 @@ def decode_bytes(content: bytes) -> Recording:
 
 
 def try_all(clips: Sequence[Clip], use: Callable[[Recording], T]) -> Iterator[tuple[int, T | BadAudio]]:
-    """Each clip's position, and what `use` makes of its audio or why it is bad. Runs on several threads."""
-
-    def run(files: list[list[int]]) -> Iterator[tuple[int, T | BadAudio]]:
-        for rows in files:
-            yield from _of_one_file(clips, rows, use)
-
+    """Each clip's position, and what `use` makes of its audio or why it is bad; on threads or Ray."""
+    ray = cluster.current.get()
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    threads = min(cores, 8)
-    pool = ThreadPoolExecutor(threads)
-    ahead: deque[Future[list[tuple[int, T | BadAudio]]]] = deque()
+    pool, width = ThreadPoolExecutor(min(cores, 8)), 2 * ray.cores if ray else min(cores, 8)
+    ahead: deque[Future[Any] | cluster.Task[Any]] = deque()
     try:
-        for files, size in _tasks(clips):
-            if not _BRIEF_BYTES * sum(map(len, files)) < size < _LONG_BYTES:
-                yield from run(files)
+        for rows, size in _tasks(clips):
+            files = [{row: clips[row] for row in own} for own in rows]
+            outcomes = chain.from_iterable(map(partial(_of_one_file, use=use), files))
+            if ray and 0 < size < _LONG_BYTES and (contents := _contents(files)):
+                ahead.append(ray.submit(_of_files, files, contents, use))
+            elif _BRIEF_BYTES * sum(map(len, files)) < size < _LONG_BYTES:
+                ahead.append(pool.submit(partial(list, outcomes)))
             else:
-                ahead.append(pool.submit(list, run(files)))
-            if len(ahead) > threads:
+                yield from outcomes
+            if len(ahead) > width:
                 yield from ahead.popleft().result()
         while ahead:
             yield from ahead.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _contents(files: list[File]) -> list[bytes | None] | None:
+    """The files' bytes, so that workers need no shared disk; None if one has a fault to name here."""
+    sources = [next(iter(file.values())).audio for file in files]
+    with suppress(OSError, ValueError):
+        if all(source.is_file() for source in sources if isinstance(source, Path)):
+            return [source.read_bytes() if isinstance(source, Path) else None for source in sources]
+    return None
+
+
+def _of_files(
+    files: list[File], contents: list[bytes | None], use: Callable[[Recording], T]
+) -> list[tuple[int, T | BadAudio]]:
+    pairs = zip(files, contents, strict=True)
+    return [outcome for file, content in pairs for outcome in _of_one_file(file, use, content)]
 
 
 def _tasks(clips: Sequence[Clip]) -> Iterator[tuple[list[list[int]], int]]:
@@ -91,11 +115,11 @@ def _tasks(clips: Sequence[Clip]) -> Iterator[tuple[list[list[int]], int]]:
 
 
 def _of_one_file(
-    clips: Sequence[Clip], rows: list[int], use: Callable[[Recording], T]
+    clips: File, use: Callable[[Recording], T], content: bytes | None = None
 ) -> Iterator[tuple[int, T | BadAudio]]:
-    waiting = deque(sorted(rows, key=lambda row: clips[row].start_s or 0))
+    waiting = deque(sorted(clips, key=lambda row: clips[row].start_s or 0))
     try:
-        with _open(clips[rows[0]]) as stream:
+        with _open(clips[waiting[0]]) if content is None else open_audio(content) as stream:
             while waiting:
                 clip = clips[waiting[0]]
                 outcome: T | BadAudio
@@ -136,7 +160,7 @@ def _cut(stream: Stream, start_s: float | None, end_s: float | None) -> Recordin
     return Recording(samples, rate, frames.shape[1], clipped_share(mono))
 
 
-def _or_raise(clip: Clip, outcome: Recording | BadAudio) -> Recording:
+def _or_raise(clip: Clip, outcome: T | BadAudio) -> T:
     if isinstance(outcome, BadAudio):
         name = printable(clip.audio) if isinstance(clip.audio, Path) else "Audio in memory"
         raise InputError(f"{name}: {outcome}.")

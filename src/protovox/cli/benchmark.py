@@ -31,14 +31,17 @@ from protovox.cli.options import (
     Label,
     LabelMap,
     Pattern,
+    Ray,
     Seed,
     SkipBad,
     read_options,
 )
+from protovox.cluster import on_ray
 from protovox.storage.text import printable
 
 
 def benchmark(
+    context: typer.Context,
     corpus: CorpusPath,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the report.")] = Path("protovox-benchmark"),
     method: Annotated[
@@ -77,6 +80,7 @@ def benchmark(
     adversarial: Adversarial = None,
     augment_with: AugmentWith = None,
     device: Device = "auto",
+    ray: Ray = None,
     seed: Seed = 0,
     label: Label = None,
     pattern: Pattern = None,
@@ -86,6 +90,7 @@ def benchmark(
 ) -> None:
     """Compare few-shot methods and encoders on identical episodes."""
     encoders = [name for each in encoder or () for name in ([each] if os.path.isdir(each) else words([each]))]  # noqa: PTH112 (never raises)
+    context.with_resource(on_ray(ray, device))
     result = protovox.benchmark(
         corpus,
         out=out,
@@ -124,6 +129,7 @@ def embed(
     encoder: Encoder = None,
     layers: Layers = None,
     device: Device = "auto",
+    ray: Ray = None,
     label: Label = None,
     pattern: Pattern = None,
     label_map: LabelMap = None,
@@ -134,6 +140,6 @@ def embed(
     reading = vars(read_options(label, pattern, label_map, classes))
     chosen = numbers(layers, "--layers")
     result = protovox.embed(
-        corpus, out=out, encoder=encoder, layers=chosen, device=device, skip_bad=skip_bad, **reading
+        corpus, out=out, encoder=encoder, layers=chosen, device=device, ray=ray, skip_bad=skip_bad, **reading
     )
     print(f"{result}\n\nVectors: {printable(out)}")

@@ -15,6 +15,7 @@ from protovox.cli.options import (
     Label,
     LabelMap,
     Pattern,
+    Ray,
     Seed,
     SkipBad,
     read_options,
@@ -56,6 +57,7 @@ def evaluate(
     ] = False,
     encoder: Encoder = None,
     device: Device = "auto",
+    ray: Ray = None,
     seed: Seed = 0,
     label: Label = None,
     pattern: Pattern = None,
@@ -75,6 +77,7 @@ def evaluate(
         distance=distance,
         encoder=encoder,
         device=device,
+        ray=ray,
         seed=seed,
         embed_audio=embed_audio,
         skip_bad=skip_bad,
@@ -108,6 +111,7 @@ def select(
     trained_on: TrainedOn = None,
     encoder: Encoder = None,
     device: Device = "auto",
+    ray: Ray = None,
     seed: Seed = 0,
     label: Label = None,
     pattern: Pattern = None,
@@ -117,5 +121,5 @@ def select(
 ) -> None:
     """Keep a set's good clips; list its copies, damaged clips and wrong labels beside them."""
     options = vars(read_options(label, pattern, label_map, classes))
-    settings = {"trained_on": trained_on, "encoder": encoder, "device": device, "seed": seed}
+    settings = {"trained_on": trained_on, "encoder": encoder, "device": device, "ray": ray, "seed": seed}
     print(protovox.select(real, candidate, out=out, skip_bad=skip_bad, **settings, **options))

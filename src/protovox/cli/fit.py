@@ -32,15 +32,18 @@ from protovox.cli.options import (
     Label,
     LabelMap,
     Pattern,
+    Ray,
     Seed,
     SkipBad,
     read_options,
 )
+from protovox.cluster import on_ray
 from protovox.errors import InputError
 from protovox.storage.text import printable
 
 
 def fit(
+    context: typer.Context,
     corpus: CorpusPath,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="A folder for the model.")],
     method: Annotated[
@@ -76,6 +79,7 @@ def fit(
     adversarial: Adversarial = None,
     augment_with: AugmentWith = None,
     device: Device = "auto",
+    ray: Ray = None,
     seed: Seed = 0,
     label: Label = None,
     pattern: Pattern = None,
@@ -85,6 +89,7 @@ def fit(
 ) -> None:
     """Learn emotions, words, speakers or phones from a few examples."""
     reading = vars(read_options(label, pattern, label_map, classes))
+    context.with_resource(on_ray(ray, device))
     if add_to is None:
         model = protovox.fit(
             corpus,
@@ -143,6 +148,7 @@ def fit(
 
 
 def predict(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that fit made.")],
     clips: Annotated[
         list[str], typer.Argument(metavar="AUDIO_OR_CORPUS...", help="Files, folders or manifests.")
@@ -165,6 +171,7 @@ def predict(
     ] = 0.0,
     by: By = None,
     device: Device = "auto",
+    ray: Ray = None,
     label: Label = None,
     pattern: Pattern = None,
     label_map: LabelMap = None,
@@ -172,6 +179,7 @@ def predict(
 ) -> None:
     """Classify clips with a fitted model."""
     renames = read_options(label_map=label_map).label_map
+    context.with_resource(on_ray(ray, device))
     result = protovox.predict(
         model,
         clips,

@@ -14,6 +14,10 @@ Encoder = Annotated[
     str | None, typer.Option(help="A model's name or folder.", show_default="openai/whisper-base")
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Ray = Annotated[
+    str | None,
+    typer.Option("--ray", metavar="ADDRESS", help="Decode and encode on Ray: local, or a cluster's address."),
+]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 By = Annotated[
     list[str] | None,

@@ -1,6 +1,6 @@
 """Columns that hold audio or vectors instead of text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from protovox.corpus.vectors import Embedding
 from protovox.errors import InputError
 from protovox.storage.text import quoted
 
+UNEVEN_VECTORS = "each vector must be one list of numbers, all of one length."
 _RATES = ("rate", "samplerate", "samplingrate", "sr")
 
 
@@ -69,24 +70,29 @@ def _array(listing: Listing, row: int, cell: Any, rate: Any) -> tuple[Any, int]:
     if pd.isna(rate):
         raise InputError(f"{listing.place(row)}: audio in memory needs its sample rate. Add a rate column.")
     try:
-        return _numbers(cell), int(rate)
+        return as_numbers(cell), int(rate)
     except (TypeError, ValueError) as error:
         raise InputError(f"{listing.place(row)}: audio is an array, and rate a number. {error}") from error
+
+
+def vector_column(names: Iterable[str]) -> str | None:
+    keys = {key(name): name for name in reversed(list(names))}
+    return next((keys[alias] for alias in ALIASES["vector"].split() if alias in keys), None)
 
 
 def take_vectors(listing: Listing) -> None:
     """Move a `vector` column out of the table."""
     columns = listing.columns
-    found = [name for alias in ALIASES["vector"].split() for name in columns if key(name) == alias]
-    if not found or listing.embedding is not None or isinstance(columns[found[0]][0], str):
+    name = vector_column(columns)
+    if name is None or listing.embedding is not None or isinstance(columns[name][0], str):
         return
-    cells = columns.pop(found[0])
+    cells = columns.pop(name)
     try:
-        values = np.stack([_numbers(cell) for cell in cells]).astype(np.float32)
+        values = np.stack([as_numbers(cell) for cell in cells]).astype(np.float32, copy=False)
     except (TypeError, ValueError):
         values = np.empty(0, np.float32)
     if values.ndim != 2 or not values.size:
-        raise InputError(f"{listing.origin}: each vector must be one list of numbers, all of one length.")
+        raise InputError(f"{listing.origin}: {UNEVEN_VECTORS}")
     broken = np.flatnonzero(~np.isfinite(values).all(axis=1))
     if len(broken):
         raise InputError(f"{listing.place(broken[0])}: the vector holds NaN or infinity ({len(broken)} do).")
@@ -94,7 +100,7 @@ def take_vectors(listing: Listing) -> None:
     columns.setdefault("path", [""] * len(cells))
 
 
-def _numbers(cell: Any) -> Any:
+def as_numbers(cell: Any) -> Any:
     if hasattr(cell, "detach"):  # a torch tensor
         cell = cell.detach().cpu()
         cell = cell.float() if cell.is_floating_point() else cell

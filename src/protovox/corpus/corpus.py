@@ -1,16 +1,18 @@
 """The one form that every corpus takes once read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from protovox.audio.clip import Clip, Waveform
-from protovox.audio.decode import decode_all
+from protovox.audio.decode import use_all
 from protovox.corpus.vectors import Embedding, Rows
 
+T = TypeVar("T")
 Texts = NDArray[np.object_]
 
 
@@ -46,7 +48,11 @@ class Corpus:
 
     @property
     def classes(self) -> list[str]:
-        return sorted(set(self.labels) - {""})
+        return self.distinct("label")
+
+    def distinct(self, name: str) -> list[str]:
+        """A text column's values other than "", sorted."""
+        return sorted(set(self.table[name].unique()) - {""}) if name in self.table else []
 
     def take(self, rows: Rows) -> "Corpus":
         """The corpus of the given rows."""
@@ -60,10 +66,12 @@ class Corpus:
 
     def waveforms(self) -> Iterator[tuple[int, Waveform]]:
         """Each row's number and audio, in any order, never all in memory at once."""
+        return ((row, samples.copy()) for row, samples in self.listen(lambda samples: samples))
+
+    def listen(self, use: Callable[[Waveform], T]) -> Iterator[tuple[int, T]]:
+        """Each row's number and what `use` makes of its audio, which it must not change; in any order."""
         clips = self.clips or ()
-        yield from (
-            (row, self.decoded[clip].copy()) for row, clip in enumerate(clips) if clip in self.decoded
-        )
+        yield from ((row, use(self.decoded[clip])) for row, clip in enumerate(clips) if clip in self.decoded)
         rest = [row for row, clip in enumerate(clips) if clip not in self.decoded]
-        for position, recording in decode_all([clips[row] for row in rest]):
-            yield rest[position], recording.samples
+        for position, result in use_all([clips[row] for row in rest], lambda heard: use(heard.samples)):
+            yield rest[position], result

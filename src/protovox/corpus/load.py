@@ -146,6 +146,8 @@ def _corpus(name: str, listing: Listing) -> Corpus:
 
 def _clips(listing: Listing) -> tuple[Clip, ...] | None:
     paths = listing.columns["path"]
+    if listing.arrays is None and listing.embedding is not None and not all(map(os.path.isfile, paths)):
+        return None
     starts, ends = (
         [None if math.isnan(time) else time for time in listing.columns.get(name, [math.nan] * len(paths))]
         for name in ("start", "end")
@@ -154,6 +156,4 @@ def _clips(listing: Listing) -> tuple[Clip, ...] | None:
         spans = zip(listing.arrays, starts, ends, strict=True)
         return tuple(Clip(samples, start, end, rate) for (samples, rate), start, end in spans)
     files = {path: Path(path) for path in set(paths)}
-    if listing.embedding is not None and not all(map(os.path.isfile, files)):
-        return None
     return tuple(Clip(files[path], start, end) for path, start, end in zip(paths, starts, ends, strict=True))

@@ -4,6 +4,7 @@ import csv
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from protovox.corpus.cells import protect
@@ -12,13 +13,17 @@ from protovox.corpus.parquet import write_parquet
 from protovox.corpus.vectors import Embedding
 from protovox.storage.atomic import StrPath, atomic_file
 
+_ROWS_AT_ONCE = 50_000
+
 
 def write_csv(table: pd.DataFrame, path: StrPath) -> None:
     """Write UTF-8 CSV in which no text is a spreadsheet formula. Missing values are empty."""
-    columns = [[_cell(name), *map(_cell, column.array)] for name, column in table.items()]
     with atomic_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if partial.suffix.lower() == ".tsv" else ",")
-        writer.writerows(zip(*columns, strict=True))
+        writer.writerow(map(_cell, table.columns))
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            part = table.iloc[start : start + _ROWS_AT_ONCE]
+            writer.writerows(zip(*(_cells(column) for _, column in part.items()), strict=True))
 
 
 def write_table(table: pd.DataFrame, path: StrPath) -> None:
@@ -44,6 +49,16 @@ def write_manifest(corpus: Corpus | pd.DataFrame, path: StrPath) -> None:
 def write_vectors(corpus: Corpus, embedding: Embedding, path: StrPath) -> None:
     """Write Parquet: the corpus's table, and a `vector` column with all the layers side by side."""
     write_parquet(_portable(corpus.table, path), embedding, path)
+
+
+def _cells(column: pd.Series) -> list[str]:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return np.where(column.isna(), "", column.to_numpy().astype(str)).tolist()
+    if pd.api.types.infer_dtype(column, skipna=False) != "string" or column.hasnans:
+        return list(map(_cell, column.array))
+    texts = column.tolist()
+    changed = {text: safe for text in set(texts) if (safe := protect(text)) is not text}
+    return [changed.get(text, text) for text in texts] if changed else texts
 
 
 def _cell(value: object) -> str:

@@ -71,6 +71,11 @@ class VectorCache:
                 return
         notice(f"Vectors cannot be cached in {cache_file().parent}. Set PROTOVOX_CACHE to a writable folder.")
 
+    @property
+    def folder(self) -> Path | None:
+        """Where it lies, if it can be used."""
+        return None if self._database is None else cache_file().parent
+
     def key(self, samples: Waveform) -> bytes:
         digest = self._salt.copy()
         digest.update(np.ascontiguousarray(samples).data)

@@ -2,54 +2,55 @@
 
 from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
-
-import numpy as np
-from numpy.typing import NDArray
 
 from protovox.audio.clip import Waveform
 from protovox.corpus.vectors import Embedding
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.cache import VectorCache
-from protovox.encoders.hardware import one_core_each
-from protovox.encoders.pooling import BATCH_SAMPLES, RECIPE, pool
+from protovox.encoders.crew import Job, crew_for
+from protovox.encoders.pooling import RECIPE, pool
+from protovox.encoders.spool import Spool
 from protovox.encoders.trained import TrainedEncoder
 from protovox.progress import progress
 
 
 def embed(
-    encoder: FrameEncoder, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str = "clips"
+    encoder: FrameEncoder,
+    waveforms: Iterable[tuple[int, Waveform]],
+    count: int,
+    name: str = "clips",
+    keep: bool = True,
 ) -> Embedding:
-    """Vectors for rows 0 to `count` - 1, whose audio may arrive in any order. Equal audio is encoded once."""
+    """Vectors for rows 0 to `count` - 1, whose audio may arrive in any order. Equal audio is encoded once.
+
+    Without `keep`, new vectors stay out of the cache.
+    """
     trained = encoder if isinstance(encoder, TrainedEncoder) else None
-    encode, width = (
-        (trained.vectors, encoder.width) if trained else (partial(pool, encoder), 2 * encoder.width)
-    )
+    encode, width = (TrainedEncoder.vectors, encoder.width) if trained else (pool, 2 * encoder.width)
     settings = encoder.settings | {"recipe": "as trained" if trained else RECIPE}
-    values = np.empty((count, len(encoder.layers), width), dtype=np.float32)
     waiting: dict[bytes, list[int]] = {}  # the rows of each key that is not yet encoded
     batch: dict[bytes, Waveform] = {}
-    running: deque[tuple[list[bytes], Future[NDArray[np.float32]]]] = deque()
+    running: deque[tuple[list[bytes], Job]] = deque()
     with (
         closing(VectorCache(settings)) as cache,
         progress(f"Encoding {name}", count) as advance,
-        one_core_each(encoder.device) as workers,
-        ThreadPoolExecutor(workers) as threads,
+        crew_for(encoder) as crew,
     ):
+        spool = Spool(count, len(encoder.layers), width, cache.folder)
 
         def submit(unfinished: int) -> None:
             """Start the batch, and wait until only so many are unfinished."""
             if batch:
-                running.append((list(batch), threads.submit(encode, list(batch.values()))))
+                running.append((list(batch), crew.submit(encode, list(batch.values()))))
                 batch.clear()
             while len(running) > unfinished:
-                keys, future = running.popleft()
-                vectors = dict(zip(keys, future.result(), strict=True))
-                cache.put(vectors)
+                keys, job = running.popleft()
+                vectors = dict(zip(keys, job.result(), strict=True))
+                if keep:
+                    cache.put(vectors)
                 for key, vector in vectors.items():
-                    values[waiting[key]] = vector
+                    spool.put(waiting[key], vector)
                     advance(len(waiting.pop(key)))
 
         for row, samples in waveforms:
@@ -57,13 +58,13 @@ def embed(
                 trained.check(samples)
             key = cache.key(samples)
             if (vector := cache.get(key)) is not None:
-                values[row] = vector.reshape(values.shape[1:])
+                spool.put([row], vector)
                 advance(1)
             elif key in waiting:
                 waiting[key].append(row)
             else:
                 waiting[key], batch[key] = [row], samples
-                if sum(map(len, batch.values())) >= BATCH_SAMPLES:
-                    submit(unfinished=2 * workers)
+                if sum(map(len, batch.values())) >= crew.batch_samples:
+                    submit(unfinished=2 * crew.size)
         submit(unfinished=0)
-    return Embedding(values, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
+    return Embedding(spool.vectors, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)

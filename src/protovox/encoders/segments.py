@@ -1,8 +1,8 @@
 """Short segments, such as phones, in context: an utterance is encoded once, and its segments are pooled."""
 
 import hashlib
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -19,8 +19,9 @@ from protovox.audio.mixing import as_frames
 from protovox.corpus.vectors import Embedding
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.cache import VectorCache
-from protovox.encoders.hardware import one_core_each
-from protovox.encoders.pooling import at_level
+from protovox.encoders.crew import Job, crew_for
+from protovox.encoders.pooling import at_level, in_batches
+from protovox.encoders.spool import Spool
 from protovox.progress import progress
 
 RECIPE = (
@@ -41,23 +42,25 @@ def are_short_segments(clips: Sequence[Clip]) -> bool:
 def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "segments") -> Embedding:
     """A vector for each clip, from the frames of the stretch of recording around it."""
     settings = encoder.settings | {"recipe": RECIPE}
-    values = np.empty((len(clips), len(encoder.layers), 2 * encoder.width), dtype=np.float32)
     stretches, members = stretches_around(clips)
+    running: deque[tuple[list[int], list[bytes], Job]] = deque()
     with (
         closing(VectorCache(settings)) as cache,
         progress(f"Encoding {name}", len(clips)) as advance,
-        one_core_each(encoder.device) as workers,
-        ThreadPoolExecutor(workers) as threads,
+        crew_for(encoder) as crew,
     ):
-        due: list[tuple[list[int], list[bytes], Waveform, list[Span]]] = []
+        spool = Spool(len(clips), len(encoder.layers), 2 * encoder.width, cache.folder)
 
-        def encode() -> None:
-            results = threads.map(lambda job: pool_spans(encoder, *job[2:]), due)
-            for (rows, keys, _, _), vectors in zip(due, results, strict=True):
-                values[rows] = vectors
-                cache.put(dict(zip(keys, vectors, strict=True)))
-                advance(len(rows))
-            due.clear()
+        def store(rows: list[int], vectors: Iterable[NDArray[np.float32]]) -> None:
+            for row, vector in zip(rows, vectors, strict=True):
+                spool.put([row], vector)
+            advance(len(rows))
+
+        def wait(unfinished: int) -> None:
+            while len(running) > unfinished:
+                rows, keys, job = running.popleft()
+                cache.put(dict(zip(keys, vectors := job.result(), strict=True)))
+                store(rows, vectors)
 
         for number, recording in decode_all(stretches):
             rows, samples = members[number], recording.samples
@@ -66,21 +69,19 @@ def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "se
             keys = [hashlib.sha256(audio + repr(span).encode()).digest() for span in spans]
             found = [vector for vector in map(cache.get, keys) if vector is not None]
             if len(found) == len(rows):
-                values[rows] = np.reshape(found, (len(rows), *values.shape[1:]))
-                advance(len(rows))
-                continue
-            due.append((rows, keys, samples, spans))
-            if len(due) >= 8 * workers:
-                encode()
-        encode()
-    return Embedding(values, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
+                store(rows, found)
+            else:
+                running.append((rows, keys, crew.submit(pool_spans, samples, spans)))
+                wait(unfinished=4 * crew.size)
+        wait(unfinished=0)
+    return Embedding(spool.vectors, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
 
 
 @torch.inference_mode()
 def pool_spans(encoder: FrameEncoder, samples: Waveform, spans: Sequence[Span]) -> NDArray[np.float32]:
     """Mean and deviation of the frames, weighted by their overlap. Shape: (spans, layers, 2 * width)."""
     windows = np.array_split(at_level(samples), -(-len(samples) // encoder.window_samples))
-    parts = [encoder.frames([window]).layers for window in windows]
+    parts = [frames.layers for _, frames in in_batches(encoder, windows)]
     layers = torch.stack([torch.cat(layer) for layer in zip(*parts, strict=True)]).cpu()
     layers = functional.layer_norm(layers, layers.shape[-1:])
     edges = torch.linspace(0, len(samples), layers.shape[1] + 1, dtype=torch.float64)

@@ -12,6 +12,7 @@ from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import mel_filters, power_spectrogram
 from protovox.encoders.base import Frames, choose_layers
 from protovox.encoders.checkpoint import read_config, read_weights, weights_digest
+from protovox.encoders.dense import Dense, attend
 from protovox.encoders.hardware import fastest_dtype
 from protovox.errors import InputError
 
@@ -34,25 +35,6 @@ def encoder_key(key: str, layers: range) -> str | None:
     return match[1] if match and int(match[2] or -1) in layers else None
 
 
-class _Dense:
-    """A linear layer; on a CPU with bf16, its weights are reordered once and the GELU is fused."""
-
-    def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> None:
-        self.fused = (
-            weight.device.type == "cpu" and weight.dtype == torch.bfloat16 and not weight.requires_grad
-        )
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if self.fused else weight
-        self.bias, self.gelu = bias, gelu
-
-    def __call__(self, x: Tensor) -> Tensor:
-        x = x.to(self.bias.dtype)
-        if self.fused:
-            after, variant = ("gelu", "none") if self.gelu else ("none", "")
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, after, [], variant)
-        x = functional.linear(x, self.weight, self.bias)
-        return functional.gelu(x) if self.gelu else x
-
-
 class Block:
     """One transformer layer, with attention kept inside each window. The residual stream stays in fp32."""
 
@@ -64,19 +46,14 @@ class Block:
         matrices, biases = zip(*(pair(f"self_attn.{name}_proj", dtype) for name in "qkv"), strict=True)
         self.heads = heads
         self.attention_norm = pair("self_attn_layer_norm", torch.float32)
-        self.qkv = _Dense(torch.cat(matrices), torch.cat(biases))
-        self.out = _Dense(*pair("self_attn.out_proj", dtype))
+        self.qkv = Dense(torch.cat(matrices), torch.cat(biases))
+        self.out = Dense(*pair("self_attn.out_proj", dtype))
         self.mlp_norm = pair("final_layer_norm", torch.float32)
-        self.up, self.down = _Dense(*pair("fc1", dtype), gelu=True), _Dense(*pair("fc2", dtype))
+        self.up, self.down = Dense(*pair("fc1", dtype), gelu=True), Dense(*pair("fc2", dtype))
 
     def __call__(self, x: Tensor, lengths: list[int]) -> Tensor:
         qkv = self.qkv(functional.layer_norm(x, x.shape[1:], *self.attention_norm))
-        qkv = qkv.view(1, len(x), 3, self.heads, -1).permute(2, 0, 3, 1, 4)  # (3, 1, heads, frames, size)
-        mixed = [
-            functional.scaled_dot_product_attention(*window)[0].transpose(0, 1)
-            for window in qkv.split(lengths, dim=3)
-        ]
-        x = x + self.out(torch.cat(mixed).flatten(1))
+        x = x + self.out(attend(qkv.view(len(x), 3, self.heads, -1), lengths))
         change = self.down(self.up(functional.layer_norm(x, x.shape[1:], *self.mlp_norm)))
         return x + change if x.requires_grad else x.add_(change)
 
@@ -112,7 +89,7 @@ class WhisperEncoder:
 
     def _build(self, weights: dict[str, Tensor], heads: int) -> None:
         self.convolutions = [
-            _Dense(
+            Dense(
                 weights[f"{name}.weight"].transpose(1, 2).flatten(1).to(self.dtype),
                 weights[f"{name}.bias"].to(self.dtype),
                 gelu=True,

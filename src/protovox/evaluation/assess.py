@@ -82,7 +82,7 @@ def _real_result(reference: Reference) -> RealResult:
     return RealResult(
         name=real.corpus.name,
         clips=len(real),
-        speakers=len(set(real.speakers)),
+        speakers=real.voice_count,
         folds=yardstick.kind,
         f1=tally.f1(),
         per_class=tally.per_class(real.classes, tally),

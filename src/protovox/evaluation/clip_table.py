@@ -2,12 +2,11 @@
 
 import numpy as np
 import pandas as pd
-import torch
 from scipy.special import logsumexp
 
 from protovox.corpus.vectors import Vectors
 from protovox.evaluation.clipset import ClipSet
-from protovox.evaluation.distances import nearest
+from protovox.evaluation.distances import Places
 from protovox.evaluation.known_voices import KnownVoices
 from protovox.evaluation.reference import Reference
 from protovox.evaluation.scored import Scored
@@ -23,31 +22,24 @@ def label_log_odds(logits: Floats, labels: Codes) -> Floats:
 def real_rows(reference: Reference) -> pd.DataFrame:
     """Real clips are classified while held out, and find their nearest clip outside their own fold."""
     real, yardstick = reference.real, reference.default
-    standard = reference.model.standardise(real.content)
-    closest = nearest(standard, standard, barred=(yardstick.fold, yardstick.fold))
-    table = _rows(real, "real", reference, yardstick.logits / yardstick.temperature, closest)
+    table = _rows(real, "real", reference, yardstick.logits / yardstick.temperature, reference.places)
     return table.assign(copy_of="", copy_of_row=-1, copy_score=np.nan, voice="", voice_match=np.nan)
 
 
 def candidate_rows(scored: Scored, voices: KnownVoices) -> pd.DataFrame:
     origins, logits = scored.origins, scored.logits / scored.yardstick.temperature
     originals, heard = origins.matches.originals, origins.heard
-    rows = np.arange(len(scored.clips))
-    judged = (origins.intended >= 0) & (len(voices.names) > 1)
-    return _rows(scored.clips, "candidate", scored.reference, logits, scored.nearest_real).assign(
+    return _rows(scored.clips, "candidate", scored.reference, logits, scored.places).assign(
         copy_of=np.append(scored.real.corpus.column("path"), "")[originals],
         copy_of_row=originals,
         copy_score=np.where(originals >= 0, origins.matches.correlation, np.nan),
-        voice=np.where(origins.suspected[rows, heard.speaker], voices.names[heard.speaker], ""),
-        voice_match=np.where(judged, heard.probabilities[rows, origins.intended], np.nan),
+        voice=np.where((origins.suspected == heard.speaker).any(axis=0), voices.names[heard.speaker], ""),
+        voice_match=heard.match if len(voices.names) > 1 else np.nan,
     )
 
 
-def _rows(
-    clips: ClipSet, role: str, reference: Reference, logits: Floats, closest: tuple[Floats, Codes]
-) -> pd.DataFrame:
-    corpus, model, chances = clips.corpus, reference.model, probabilities(logits, 1)
-    offsets = model.standardise(clips.content).sub_(model.means[clips.labels])
+def _rows(clips: ClipSet, role: str, reference: Reference, logits: Floats, places: Places) -> pd.DataFrame:
+    corpus, chances = clips.corpus, probabilities(logits, 1)
     return pd.DataFrame(
         {
             "set": corpus.name,
@@ -61,9 +53,9 @@ def _rows(
             "probability": chances.max(axis=1),
             "label_probability": chances[np.arange(len(clips)), clips.labels],
             "score": label_log_odds(logits, clips.labels),
-            "prototype_distance": offsets.norm(dim=1).numpy(),
-            "nearest_real": reference.real.corpus.column("path")[closest[1]],
-            "nearest_real_distance": closest[0],
+            "prototype_distance": places.prototype_distance,
+            "nearest_real": reference.real.corpus.column("path")[places.nearest],
+            "nearest_real_distance": places.nearest_distance,
         }
     )
 
@@ -75,10 +67,7 @@ def map_coordinates(reference: Reference, sets: list[Scored]) -> tuple[Vectors, 
     """
     real, yardstick = reference.real, reference.default
     logits = np.vstack([yardstick.logits, *(scored.logits for scored in sets)]) / yardstick.temperature
-    standardise = reference.model.standardise
-    radii = torch.cat(
-        [standardise(clips.content).norm(dim=1) for clips in (real, *(s.clips for s in sets))]
-    ).numpy()
+    radii = np.concatenate([reference.places.radius, *(scored.places.radius for scored in sets)])
     within = (logits[: len(real)] - mean_by(real.labels, logits[: len(real)])[real.labels]).std()
     radii = (radii - radii[: len(real)].mean()) / (radii[: len(real)].std() + 1e-9) * within
     points = np.column_stack([logits, radii]).astype(np.float32)

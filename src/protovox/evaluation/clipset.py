@@ -1,28 +1,34 @@
 """A corpus with everything that evaluation reads from its audio."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from protovox.audio.clip import Waveform
-from protovox.audio.fingerprint import Fingerprint
+from protovox.audio.fingerprint import fingerprint
+from protovox.audio.measures import TIMBRE_BANDS, timbre
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.vectors import Embedding, Rows
 from protovox.evaluation.cases import pooled
-from protovox.grouping.copies import Matches, fingerprints, link_duplicates, match_audio, match_vectors
-from protovox.grouping.voices import speakers_or_voices, timbres
+from protovox.grouping.copies import Matches, link_duplicates, match_audio, match_vectors
+from protovox.grouping.prints import Fingerprints, Match
+from protovox.grouping.voices import speakers_or_voices
 from protovox.stats.scores import Codes, Floats, encode
 
 LEAST_SPEAKERS = 3  # with fewer, nothing can be said about speakers in general
 MOST_CLIPS = 2000  # of a set, wherever the cost grows faster than the set
+MOST_HELD = 8000  # of a set, wherever all its vectors are needed at once
 _MOST_UNITS = 40
 
-Encode = Callable[[Iterable[tuple[int, Waveform]], int, str], Embedding]  # numbered audio, its count, a name
+Audio = Iterable[tuple[int, Waveform]]  # rows and their samples
+Encode = Callable[[Audio, int, str], Embedding]  # of audio, its count, and a name
 
 
 @dataclass(frozen=True)
@@ -40,15 +46,45 @@ class ClipSet:
     classes: list[str]  # of the real corpus
     embedding: Embedding
     timbres: Floats | None  # these two are None without audio
-    prints: list[Fingerprint] | None
+    prints: Fingerprints | None
     seed: int
     groups: tuple[Texts, Codes] | None = None  # speakers and duplicates, as found before a cut or a crop
     cohort: bool = False  # whether the real corpus's labels belong to its speakers
+    matched: tuple[Fingerprints, Matches] | None = None  # originals that it has been matched with
 
     @classmethod
-    def measure(cls, corpus: Corpus, classes: list[str], embedding: Embedding, seed: int) -> "ClipSet":
-        prints = None if corpus.clips is None else fingerprints(corpus)
-        return cls(corpus, classes, embedding, timbres(corpus), prints, seed)
+    def measure(
+        cls,
+        corpus: Corpus,
+        classes: list[str],
+        embed: Callable[[Corpus, Audio], Embedding],
+        seed: int,
+        originals: Fingerprints | None = None,
+    ) -> "ClipSet":
+        """One pass over the audio. A clip is measured on its way to the encoder, while others are encoded."""
+        if corpus.clips is None:
+            return cls(corpus, classes, embed(corpus, ()), None, None, seed)
+        clips, prints = corpus.clips, Fingerprints(corpus)
+        spectra = np.empty((len(corpus), 2, TIMBRE_BANDS), np.float32)
+        matches: list[tuple[int, Match]] = []
+
+        def audio() -> Iterator[tuple[int, Waveform]]:
+            for row, (samples, spectrum, found) in corpus.listen(lambda x: (x, timbre(x), fingerprint(x))):
+                spectra[row] = spectrum
+                if originals is None:
+                    prints.kept.offer(clips[row], found)
+                else:
+                    matches.append((row, originals.original_of(found)))
+                yield row, samples
+
+        embedding = embed(corpus, passing := audio())
+        deque(passing, maxlen=0)  # stored vectors leave it unread
+        matched = None if originals is None else (originals, Matches.of(matches))
+        return cls(corpus, classes, embedding, spectra, prints, seed, matched=matched)
+
+    def measure_beside(self, corpus: Corpus, embed: Callable[[Corpus, Audio], Embedding]) -> "ClipSet":
+        """A candidate set for this real corpus."""
+        return replace(self.measure(corpus, self.classes, embed, self.seed, self.prints), cohort=self.cohort)
 
     def __len__(self) -> int:
         return len(self.corpus)
@@ -59,7 +95,8 @@ class ClipSet:
             corpus=self.corpus.take(rows),
             embedding=self.embedding.take(rows),
             timbres=None if self.timbres is None else self.timbres[rows],
-            prints=None if self.prints is None else [self.prints[row] for row in rows],
+            prints=None if self.prints is None else self.prints.take(rows),
+            matched=self.matched and (self.matched[0], self.matched[1].take(rows)),
             groups=self.groups and (self.groups[0][rows], self.groups[1][rows]),
         )
 
@@ -73,8 +110,7 @@ class ClipSet:
 
     @cached_property
     def labels(self) -> Codes:
-        codes = {name: code for code, name in enumerate(self.classes)}
-        return np.array([codes[label] for label in self.corpus.labels], dtype=np.intp)
+        return positions(self.corpus.labels, np.array(self.classes, dtype=object))
 
     @cached_property
     def present(self) -> Codes:
@@ -83,6 +119,7 @@ class ClipSet:
 
     @cached_property
     def content(self) -> Tensor:
+        """All in memory, like `voice`: a candidate set's are taken from `held` or `sampled`."""
         return torch.from_numpy(self.embedding.content)
 
     @cached_property
@@ -96,7 +133,7 @@ class ClipSet:
 
     @cached_property
     def named_speakers(self) -> list[str]:
-        return sorted(set(self.corpus.column("speaker")) - {""})
+        return self.corpus.distinct("speaker")
 
     @cached_property
     def speakers(self) -> Texts:
@@ -107,6 +144,10 @@ class ClipSet:
         return speakers_or_voices(
             column("speaker"), column("label"), self.embedding, self.timbres, self.rng()
         )
+
+    @cached_property
+    def voice_count(self) -> int:
+        return len(set(self.speakers))
 
     @cached_property
     def cases(self) -> Codes:
@@ -134,18 +175,39 @@ class ClipSet:
         elif len(set(sentences := self.corpus.column("sentence")[rows])) >= 8 and "" not in sentences:
             kind, names = "sentence", sentences
         else:
-            kind, names = "clip", np.array([f"clip {row}" for row in rows], dtype=object)
-        if len(set(names)) > _MOST_UNITS:
-            pools = [f"{kind}s {zlib.crc32(name.encode()) % _MOST_UNITS}" for name in names]
-            names = np.array(pools, dtype=object)
-        return Units(*np.unique(names, return_inverse=True), kind)
+            kind, names = "clip", np.array([f"clip {row}" for row in rows.tolist()], dtype=object)
+        of_clip, names = pd.factorize(names)
+        if len(names) > _MOST_UNITS:
+            pools = np.array([f"{kind}s {number}" for number in range(_MOST_UNITS)], dtype=object)
+            names = pools[[zlib.crc32(name.encode()) % _MOST_UNITS for name in names]]
+        unit, names = pd.factorize(names, sort=True)
+        return Units(names, unit[of_clip], kind)
 
     @cached_property
     def sample(self) -> Rows:
         """All rows or, of a large set, `MOST_CLIPS` seeded ones that include every class."""
+        return self._drawn(MOST_CLIPS)
+
+    @cached_property
+    def held_rows(self) -> Rows:
+        """The same with `MOST_HELD`; they include the `sample`."""
+        return self._drawn(MOST_HELD)
+
+    def _drawn(self, most: int) -> Rows:
         order = self.rng().permutation(len(self))
-        firsts = [order[self.labels[order] == label][:10] for label in self.present]
-        return np.union1d(order[:MOST_CLIPS], np.concatenate(firsts))
+        labels = pd.Series(self.labels[order])
+        return np.union1d(order[:most], order[labels.groupby(labels).cumcount().to_numpy() < most // 200])
+
+    @cached_property
+    def held(self) -> Embedding:
+        """The vectors of `held_rows`, in memory."""
+        whole = len(self.held_rows) == len(self)
+        return (self.embedding if whole else self.embedding.take(self.held_rows)).loaded()
+
+    @cached_property
+    def sampled(self) -> Tensor:
+        """The content vectors of the `sample`."""
+        return torch.from_numpy(self.held.take(np.searchsorted(self.held_rows, self.sample)).content)
 
     @cached_property
     def duplicates(self) -> Codes:
@@ -154,6 +216,13 @@ class ClipSet:
 
     def match(self, originals: "ClipSet") -> Matches:
         if self.prints is None or originals.prints is None:
-            vectors = self.content.numpy()
-            return match_vectors(vectors, vectors if originals is self else originals.content.numpy())
+            return match_vectors(self.embedding, originals.embedding)
+        if self.matched and self.matched[0] is originals.prints:
+            return self.matched[1]
         return match_audio(self.prints, originals.prints)
+
+
+def positions(values: Texts, known: Texts) -> Codes:
+    """Where each value first stands in `known`; -1 if nowhere, or if it is empty."""
+    index = {value: row for row, value in reversed(list(enumerate(known))) if value}
+    return np.array([index.get(value, -1) for value in values], dtype=np.intp)

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from protovox.audio.clip import RATE, Clip
-from protovox.audio.measures import speech_span
-from protovox.evaluation.clipset import ClipSet, Encode
-from protovox.grouping.voices import timbres
+from protovox.audio.clip import RATE
+from protovox.audio.measures import TIMBRE_BANDS, speech_span, timbre
+from protovox.evaluation.clipset import Audio, ClipSet, Encode
 
 
 def crop_seconds(clips: ClipSet, real: ClipSet) -> float | None:
@@ -20,13 +19,15 @@ def crop_seconds(clips: ClipSet, real: ClipSet) -> float | None:
 
 def crop(real: ClipSet, seconds: float, encode: Encode) -> ClipSet:
     """One seeded window of each clip's speech."""
-    length, places, windows = round(seconds * RATE), real.rng().random(len(real)), {}
-    for row, samples in real.corpus.waveforms():
-        speech = samples[speech_span(samples)]
-        start = int(places[row] * max(0, len(speech) - length))
-        windows[row] = speech[start : start + length].copy()
-    corpus = replace(real.corpus, clips=tuple(Clip(windows[row]) for row in range(len(real))), decoded={})
-    embedding = encode(windows.items(), len(real), f"{corpus.name}, cropped")
-    return replace(
-        real.with_groups(), corpus=corpus, embedding=embedding, timbres=timbres(corpus), prints=None
-    )
+    length, places = round(seconds * RATE), real.rng().random(len(real))
+    spectra = np.empty((len(real), 2, TIMBRE_BANDS), np.float32)
+
+    def windows() -> Audio:
+        for row, samples in real.corpus.waveforms():
+            speech = samples[speech_span(samples)]
+            start = int(places[row] * max(0, len(speech) - length))
+            spectra[row] = timbre(window := speech[start : start + length])
+            yield row, window
+
+    embedding = encode(windows(), len(real), f"{real.corpus.name}, cropped")
+    return replace(real.with_groups(), embedding=embedding, timbres=spectra, prints=None)

@@ -1,9 +1,12 @@
 """Euclidean distances between sets of vectors."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from protovox.fewshot.prototypes import Prototypes
 from protovox.stats.scores import Codes, Floats
 
 _BLOCK = 2048
@@ -32,3 +35,20 @@ def nearest_by_class(clips: Tensor, labels: Codes, real: Tensor, real_labels: Co
     distances = pairwise(clips, real).numpy()
     same = np.where(labels[:, None] == real_labels, distances, np.inf).min(axis=1)
     return np.stack([np.where(np.isfinite(same), same, np.nan), distances.min(axis=1)], axis=1)
+
+
+class Places(NamedTuple):
+    """Where clips lie in the real corpus's standardised space."""
+
+    nearest_distance: Floats
+    nearest: Codes  # the row of the real corpus
+    prototype_distance: Floats  # to that of the label
+    radius: Floats  # from the real corpus's mean
+
+    @classmethod
+    def of(
+        cls, clips: Tensor, labels: Codes, model: Prototypes, real: Tensor, folds: Codes | None = None
+    ) -> "Places":
+        """Real clips, given their `folds`, find their nearest outside their own."""
+        closest = nearest(clips, real, None if folds is None else (folds, folds))
+        return cls(*closest, (clips - model.means[labels]).norm(dim=1).numpy(), clips.norm(dim=1).numpy())

@@ -72,11 +72,17 @@ def _all_metrics(clips: Tensor, chances: Floats, real: Tensor) -> dict[str, floa
     return metrics
 
 
+def frechet_of(scored: Scored) -> float | None:
+    """The set's Fréchet distance alone."""
+    own, real = (scored.reference.model.standardise(each.sampled) for each in (scored.clips, scored.real))
+    return frechet_distance(own, real) if min(len(own), len(real)) >= 2 else None
+
+
 def measure_distribution(scored: Scored) -> dict[str, Metric]:
     clips, real, yardstick, rng = scored.clips, scored.real, scored.yardstick, scored.real.rng()
     standardise = scored.reference.model.standardise
-    own, chances = standardise(clips.content[clips.sample]), scored.probabilities[clips.sample]
-    theirs = standardise(real.content[real.sample])
+    own, chances = standardise(clips.sampled), scored.probabilities(clips.sample)
+    theirs = standardise(real.sampled)
     half = balanced_folds(yardstick.fold, [real.labels], [1, 1], rng)[real.sample]
     part = rng.permutation(np.flatnonzero(half == 0))[: len(own)]
     matched, rest = rng.permutation(len(own))[: len(part)], theirs[half == 1]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from protovox.evaluation.clipset import Units
 from protovox.evaluation.results import ClassDiversity, Diversity
@@ -75,9 +76,10 @@ def measure_diversity(scored: Scored) -> Diversity:
     near = _mean_distances(clips.units_of(rows), clips.labels[rows], found[:, 0], classes)
     real_near = _mean_distances(scored.peer_units, peer_labels, held_out[peers, 0], classes)
     # Scaling by the real clips alone would fit their chance variances, and so inflate the set's spread.
-    own, theirs = clips.content, real.content[peers]
+    own, theirs = torch.from_numpy(clips.held.content), real.content[peers]
     scale = (own.var(dim=0, correction=0) + theirs.var(dim=0, correction=0)).sqrt_().clamp_(min=1e-12)
-    varied = _class_variances(clips.units, clips.labels, (own / scale).numpy(), classes)
+    held = clips.held_rows
+    varied = _class_variances(clips.units_of(held), clips.labels[held], own.div_(scale).numpy(), classes)
     real_varied = _class_variances(scored.peer_units, peer_labels, (theirs / scale).numpy(), classes)
 
     def measure(labels: Codes) -> ClassDiversity:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from protovox.corpus.corpus import Texts
+from protovox.corpus.vectors import Embedding
 from protovox.evaluation.distances import nearest
 from protovox.evaluation.reference import Reference, finite_logits
 from protovox.fewshot.prototypes import Prototypes, fit_prototypes
@@ -21,7 +22,7 @@ class Heard:
 
     speaker: Codes  # the nearest
     likeness: Floats  # how far towards that speaker: 1 for their own held-out clips, 0 for the average voice
-    probabilities: Floats  # (clips, speakers)
+    match: Floats  # the probability of the intended speaker; NaN without one
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +46,19 @@ class KnownVoices:
             logits[test], reach[test] = _locate(self._fit(~test), voice[test])
         return logits, reach
 
-    def hear(self, voice: Tensor) -> Heard:
-        logits, reach = _locate(self._model, voice)
+    def hear(self, clips: Embedding, intended: Codes) -> Heard:
         real_logits, real_reach = self.held_out
-        chances = probabilities(logits, fit_temperature(real_logits, self.of_real))
-        return Heard(logits.argmax(axis=1), reach / max(float(np.median(real_reach)), 0.1), chances)
+        temperature, usual = (
+            fit_temperature(real_logits, self.of_real),
+            max(float(np.median(real_reach)), 0.1),
+        )
+
+        def measure(rows: slice, block: Embedding) -> tuple[np.ndarray, ...]:
+            logits, reach = _locate(self._model, torch.from_numpy(block.voice))
+            chances = probabilities(logits, temperature)[np.arange(len(block)), intended[rows]]
+            return logits.argmax(axis=1), reach / usual, np.where(intended[rows] >= 0, chances, np.nan)
+
+        return Heard(*clips.each(measure))
 
     def strangeness(self, voice: Tensor) -> float:
         """Median distance to the nearest real clip, over that of real clips to other speakers'."""

@@ -11,7 +11,7 @@ from protovox.storage.text import counted, listed
 
 def real_notes(reference: Reference) -> list[str]:
     real, yardstick = reference.real, reference.default
-    notes, speakers = list(real.corpus.notes), len(set(real.speakers))
+    notes, speakers = list(real.corpus.notes), real.voice_count
     if unnamed := np.sum(real.corpus.column("speaker") == ""):
         notes.append(
             f"No speaker is named for {counted(unnamed, 'clip')}, so they were grouped by voice. That is "
@@ -53,4 +53,6 @@ def set_notes(scored: Scored, cropped_to: float | None, findings: list[Finding])
         notes.append(
             f"Novelty, gain and the distribution metrics use a seeded sample of {len(clips.sample):,} clips."
         )
+    if len(clips.held_rows) < len(clips):
+        notes.append(f"Spread and the check for collapse use a seeded sample of {len(clips.held_rows):,}.")
     return [note for note in notes if note]

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
 
-from protovox.corpus.corpus import Texts
-from protovox.evaluation.clipset import ClipSet
+from protovox.evaluation.clipset import MOST_HELD, ClipSet, positions
 from protovox.evaluation.known_voices import Heard, KnownVoices
 from protovox.grouping.copies import Matches
 from protovox.stats.scores import Codes, encode, mean_by
@@ -25,8 +24,8 @@ class Origins:
     tied_to: Codes  # one of those rows, or else the row whose name it carries
     intended: Codes  # the speaker that it should sound like
     heard: Heard
-    known: NDArray[np.bool_]  # (clips, real speakers): came from, by its columns, name or waveform
-    suspected: NDArray[np.bool_]  # the same, and also by its voice
+    known: Codes  # (4, clips): the speakers that it came from, by its columns, name or waveform
+    suspected: Codes  # (5, clips): the same, and also by its voice
     imitated: Codes  # the real speakers that the set as a whole imitates; none if its voices are new
 
 
@@ -40,29 +39,29 @@ def trace(clips: ClipSet, voices: KnownVoices, matches: Matches) -> Origins:
     claims_own = column("speaker") != ""
     intended = np.where(claims_own & bool(real.named_speakers), named, _first_known(by_source, by_name))
 
-    heard = voices.hear(clips.voice)
+    heard = voices.hear(clips.embedding, intended)
     groups = encode(encode(column("speaker")) * len(voices.names) + heard.speaker)
     group_likeness = mean_by(groups, heard.likeness)[groups]
     alike = (group_likeness >= _CONFIDENCE) | (~claims_own & (heard.likeness >= _DOUBT))
     alike |= claims_own & (named < 0) & (group_likeness >= (_DOUBT + _CONFIDENCE) / 2)
-    everyone = np.arange(len(voices.names))
-    known = (np.stack([named, by_copy, by_source, by_name])[..., None] == everyone).any(axis=0)
-    suspected = known | (alike[:, None] & (heard.speaker[:, None] == everyone))
+    suspected = np.stack([named, by_copy, by_source, by_name, np.where(alike, heard.speaker, -1)])
 
     speaker = _first_known(by_copy, intended)
     unexplained = (speaker < 0) & ~(claims_own & bool(real.named_speakers)) & (group_likeness >= _CONFIDENCE)
-    if unexplained.any() and voices.strangeness(clips.voice[unexplained]) < _CLOSER_THAN_STRANGERS:
+    if (
+        unexplained.any()
+        and _strangeness(clips, voices, np.flatnonzero(unexplained)) < _CLOSER_THAN_STRANGERS
+    ):
         speaker = np.where(unexplained, heard.speaker, speaker)
-    imitated = np.unique(speaker[speaker >= 0]) if np.mean(speaker >= 0) > 0.5 else everyone[:0]
+    imitated = np.unique(speaker[(speaker >= 0) & (np.mean(speaker >= 0) > 0.5)])
     made_from = np.stack([matches.originals, source])
     tied_to = _first_known(matches.originals, source, named_after)
-    return Origins(matches, made_from, tied_to, intended, heard, known, suspected, imitated)
+    return Origins(matches, made_from, tied_to, intended, heard, suspected[:-1], suspected, imitated)
 
 
-def positions(values: Texts, known: Texts) -> Codes:
-    """Where each value first stands in `known`; -1 if nowhere, or if it is empty."""
-    index = {value: row for row, value in reversed(list(enumerate(known))) if value}
-    return np.array([index.get(value, -1) for value in values], dtype=np.intp)
+def _strangeness(clips: ClipSet, voices: KnownVoices, rows: Codes) -> float:
+    rows = np.sort(clips.rng().permutation(rows)[:MOST_HELD])
+    return voices.strangeness(torch.from_numpy(clips.embedding.take(rows).voice))
 
 
 def _first_known(*options: Codes) -> Codes:

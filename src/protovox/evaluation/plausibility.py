@@ -104,8 +104,10 @@ def _draw(real: ClipSet, rows: Rows, size: int, favoured: Rows | None, rng: np.r
 
 
 def as_extra(clips: ClipSet, made_from: Codes, folds: list[TrainingFold]) -> Extra:
-    allowed = [np.intersect1d(fold.candidates, clips.sample) for fold in folds]
-    return Extra(clips.content, clips.labels, clips.cases, made_from, allowed)
+    """The set's sample."""
+    rows = clips.sample
+    allowed = [np.flatnonzero(np.isin(rows, fold.candidates)) for fold in folds]
+    return Extra(clips.sampled, clips.labels[rows], clips.cases[rows], made_from[:, rows], allowed)
 
 
 def measure_plausibility(

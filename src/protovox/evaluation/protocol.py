@@ -8,8 +8,7 @@ import numpy as np
 
 from protovox.corpus.vectors import Rows
 from protovox.errors import InputError
-from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet
-from protovox.evaluation.origins import positions
+from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet, positions
 from protovox.evaluation.reference import Reference
 from protovox.evaluation.results import TrainingFold
 from protovox.evaluation.scored import Scored
@@ -48,7 +47,7 @@ def _speakers_seen(clips: ClipSet, real: ClipSet, trained_on: Sequence[str] | No
     names -= {NOBODY, ""}
     # An augmentation learns nothing, but what it altered may be a generator's output rather than a real clip.
     column = clips.corpus.column
-    altered_other = ~np.isin(column("source"), ["", *real.corpus.column("path")])
+    altered_other = (column("source") != "") & (positions(column("source"), real.corpus.column("path")) < 0)
     unknown = trained_on is None and ("" in cells or NOBODY in column("trained_on")[altered_other])
     return None if unknown or (names and not real.named_speakers) else names
 
@@ -60,7 +59,7 @@ def choose_protocol(scored: Scored, reference: Reference, trained_on: Sequence[s
     in_test = real.corpus.column("split") == "test"
     test = np.flatnonzero(in_test & unseen & ~np.isin(groups, groups[~in_test]))
     if len(test) and real.named_speakers and len(set(real.labels[~in_test])) == len(real.classes):
-        from_tested = scored.origins.known[:, np.unique(encode(real.speakers)[test])].any()
+        from_tested = np.isin(scored.origins.known, encode(real.speakers)[test]).any()
         risk = "some of its clips come from the test split's speakers" if seen is None and from_tested else ""
         description = (
             "Tested only on the real test split, whose speakers are taken as unseen by the generator."
@@ -103,13 +102,13 @@ def candidate_folds(protocol: Protocol, scored: Scored, real: ClipSet) -> list[T
     origins, clips = scored.origins, scored.clips
     if protocol.kind != "same_voices":
         speakers = encode(real.speakers)
-        barred = [origins.suspected[:, np.unique(speakers[test])].any(axis=1) for _, test in protocol.splits]
+        barred = [np.isin(origins.suspected, speakers[test]).any(axis=0) for _, test in protocol.splits]
     else:
         sentence = positions(clips.corpus.column("sentence"), real.corpus.column("sentence"))
         if scored.yardstick.kind != "sentence":
             sentence[:] = -1
         ties = np.stack([*origins.made_from, origins.tied_to, sentence])
-        twin = np.where((ties >= 0).any(axis=0), -1, scored.nearest_real[1])  # it may be another take of this
+        twin = np.where((ties >= 0).any(axis=0), -1, scored.places.nearest)  # perhaps another take of it
         barred = [np.isin([*ties, twin], test).any(axis=0) for _, test in protocol.splits]
     return [
         TrainingFold(*split, np.flatnonzero(~out)) for split, out in zip(protocol.splits, barred, strict=True)

@@ -11,7 +11,7 @@ from protovox.corpus.vectors import Rows
 from protovox.errors import InputError
 from protovox.evaluation.cases import fit_cases
 from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet
-from protovox.evaluation.distances import nearest_by_class
+from protovox.evaluation.distances import Places, nearest_by_class
 from protovox.fewshot.prototypes import Distance, Prototypes
 from protovox.grouping.folds import even_folds, join
 from protovox.stats.calibration import fit_temperature
@@ -72,18 +72,18 @@ class Yardstick:
         return fit_temperature(self.logits[self.usable], self.real.labels[self.usable])
 
     def nearest(self, clips: ClipSet, fold: Codes, originals: Codes) -> tuple[Floats, Floats]:
-        """`nearest_by_class` of the candidates and of the held-out real clips, searching the same clips.
+        """`nearest_by_class` of the set's sample and of the held-out real clips, searching the same clips.
 
         A candidate with no fold (-1) gets its mean over the folds, and a copy always finds its original.
         """
-        real = self.real
-        found, held_out = np.full((len(self.models), len(clips), 2), np.nan), np.empty((len(real), 2))
+        real, labels = self.real, clips.labels[clips.sample]
+        found, held_out = np.full((len(self.models), len(labels), 2), np.nan), np.empty((len(real), 2))
         for number, ((train, test), model) in enumerate(zip(self.splits, self.models, strict=True)):
             rows = np.flatnonzero((fold == number) | (fold < 0))
-            standard, queries = model.standardise(real.content), model.standardise(clips.content[rows])
+            standard, queries = model.standardise(real.content), model.standardise(clips.sampled[rows])
             searched = standard[train], real.labels[train]
             held_out[test] = nearest_by_class(standard[test], real.labels[test], *searched)
-            found[number, rows] = nearest_by_class(queries, clips.labels[rows], *searched)
+            found[number, rows] = nearest_by_class(queries, labels[rows], *searched)
             copies = np.flatnonzero(originals[rows] >= 0)
             gaps = (queries[copies] - standard[originals[rows[copies]]]).norm(dim=1, keepdim=True).numpy()
             found[number, rows[copies]] = np.fmin(found[number, rows[copies]], gaps)
@@ -105,6 +105,11 @@ class Reference:
     @cached_property
     def model(self) -> Prototypes:
         return fit(self.real, np.arange(len(self.real)), self.distance)
+
+    @cached_property
+    def places(self) -> Places:
+        standard = self.model.standardise(self.real.content)
+        return Places.of(standard, self.real.labels, self.model, standard, self.default.fold)
 
     @cached_property
     def speaker_groups(self) -> Codes:

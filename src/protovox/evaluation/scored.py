@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 
-from protovox.corpus.vectors import Rows
-from protovox.evaluation.clipset import ClipSet, Units
-from protovox.evaluation.distances import nearest
-from protovox.evaluation.origins import Origins, positions
+from protovox.corpus.vectors import Embedding, Rows
+from protovox.evaluation.clipset import ClipSet, Units, positions
+from protovox.evaluation.distances import Places
+from protovox.evaluation.origins import Origins
 from protovox.evaluation.reference import Reference, Yardstick, finite_logits
 from protovox.stats.calibration import probabilities
 from protovox.stats.scores import Codes, Floats, encode
@@ -48,45 +49,56 @@ class Scored:
         return self.real.units_of(self.peers)
 
     @cached_property
+    def _measures(self) -> list[np.ndarray]:
+        """One pass over the set's vectors."""
+        clips, yardstick, model = self.clips, self.yardstick, self.reference.model
+        ties, by_nearest = self.origins.tied_to, np.zeros(len(clips), dtype=bool)
+        if yardstick.kind == "sentence":
+            sentences = clips.corpus.column("sentence")
+            ties = np.where(ties >= 0, ties, positions(sentences, self.real.corpus.column("sentence")))
+            by_nearest = (ties < 0) & (sentences == "")
+        known, folds = (
+            np.stack([each.present.numpy() for each in yardstick.models]),
+            np.r_[yardstick.fold, -1],
+        )
+        real = model.standardise(self.real.content)
+
+        def measure(rows: slice, block: Embedding) -> tuple[np.ndarray, ...]:
+            content, labels = torch.from_numpy(block.content), clips.labels[rows]
+            place = Places.of(model.standardise(content), labels, model, real)
+            fold = folds[np.where(by_nearest[rows], place.nearest, ties[rows])]
+            fold, logits = np.where(known[fold, labels], fold, -1), finite_logits(model, content)
+            for number in np.unique(fold[fold >= 0]):
+                logits[fold == number] = finite_logits(yardstick.models[number], content[fold == number])
+            return fold, logits, *place
+
+        return clips.embedding.each(measure)
+
+    @property
     def fold(self) -> Codes:
         """The yardstick's fold that holds what each clip imitates, to be kept from judging it; else -1."""
-        rows = self.origins.tied_to
-        if self.yardstick.kind == "sentence":
-            sentences = self.clips.corpus.column("sentence")
-            rows = np.where(rows >= 0, rows, positions(sentences, self.real.corpus.column("sentence")))
-            rows = np.where((rows < 0) & (sentences == ""), self.nearest_real[1], rows)
-        fold = np.append(self.yardstick.fold, -1)[rows]
-        known = np.stack([model.present.numpy() for model in self.yardstick.models])
-        return np.where(known[fold, self.clips.labels], fold, -1)
+        return self._measures[0]
 
-    @cached_property
+    @property
     def logits(self) -> Floats:
-        logits = finite_logits(self.reference.model, self.clips.content)
-        for number, model in enumerate(self.yardstick.models):
-            rows = np.flatnonzero(self.fold == number)
-            logits[rows] = finite_logits(model, self.clips.content[rows])
-        return logits
+        return self._measures[1]
+
+    @property
+    def places(self) -> Places:
+        return Places(*self._measures[2:])
 
     @cached_property
     def predicted(self) -> Codes:
         return self.logits.argmax(axis=1)
 
-    @cached_property
-    def probabilities(self) -> Floats:
-        return probabilities(self.logits, self.yardstick.temperature)
-
-    @cached_property
-    def nearest_real(self) -> tuple[Floats, Codes]:
-        standardise = self.reference.model.standardise
-        return nearest(standardise(self.clips.content), standardise(self.real.content))
+    def probabilities(self, rows: Rows) -> Floats:
+        return probabilities(self.logits[rows], self.yardstick.temperature)
 
     @cached_property
     def distances(self) -> tuple[Floats, Floats]:
         """`Yardstick.nearest` for the set's sample, and for every real clip."""
         rows = self.clips.sample
-        return self.yardstick.nearest(
-            self.clips.take(rows), self.fold[rows], self.origins.matches.originals[rows]
-        )
+        return self.yardstick.nearest(self.clips, self.fold[rows], self.origins.matches.originals[rows])
 
     def describe_yardstick(self) -> str:
         if self.yardstick.by_speaker:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from protovox.corpus.corpus import Texts
+from protovox.corpus.vectors import Embedding
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.distances import nearest
 from protovox.evaluation.judge import Judge
@@ -15,7 +17,7 @@ from protovox.evaluation.scored import Scored
 from protovox.progress import progress
 from protovox.stats.calibration import probabilities
 from protovox.stats.estimate import Estimate
-from protovox.stats.scores import Floats
+from protovox.stats.scores import Codes, Floats
 
 _INNER_FOLDS = 4
 _CLIPPED = 0.01
@@ -35,20 +37,17 @@ def choose(judge: Judge, clips: ClipSet) -> Choice:
     scored = judge.score(clips)
     reference = replace(scored.reference, real=scored.real.with_groups(), most_folds=_INNER_FOLDS)
     plain = _plain_faults(scored)
-    faults = plain + _judged_faults(clips, reference)
+    faults = plain + _judged_faults(clips.embedding, clips.labels, reference)
     reasons, details = (np.select([fault[0] for fault in faults], [f[n] for f in faults], "") for n in (1, 2))
 
     trial, extra, folds = judge.trial(scored)
-    sound, allowed = ~np.any([fault[0] for fault in plain], axis=0), []
+    sound, allowed = ~np.any([fault[0] for fault in plain], axis=0)[clips.sample], []
     with progress("Selecting within each fold", len(folds)) as advance:
         for fold, rows in zip(folds, extra.allowed, strict=True):
             inner = replace(reference, real=reference.real.take(fold.train))
-            doubted = (
-                np.any([fault[0] for fault in _judged_faults(clips.take(rows), inner)], axis=0)
-                if len(rows)
-                else False
-            )
-            allowed.append(rows[sound[rows] & ~np.asarray(doubted)])
+            vectors = clips.held.take(np.searchsorted(clips.held_rows, clips.sample[rows]))
+            doubts = _judged_faults(vectors, extra.labels[rows], inner) if len(rows) else []
+            allowed.append(rows[sound[rows] & ~np.any([fault[0] for fault in doubts], axis=0)])
             advance(1)
     no_control = dict.fromkeys(trial.sizes, Estimate(None, reason="`evaluate` runs the control."))
     kept = measure_plausibility(trial, replace(extra, allowed=allowed), no_control)[0]
@@ -74,17 +73,22 @@ def _plain_faults(scored: Scored) -> list[Fault]:
     ]
 
 
-def _judged_faults(clips: ClipSet, reference: Reference) -> list[Fault]:
+def _judged_faults(clips: Embedding, labels: Codes, reference: Reference) -> list[Fault]:
     real, model, yardstick = reference.real, reference.model, reference.default
     standard = model.standardise(real.content)
-    usual = np.quantile(nearest(standard, standard, barred=(yardstick.fold, yardstick.fold))[0], 0.99)
-    far = nearest(model.standardise(clips.content), standard)[0] > _FAR * usual
-    chances = probabilities(finite_logits(model, clips.content), yardstick.temperature)
-    right = chance_label_is_right(chances[np.arange(len(clips)), clips.labels], len(real.classes))
-    heard = np.array(real.classes, dtype=object)[chances.argmax(axis=1)]
+
+    def measure(rows: slice, block: Embedding) -> tuple[np.ndarray, ...]:
+        content = torch.from_numpy(block.content)
+        chances = probabilities(finite_logits(model, content), yardstick.temperature)
+        own = chances[np.arange(len(block)), labels[rows]]
+        return nearest(model.standardise(content), standard)[0], own, chances.argmax(axis=1)
+
+    distances, label_chances, heard = clips.each(measure)
+    far = distances > _FAR * np.quantile(reference.places.nearest_distance, 0.99)
+    doubted = (chance_label_is_right(label_chances, len(real.classes)) < _SURE) & (heard != labels)
     return [
         (far & yardstick.by_speaker, "unlike_real", "further from real speech than any new speaker's clip"),
-        ((right < _SURE) & (heard != clips.corpus.labels), "off_label", "sounds like " + heard),
+        (doubted, "off_label", ("sounds like " + np.array(real.classes, dtype=object))[heard]),
     ]
 
 

@@ -1,14 +1,16 @@
 """Group clips by voice where no speakers are named."""
 
-import numpy as np
-import scipy.linalg
+from collections.abc import Callable
 
-from protovox.audio.measures import timbre
+import numpy as np
+
+from protovox.audio.measures import TIMBRE_BANDS, timbre
 from protovox.corpus.corpus import Corpus, Texts
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.vectors import Embedding, Rows
 from protovox.stats.scores import Codes, Floats, encode, mean_by
 
 _MOST_CLIPS = 1200  # are clustered; the rest join the nearest group
+_MOST_HELD = 8000  # set the scaling and the named voices
 _MOST_VOICES = 24
 _LEAST_CLIPS_A_VOICE = 8
 _NEIGHBOURS = 10
@@ -18,8 +20,10 @@ def timbres(corpus: Corpus) -> Floats | None:
     """Each clip's `timbre`, or None for a corpus without audio. Shape: (clips, 2, bands)."""
     if corpus.clips is None:
         return None
-    found = {row: timbre(samples) for row, samples in corpus.waveforms()}
-    return np.stack([found[row] for row in range(len(corpus))])
+    spectra = np.empty((len(corpus), 2, TIMBRE_BANDS), np.float32)
+    for row, found in corpus.listen(timbre):
+        spectra[row] = found
+    return spectra
 
 
 def speakers_or_voices(
@@ -32,20 +36,49 @@ def speakers_or_voices(
     named = speakers != ""
     if named.all():
         return speakers
-    classes = encode(labels)
-    voice = _unit_residuals(embedding.voice, classes)
-    others = [] if spectra is None else [_unit_residuals(spectra - spectra.mean(2, keepdims=True), classes)]
-    if len(set(speakers[named])) >= 2:
-        return _nearest_group(np.hstack([voice, *others]), np.flatnonzero(named), speakers[named])
-    rows = np.sort(rng.permutation(len(voice))[:_MOST_CLIPS])
-    kernel = voice[rows] @ voice[rows].T
+    classes, some_named = encode(labels), len(set(speakers[named])) >= 2
+    held = _at_most(np.arange(len(speakers)), rng)
+    held = np.union1d(held, _at_most(np.flatnonzero(named), rng)) if some_named else held
+    part, own = embedding.take(held).loaded(), classes[held]
+
+    def views(rows: Rows | slice, block: Embedding) -> list[Floats]:
+        shapes = [] if spectra is None else [spectra[rows] - spectra[rows].mean(2, keepdims=True)]
+        return [block.voice, *shapes]
+
+    scalers = [_fit_residuals(view, own, classes.max() + 1) for view in views(held, part)]
+
+    def points(rows: Rows | slice, block: Embedding) -> list[Floats]:
+        return [scale(view, classes[rows]) for scale, view in zip(scalers, views(rows, block), strict=True)]
+
+    known = points(held, part)
+    if some_named:
+        rows = np.flatnonzero(named[held])
+        names = speakers[held[rows]]
+    else:
+        rows = np.sort(rng.permutation(len(held))[:_MOST_CLIPS])
+        names = _voices(part, own, rows, known)
+    distinct, groups = np.unique(names, return_inverse=True)
+    centres = _unit(mean_by(groups, np.hstack(known)[rows])).T.astype(np.float32)
+    (nearest,) = embedding.each(lambda at, block: ((np.hstack(points(at, block)) @ centres).argmax(axis=1),))
+    filled = distinct[nearest]
+    filled[held[rows]] = names
+    return np.where(named & some_named, speakers, filled)
+
+
+def _at_most(rows: Rows, rng: np.random.Generator) -> Rows:
+    return rows if len(rows) <= _MOST_HELD else np.sort(rng.choice(rows, _MOST_HELD, replace=False))
+
+
+def _voices(embedding: Embedding, classes: Codes, rows: Rows, points: list[Floats]) -> Texts:
+    voice, *others = (each[rows] for each in points)
+    kernel = voice @ voice.T
     if embedding.layers[-1] not in embedding.voice_layers:  # what the top layer also holds is the words
-        words = _unit_residuals(embedding.values[:, -1], classes)[rows]
+        top = embedding.values[:, -1]
+        words = _fit_residuals(top, classes, classes.max() + 1)(top[rows], classes[rows])
         strengths, axes = _top_eigenvectors(kernel - words @ words.T, 12)
-        kernel = (points := _unit(axes * np.sqrt(strengths.clip(0)))) @ points.T
-    kernel = kernel + sum(other[rows] @ other[rows].T for other in others)
-    names = np.array([f"voice {group + 1}" for group in _communities(kernel, classes[rows])], dtype=object)
-    return _nearest_group(np.hstack([voice, *others]), rows, names)
+        kernel = (reduced := _unit(axes * np.sqrt(strengths.clip(0)))) @ reduced.T
+    kernel = kernel + sum(other @ other.T for other in others)
+    return np.array([f"voice {group + 1}" for group in _communities(kernel, classes[rows])], dtype=object)
 
 
 def _communities(kernel: Floats, classes: Codes) -> Codes:
@@ -74,25 +107,20 @@ def _communities(kernel: Floats, classes: Codes) -> Codes:
     return groups
 
 
-def _nearest_group(points: Floats, rows: Codes, names: Texts) -> Texts:
-    """`names` at `rows`, and elsewhere the name of the group whose mean lies nearest."""
-    distinct, groups = np.unique(names, return_inverse=True)
-    filled = distinct[(points @ _unit(mean_by(groups, points[rows])).T).argmax(axis=1)]
-    filled[rows] = names
-    return filled
-
-
 def _top_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    values, vectors = scipy.linalg.eigh(
-        matrix, subset_by_index=(max(0, len(matrix) - count), len(matrix) - 1)
-    )
+    from scipy.linalg import eigh
+
+    values, vectors = eigh(matrix, subset_by_index=(max(0, len(matrix) - count), len(matrix) - 1))
     return values[::-1], vectors[:, ::-1]
 
 
-def _unit_residuals(values: Floats, classes: Codes) -> Floats:
+def _fit_residuals(values: Floats, classes: Codes, size: int) -> Callable[[Floats, Codes], Floats]:
+    """The function that takes their class's mean off such values, and scales them."""
     flat = values.reshape(len(values), -1)
-    residuals = flat - mean_by(classes, flat).astype(flat.dtype)[classes]
-    return _unit(residuals / (residuals.std(axis=0) + 1e-12))
+    means = mean_by(classes, flat, size).astype(flat.dtype)
+    means = np.where(np.isnan(means), flat.mean(axis=0), means)
+    scale = (flat - means[classes]).std(axis=0) + 1e-12
+    return lambda values, classes: _unit((values.reshape(len(values), -1) - means[classes]) / scale)
 
 
 def _unit(rows: Floats) -> Floats:

@@ -106,7 +106,7 @@ def verdict_summary(
 
 
 def vectors_summary(corpus: Corpus, embedding: Embedding) -> str:
-    clips, layers, width = embedding.values.shape
+    clips, layers, width = embedding.shape
     origin = f"{embedding.settings['encoder']}, {_layers(embedding.layers)}"
     lines = paragraph(f"{counted(clips, 'vector')} of {layers * width:,} numbers: {origin}.")
     return "\n".join(lines + note_lines(corpus.notes))

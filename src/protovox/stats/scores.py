@@ -1,7 +1,9 @@
 """Classification scores. They take confusion matrices, with any leading axes."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 Codes = NDArray[np.intp]  # classes or groups, numbered from 0
 Floats = NDArray[np.floating]
@@ -9,7 +11,7 @@ Floats = NDArray[np.floating]
 
 def encode(values: NDArray[np.generic]) -> Codes:
     """Number the distinct values in sorted order."""
-    return np.unique(values, return_inverse=True)[1]
+    return pd.factorize(values, sort=True, use_na_sentinel=False)[0]
 
 
 def confusion(labels: Codes, predicted: Codes, classes: int) -> Floats:
@@ -52,10 +54,10 @@ def divide(top: Floats, bottom: Floats) -> Floats:
 
 def sum_by(groups: Codes, values: Floats, size: int | None = None) -> Floats:
     """The sum of each group's rows. Shapes: (n,), (n, ...) -> (groups, ...)."""
-    sums = np.zeros((groups.max(initial=0) + 1 if size is None else size, *values.shape[1:]))
-    for group in np.unique(groups):
-        sums[group] = values[groups == group].sum(axis=0)
-    return sums
+    shape = groups.max(initial=0) + 1 if size is None else size, len(groups)
+    members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=shape)
+    flat = values.reshape(len(values), int(np.prod(values.shape[1:])))
+    return (members @ flat).reshape(shape[0], *values.shape[1:])
 
 
 def mean_by(groups: Codes, values: Floats, size: int | None = None) -> Floats:

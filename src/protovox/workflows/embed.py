@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from protovox.cluster import on_ray
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
@@ -56,6 +57,7 @@ def embed(
     encoder: str | None = None,
     layers: Sequence[int] | None = None,
     device: str = "auto",
+    ray: str | None = None,
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,
@@ -71,6 +73,7 @@ def embed(
         out: A Parquet file to write. Without it, nothing is written.
         encoder: A pretrained model's name or folder, or a model that `fit` made.
         layers: Instead of the encoder's default ones. Layer 0 is the input of its first transformer layer.
+        ray: "local", or the address of a Ray cluster, to decode and encode on its workers.
         label, pattern, label_map, classes, skip_bad: How to read the corpus.
     """
     if out is not None:
@@ -80,10 +83,11 @@ def embed(
     loaded = load_corpus(corpus, ReadOptions(label, pattern, label_map, classes), labelled=False)
     if loaded.clips is None:
         raise InputError(f"{quoted(loaded.name)} has vectors but no audio to encode. Give the audio.")
-    (screened,) = screen([loaded], skip_bad=skip_bad)
-    model = load_encoder(encoder and lasting_name(str(encoder)), device, layers)
-    in_context = not isinstance(model, TrainedEncoder) and are_short_segments(loaded.clips)
-    result = Embedded(screened, Recipe(None, None, model.layers, in_context).embedding(model, screened))
+    with on_ray(ray, device):
+        (screened,) = screen([loaded], skip_bad=skip_bad)
+        model = load_encoder(encoder and lasting_name(str(encoder)), device, layers)
+        in_context = not isinstance(model, TrainedEncoder) and are_short_segments(loaded.clips)
+        result = Embedded(screened, Recipe(None, None, model.layers, in_context).embedding(model, screened))
     if out is not None:
         result.save(out)
     return result

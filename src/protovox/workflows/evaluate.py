@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import protovox
+from protovox.cluster import on_ray
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
 from protovox.evaluation.assess import assess
@@ -22,6 +23,7 @@ def evaluate(
     distance: str = "mahalanobis",
     encoder: str | None = None,
     device: str = "auto",
+    ray: str | None = None,
     seed: int = 0,
     embed_audio: bool = False,
     label: str | None = None,
@@ -41,6 +43,7 @@ def evaluate(
         by: Columns of the candidates to break F1 down by.
         distance: To the prototypes: "mahalanobis" or "euclidean".
         encoder: A pretrained model's name or folder.
+        ray: "local", or the address of a Ray cluster, to decode and encode on its workers.
         embed_audio: Put the playable clips inside the page instead of linking to them.
         label, pattern, label_map, classes, skip_bad: How to read the corpora.
 
@@ -49,29 +52,30 @@ def evaluate(
     """
     if out is not None:
         Evaluation.check_out(out, inputs_of(real, candidates))
-    judge, sets = prepare(
-        real,
-        candidates,
-        ReadOptions(label, pattern, label_map, classes),
-        encoder=encoder,
-        device=device,
-        distance=distance,
-        trained_on=trained_on,
-        seed=seed,
-        skip_bad=skip_bad,
-        ratings=ratings,
-        by=by,
-    )
-    embedding = judge.reference.real.embedding
-    settings = {
-        "version": protovox.__version__,
-        **embedding.settings,
-        "content_layers": list(embedding.content_layers),
-        "distance": distance,
-        "seed": seed,
-        "trained_on": trained_on,
-    }
-    result = Evaluation(assess(judge, sets, ratings, by, settings))
+    with on_ray(ray, device):
+        judge, sets = prepare(
+            real,
+            candidates,
+            ReadOptions(label, pattern, label_map, classes),
+            encoder=encoder,
+            device=device,
+            distance=distance,
+            trained_on=trained_on,
+            seed=seed,
+            skip_bad=skip_bad,
+            ratings=ratings,
+            by=by,
+        )
+        embedding = judge.reference.real.embedding
+        settings = {
+            "version": protovox.__version__,
+            **embedding.settings,
+            "content_layers": list(embedding.content_layers),
+            "distance": distance,
+            "seed": seed,
+            "trained_on": trained_on,
+        }
+        result = Evaluation(assess(judge, sets, ratings, by, settings))
     if out is not None:
         result.save(out, embed_audio)
     return result

@@ -47,6 +47,7 @@ def prepare(
     skip_bad: bool,
     ratings: str | None = None,
     by: Sequence[str] = (),
+    one_set: bool = False,
 ) -> tuple[Judge, list[ClipSet]]:
     if distance not in get_args(Distance):
         raise InputError(
@@ -56,34 +57,42 @@ def prepare(
     if isinstance(trained_on, str):
         trained_on = [name.strip() for name in trained_on.split(",")]
     if trained_on is not None:
-        check_trained_on(trained_on, sorted(set(real_corpus.column("speaker")) - {""}))
+        check_trained_on(trained_on, real_corpus.distinct("speaker"))
     if ratings is not None and all([read_ratings(corpus, ratings) is None for corpus in sets]):  # noqa: C419
         raise InputError(
             f"No candidate set has the column {quoted(ratings)}; the first has {listed(sets[0].table)}."
         )
     for corpus in sets:
         parts_by(corpus, by)
-    if len(real_corpus.classes) > _MOST_CLASSES:
-        raise InputError(
-            f"The real corpus has {len(real_corpus.classes):,} classes, but sets are judged on at most "
-            f"{_MOST_CLASSES}. Check --label, or name some with --classes."
-        )
+    check_class_count(real_corpus)
+    if one_set and len(sets) != 1:
+        raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
     corpora = screen([real_corpus, *sets], skip_bad=skip_bad)
-    _check_classes(corpora[0])
+    check_classes(corpora[0])
     embedder = Embedder(corpora, encoder, device)
     if encoder in TRAINABLE:
         embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
-        _check_classes(corpora[0])  # again, as half the speakers are gone
-    classes = corpora[0].classes
-    cohort = is_cohort(corpora[0])
-    measured = [
-        replace(ClipSet.measure(each, classes, embedder(each), seed), cohort=cohort) for each in corpora
-    ]
-    encode = None if embedder.uses_stored else embedder.of_audio
-    return Judge(measured[0], cast(Distance, distance), encode, trained_on), measured[1:]
+        check_classes(corpora[0])  # again, as half the speakers are gone
+    judge = fit_judge(corpora[0], embedder, cast(Distance, distance), trained_on, seed)
+    return judge, [judge.reference.real.measure_beside(each, embedder) for each in corpora[1:]]
 
 
-def _check_classes(real: Corpus) -> None:
+def fit_judge(
+    real: Corpus, embedder: Embedder, distance: Distance, trained_on: Sequence[str] | None, seed: int
+) -> Judge:
+    measured = replace(ClipSet.measure(real, real.classes, embedder, seed), cohort=is_cohort(real))
+    return Judge(measured, distance, None if embedder.uses_stored else embedder.of_audio, trained_on)
+
+
+def check_class_count(real: Corpus) -> None:
+    if len(real.classes) > _MOST_CLASSES:
+        raise InputError(
+            f"The real corpus has {len(real.classes):,} classes, but sets are judged on at most "
+            f"{_MOST_CLASSES}. Check --label, or name some with --classes."
+        )
+
+
+def check_classes(real: Corpus) -> None:
     counts = Counter(real.labels)
     if len(counts) < 2:
         raise InputError(

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from protovox.cluster import on_ray
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.write import write_manifest
-from protovox.errors import InputError
 from protovox.evaluation.selection import Choice, choose
 from protovox.report.selection import selection_summary
 from protovox.storage.atomic import StrPath, check_outputs, with_companion
@@ -62,6 +62,7 @@ def select(
     trained_on: str | Sequence[str] | None = None,
     encoder: str | None = None,
     device: str = "auto",
+    ray: str | None = None,
     seed: int = 0,
     label: str | None = None,
     pattern: str | None = None,
@@ -72,20 +73,20 @@ def select(
     """Drop a set's copies, duplicates, damaged clips and wrong labels. The arguments are `evaluate`'s."""
     if out is not None:
         check_outputs(_files(out), inputs=inputs_of(real, candidate))
-    judge, sets = prepare(
-        real,
-        candidate,
-        ReadOptions(label, pattern, label_map, classes),
-        encoder=encoder,
-        device=device,
-        distance="mahalanobis",
-        trained_on=trained_on,
-        seed=seed,
-        skip_bad=skip_bad,
-    )
-    if len(sets) != 1:
-        raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
-    selection = Selection(sets[0].corpus, choose(judge, sets[0]))
+    with on_ray(ray, device):
+        judge, sets = prepare(
+            real,
+            candidate,
+            ReadOptions(label, pattern, label_map, classes),
+            encoder=encoder,
+            device=device,
+            distance="mahalanobis",
+            trained_on=trained_on,
+            seed=seed,
+            skip_bad=skip_bad,
+            one_set=True,
+        )
+        selection = Selection(sets[0].corpus, choose(judge, sets[0]))
     if out is not None:
         selection.save(out)
     return selection

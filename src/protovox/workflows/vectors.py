@@ -26,19 +26,21 @@ class Embedder:
         self.uses_stored = encoder is None and len(stored) == len(corpora)
         self._model = encoder or next((each.settings.get("encoder") for each in stored), None)
         self._device = device
+        self.keeps = True  # whether new vectors go into the cache
         self._first: tuple[str, Embedding] | None = None
 
     @cached_property
     def encoder(self) -> FrameEncoder:
         return load_encoder(self._model, self._device)
 
-    def __call__(self, corpus: Corpus) -> Embedding:
+    def __call__(self, corpus: Corpus, audio: Iterable[tuple[int, Waveform]] | None = None) -> Embedding:
+        """`audio` is the corpus's own, if the caller reads it anyway."""
         if corpus.embedding is not None and (self.uses_stored or corpus.clips is None):
             return self._checked(corpus.name, corpus.embedding)
-        return self.of_audio(corpus.waveforms(), len(corpus), corpus.name)
+        return self.of_audio(corpus.waveforms() if audio is None else audio, len(corpus), corpus.name)
 
     def of_audio(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str) -> Embedding:
-        return self._checked(name, embed(self.encoder, waveforms, count, name))
+        return self._checked(name, embed(self.encoder, waveforms, count, name, self.keeps))
 
     def _checked(self, name: str, embedding: Embedding) -> Embedding:
         self._first = self._first or (name, embedding)
@@ -52,4 +54,4 @@ class Embedder:
 
 def _identity(embedding: Embedding) -> object:
     settings = {key: value for key, value in embedding.settings.items() if key not in _HARDWARE}
-    return settings, embedding.values.shape[1:]
+    return settings, embedding.shape[1:]

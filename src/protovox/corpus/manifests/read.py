@@ -1,6 +1,9 @@
 """A manifest of any format."""
 
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.delimited import read_delimited
@@ -28,10 +31,17 @@ def read_manifest(path: Path) -> Listing:
 
         table, embedding = read_parquet(path)
         table = table.reset_index([name for name in table.index.names if name and name not in table])
-        columns = {str(name).strip(): list(values.array) for name, values in table.items()}
+        columns = {str(name).strip(): _cells(values) for name, values in table.items()}
+        if embedding is not None and not columns:
+            columns = {"path": [""] * len(embedding)}
         return Listing(str(path), path.parent, columns, embedding=embedding)
     if magic == b"PK\x03\x04" or suffix == ".xlsx":
         from protovox.corpus.manifests.workbook import read_workbook
 
         return read_workbook(path)
     return read_records(path) if suffix in (".jsonl", ".ndjson", ".json") else read_delimited(path)
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    """A 32-bit number keeps its type, and so its short spelling."""
+    return list(column.array) if column.dtype.kind == "f" else column.tolist()

@@ -1,6 +1,7 @@
 """`collapsed`: the clips vary clearly less than real ones of as many speakers as the set claims."""
 
 import numpy as np
+import torch
 
 from protovox.evaluation.checks.evidence import Evidence, deviation, weigh
 from protovox.evaluation.scored import Scored
@@ -43,7 +44,8 @@ def _spread(scored: Scored) -> Evidence:
     real_voices = speakers.max() + 1
     expected = within + (total - within) * min(1, (1 - 1 / claimed) / max(0.5, 1 - 1 / real_voices))
 
-    own = sum_by(clips.labels, _scatter(clips.labels, standardise(clips.content).numpy()), classes)
+    held = clips.labels[clips.held_rows]
+    own = sum_by(held, _scatter(held, standardise(torch.from_numpy(clips.held.content)).numpy()), classes)
     judged = (own[:, 1] >= _LEAST_CLIPS - 1.5) & (expected > 0)
     if not judged.any():
         return Evidence("spread", 0, cannot_pass=f"No class has {_LEAST_CLIPS} clips to compare. Add more.")
@@ -79,10 +81,10 @@ def _voices(scored: Scored) -> list[Evidence]:
     clips, real = scored.clips, scored.real
     if len(clips.named_speakers) < 2 or len(real.named_speakers) < 2:
         return []
-    centre, scale = fit_scaling(real.voice)
+    centre, scale = (each.numpy() for each in fit_scaling(real.voice))
     (own, error), (expected, _) = (
-        _between_speakers(((each.voice - centre) / scale).numpy(), each.labels, encode(each.speakers))
-        for each in (clips, real)
+        _between_speakers((each.held.voice - centre) / scale, each.labels[rows], encode(each.speakers[rows]))
+        for each, rows in ((clips, clips.held_rows), (real, real.held_rows))
     )
     if not (np.isfinite(own) and expected > 0):
         return []

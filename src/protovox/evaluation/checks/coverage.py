@@ -4,7 +4,7 @@ import numpy as np
 
 from protovox.evaluation.checks.evidence import Evidence
 from protovox.evaluation.scored import Scored
-from protovox.grouping.copies import SHORTEST_SECONDS
+from protovox.grouping.prints import SHORTEST_SECONDS
 from protovox.storage.text import counted, quoted
 
 

@@ -20,7 +20,7 @@ def check_labels(scored: Scored) -> list[Evidence]:
     peers, logits = scored.real.judged(scored.peers, scored.yardstick.logits[scored.peers])
     judged, own_logits = clips.judged(np.arange(len(clips)), scored.logits)
     labels, own_labels = scored.real.labels[peers], clips.labels[judged]
-    speakers, voices = encode(scored.real.speakers[peers]), len(set(clips.speakers))
+    speakers, voices = encode(scored.real.speakers[peers]), clips.voice_count
     matrix = confusion(own_labels, own_logits.argmax(axis=1), classes)
     recall, real_recall = recalls(matrix), recalls(confusion(labels, logits.argmax(axis=1), classes))
     counts, real_counts = matrix.sum(axis=1), np.bincount(labels, minlength=classes).astype(float)
@@ -118,5 +118,5 @@ def _describe(
     if len(concerned) > 3:
         sentences.append(f"{len(concerned)} classes are affected in all.")
     rows = np.flatnonzero(np.isin(labels, concerned) & (scored.predicted != labels))
-    rows = rows[np.argsort(scored.probabilities[rows, labels[rows]], kind="stable")]
+    rows = rows[np.argsort(scored.probabilities(rows)[np.arange(len(rows)), labels[rows]], kind="stable")]
     return " ".join(sentences), [names[label] for label in concerned], rows

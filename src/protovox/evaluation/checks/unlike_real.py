@@ -59,7 +59,7 @@ def bandwidth_note(scored: Scored) -> str:
 
 def _excess(scored: Scored, check: str, measure: _Measure, advice: str) -> Evidence:
     """Whether a measure is too high in the whole set or, by twice as much, in one class."""
-    clips, labels, voices = scored.clips, scored.real.labels, len(set(scored.clips.speakers))
+    clips, labels, voices = scored.clips, scored.real.labels, scored.clips.voice_count
 
     def judge(rows: np.ndarray, peers: np.ndarray, least: float) -> tuple[float, int, float, float]:
         own = np.quantile(measure.own[rows], measure.quantiles[0], axis=0)
@@ -103,7 +103,7 @@ def _bandwidth(scored: Scored, own: Floats, real: Floats) -> Evidence:
             f"The bandwidth is too narrow: high frequencies are {mine - theirs:.0f} dB weaker than real ones."
         )
 
-    few_voices = min(len(set(each.speakers)) for each in (scored.clips, scored.real)) < LEAST_SPEAKERS
+    few_voices = min(each.voice_count for each in (scored.clips, scored.real)) < LEAST_SPEAKERS
     least = (15 if reach > 4500 else 9) * (2 if few_voices else 1)  # voices differ most above 4 kHz
     measure = _Measure(falls(own), falls(real), least, describe, quantiles=(0.15, 0.25), error_weight=0)
     return _excess(scored, "bandwidth", measure, "Check the sample rate, codec and filters of the output.")
@@ -120,7 +120,7 @@ def _noise(scored: Scored, own: Floats, real: Floats) -> Evidence:
     def describe(mine: float, theirs: float) -> str:
         return f"The clips are noisy: their noise floor is {mine - theirs:.0f} dB above the real clips'."
 
-    least = 12 if len(set(scored.real.speakers)) >= LEAST_SPEAKERS else 18
+    least = 12 if scored.real.voice_count >= LEAST_SPEAKERS else 18
     measure = _Measure(floor(own), floor(real), least, describe)
     return _excess(scored, "noise", measure, "Denoise them, or add less noise.")
 
@@ -143,9 +143,9 @@ def _distance(scored: Scored) -> Evidence:
     if yardstick is scored.yardstick:
         found, held_out = scored.distances
     else:
-        found, held_out = yardstick.nearest(clips.take(rows), np.full(len(rows), -1), np.full(len(rows), -1))
+        found, held_out = yardstick.nearest(clips, np.full(len(rows), -1), np.full(len(rows), -1))
     own, theirs = np.log(found[:, 1] + 1e-9), np.log(held_out[peers, 1] + 1e-9)
-    error = gap_error(theirs, real.speakers[peers], len(set(clips.speakers)), len(rows))
+    error = gap_error(theirs, real.speakers[peers], clips.voice_count, len(rows))
     excess = float(own.mean() - theirs.mean())
     whose = "new real speakers" if yardstick.by_speaker else "held-out real clips"
     message = f"The clips lie {np.expm1(excess):.0%} further from real speech than {whose} do."

@@ -7,6 +7,7 @@ import torch
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import match_names
+from protovox.corpus.vectors import Embedding
 from protovox.errors import InputError
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.methods.graph import GraphNetwork
@@ -68,4 +69,8 @@ def _joined(old: Groups, corpus: Corpus, blocks: torch.Tensor) -> Groups:
     vectors = blocks.flatten(1).numpy()
     own = np.concatenate([old.codes, duplicates_of(corpus) + len(old.codes)])
     names = np.concatenate([old.names, names])
-    return Groups(unit, join(names, own, link_duplicates(match_vectors(vectors, vectors))), names)
+    return Groups(
+        unit,
+        join(names, own, link_duplicates(match_vectors(whole := Embedding(vectors[:, None]), whole))),
+        names,
+    )

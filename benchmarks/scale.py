@@ -1,0 +1,81 @@
+"""How `protovox evaluate` grows with the candidate set: time, peak memory and the size of the page.
+
+`audio` judges ever more clips against six EmoDB speakers, each time with an empty cache. The candidates are
+the other four speakers' clips at seeded speeds and in faint noise, so that no two are equal.
+`vectors` judges simulated vectors of the default width, in Parquet, against 2,000 real ones. A million of
+them need 17 GB in the folder.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+from timing import DATA, timed_command
+
+from protovox.augment.waveform import add_noise, change_speed
+from protovox.corpus.parquet import write_parquet
+from protovox.corpus.vectors import BLOCK, Embedding, OnDisk
+
+CLASSES, SHAPE = 8, (4, 1024)
+
+
+def write_audio(folder, counts):
+    rows = pd.read_csv(DATA / "emodb" / "metadata.csv", dtype=str)[["path", "label", "speaker"]]
+    rows["path"] = [DATA / "emodb" / path for path in rows.path]
+    real = rows.speaker.isin(["03", "08", "09", "10", "11", "13"])
+    rows[real].to_csv(folder / "real.csv", index=False)
+    sources = {path: soundfile.read(path, dtype="float32")[0] for path in rows.path[~real]}
+    made, rng = rows[~real].sample(max(counts), replace=True, random_state=0), np.random.default_rng(0)
+    paths = [folder / f"made-{number}.flac" for number in range(len(made))]
+    for source, path in zip(made.path, paths, strict=True):
+        samples = add_noise(change_speed(sources[source], rng.uniform(0.93, 1.07)), 45, rng)
+        soundfile.write(path, samples / 2, 16000)
+    for count in counts:
+        made.assign(path=paths)[:count].to_csv(folder / f"{count}.csv", index=False)
+    return "csv"
+
+
+def write_vectors(folder, counts):
+    means = np.random.default_rng(0).normal(0, 0.02, (CLASSES, *SHAPE)).astype(np.float32)
+    for name, count, speakers in [("real", 2000, 20), *((count, count, 200) for count in counts)]:
+        rng = np.random.default_rng([count, speakers])
+        voices = rng.normal(0, 0.1, (speakers, *SHAPE)).astype(np.float32)
+        label, speaker = rng.integers(CLASSES, size=count), rng.integers(speakers, size=count)
+
+        def draw(rows, rng=rng, label=label, voices=voices, speaker=speaker):
+            for part in np.split(rows, range(BLOCK, len(rows), BLOCK)):
+                yield rng.random((len(part), *SHAPE), np.float32) + means[label[part]] + voices[speaker[part]]
+
+        paths = [f"{name}/{row}.wav" for row in range(count)]
+        table = pd.DataFrame({"path": paths, "label": label, "speaker": [f"{name} {n}" for n in speaker]})
+        embedding = Embedding(OnDisk(draw, np.arange(count), *SHAPE), (1, 2, 3, 4), (2, 3, 4), (1,))
+        write_parquet(table, embedding, folder / f"{name}.parquet")
+    return "parquet"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["audio", "vectors"])
+    parser.add_argument("counts", type=int, nargs="+")
+    parser.add_argument("--within", help="a folder on a large disk")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=arguments.within) as name:
+        folder = Path(name)
+        suffix = (write_audio if arguments.kind == "audio" else write_vectors)(folder, arguments.counts)
+        print(
+            "| Candidates | Seconds | Peak GB | Page, kB | Findings | Undecided |\n|---|---|---|---|---|---|"
+        )
+        for count in arguments.counts:
+            out = folder / f"report-{count}"
+            command = ["evaluate", f"real.{suffix}", f"{count}.{suffix}", "--out", out]
+            seconds, peak = timed_command(command, folder, f"cache-{count}")
+            report = json.loads((out / "report.json").read_bytes())
+            result, page = report["candidates"][0], (out / "report.html").stat().st_size
+            assert len(pd.read_csv(out / "clips.csv", usecols=["label"])) == count + report["real"]["clips"]
+            codes = [finding["code"] for finding in result["findings"]], result["undecided"]
+            listed = " | ".join(", ".join(each) or "none" for each in codes)
+            print(f"| {count:,} | {seconds:.0f} | {peak:.2f} | {page // 1000} | {listed} |", flush=True)

@@ -1,0 +1,122 @@
+"""A Ray cluster, on which decoding and encoding run while `on_ray` is in force."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from protovox.errors import InputError
+
+T = TypeVar("T")
+
+_ATTEMPTS = 5  # of a task whose worker dies
+_GPU_SHARE = 0.5  # so that one batch is prepared while another runs
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@dataclass(frozen=True)
+class Task(Generic[T]):
+    reference: Any
+
+    def result(self) -> T:
+        import ray
+
+        try:
+            return ray.get(self.reference)
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, InputError):
+                raise InputError(f"On a Ray worker: {error.cause}") from None
+            if isinstance(error.cause, ImportError):
+                raise InputError(
+                    f"A Ray worker says: {error.cause}. Install Protovox on each node."
+                ) from None
+            raise
+        except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:
+            raise InputError(
+                f"Ray's workers died {_ATTEMPTS} times over one batch, perhaps for lack of memory. What is "
+                "encoded is cached, so a rerun goes on from there."
+            ) from error
+
+
+class Cluster:
+    """Tasks hold no state, so Ray repeats that of a worker that dies."""
+
+    def __init__(self, use_gpus: bool) -> None:
+        import ray
+
+        self._resources, self._use_gpus = ray.cluster_resources, use_gpus
+        self._run = ray.remote(max_retries=_ATTEMPTS - 1, max_calls=0)(lambda work, *inputs: work(*inputs))
+
+    @property
+    def cores(self) -> int:
+        return max(1, int(self._resources().get("CPU", 0)))
+
+    @property
+    def gpu_slots(self) -> int:
+        return int(self._resources().get("GPU", 0) / _GPU_SHARE) if self._use_gpus else 0
+
+    def submit(self, work: Callable[..., T], *inputs: object, on_gpu: bool = False) -> Task[T]:
+        needs = {"num_cpus": 0, "num_gpus": _GPU_SHARE} if on_gpu else {"num_cpus": 1}
+        return Task(self._run.options(**needs).remote(work, *inputs))
+
+
+current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def on_ray(address: str | None, device: str = "auto") -> Iterator[None]:
+    """Decode and encode on Ray: "local" starts workers on this machine, and an address joins a cluster.
+
+    With None nothing changes. A connection that the program has made itself is used, and left open.
+    """
+    if address is None:
+        yield
+        return
+    try:
+        import ray
+    except ImportError:
+        raise InputError('--ray needs Ray. Install it with `pip install "ray>=2.40"`.') from None
+    own = not ray.is_initialized()
+    if own:
+        start_local() if address == "local" else _join(address)
+    token = current.set(Cluster(use_gpus=device != "cpu"))
+    try:
+        yield
+    finally:
+        current.reset(token)
+        if own:
+            ray.shutdown()
+
+
+def start_local(**options: Any) -> Any:
+    """On loopback alone, and with usage reporting off.
+
+    Ray's API server is left out, as it asks cloud metadata addresses even then.
+    """
+    from unittest.mock import patch
+
+    import ray
+
+    with (
+        patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        return ray.init("local", include_dashboard=False, **_QUIET, **options)
+
+
+def _join(address: str) -> None:
+    import ray
+
+    advice = "Give local, auto, or the HOST:PORT of a running cluster's head."
+    try:
+        if address != "auto":  # Ray itself would go on trying for many minutes
+            host, _, port = address.removeprefix("ray://").rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        ray.init(address, **_QUIET)
+    except (OSError, ValueError, OverflowError, RuntimeError) as error:
+        raise InputError(f"Cannot join a Ray cluster at {address!r} ({error}). {advice}") from error
