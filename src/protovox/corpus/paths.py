@@ -27,6 +27,7 @@ class PathFinder:
         self.moved = ""  # a path from another machine's drive, whose file was found here
         self._folder = str(folder)
         self._found: dict[str, str | None] = {}
+        self._folders: dict[str, str | None] = {}
         self._entries: dict[str, dict[str, list[str]]] = {}
 
     def locate(self, written: str) -> str:
@@ -43,7 +44,8 @@ class PathFinder:
 
     def _search(self, written: str) -> str | None:
         slashed = written.replace("\\", "/")
-        for spelling in (written, slashed, os.path.expanduser(slashed) if slashed[:2] == "~/" else slashed):
+        expanded = os.path.expanduser(slashed) if slashed[:2] == "~/" else slashed
+        for spelling in dict.fromkeys((written, slashed, expanded)):
             if os.path.isfile(path := self._joined(spelling)):
                 return path
         if not _DRIVE.match(written):
@@ -60,7 +62,9 @@ class PathFinder:
         if os.path.exists(path):
             return path
         parent, name = os.path.split(path)
-        folder = self._loosely(parent) if name else None
+        if name and parent not in self._folders:
+            self._folders[parent] = self._loosely(parent)
+        folder = self._folders[parent] if name else None
         if folder is None:
             return None
         if folder not in self._entries:

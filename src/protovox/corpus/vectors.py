@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from protovox.progress import progress
+
 Rows = NDArray[np.intp]
 Vectors = NDArray[np.float32]  # (clips, dimensions)
 Values = NDArray[np.float32]  # (clips, layers, width)
@@ -76,11 +78,13 @@ class Embedding:
     def each(self, measure: Callable[[slice, "Embedding"], tuple[NDArray[Any], ...]]) -> list[NDArray[Any]]:
         """What `measure` finds in each of the `blocks`, end to end."""
         columns: list[NDArray[Any]] = []
-        for rows, block in self.blocks():
-            found = measure(rows, block)
-            columns = columns or [np.empty((len(self), *part.shape[1:]), part.dtype) for part in found]
-            for column, part in zip(columns, found, strict=True):
-                column[rows] = part
+        with progress("Reading vectors", len(self), shown=len(self) > 8 * BLOCK) as advance:
+            for rows, block in self.blocks():
+                found = measure(rows, block)
+                columns = columns or [np.empty((len(self), *part.shape[1:]), part.dtype) for part in found]
+                for column, part in zip(columns, found, strict=True):
+                    column[rows] = part
+                advance(len(block))
         return columns
 
     def of_layers(self, layers: tuple[int, ...]) -> Vectors:

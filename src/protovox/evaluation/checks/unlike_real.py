@@ -32,7 +32,8 @@ class _Measure:
 
 def check_realism(scored: Scored) -> list[Evidence]:
     if scored.clips.timbres is None or scored.real.timbres is None:
-        return [_distance(scored)]
+        doubt = "Noise, clipping and a narrow bandwidth can only be measured in audio, not in vectors."
+        return [_distance(scored), Evidence("signal", 0, cannot_pass=doubt)]
     own, real = scored.clips.timbres, scored.real.timbres
     return [_bandwidth(scored, own, real), _noise(scored, own, real), _clipping(scored), _distance(scored)]
 
