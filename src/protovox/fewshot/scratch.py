@@ -1,6 +1,6 @@
 """Training an encoder together with a method: from nothing, or further."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 from protovox.audio.clip import Waveform
 from protovox.augment.chain import Step, apply_chain
+from protovox.corpus.corpus import Corpus
 from protovox.corpus.vectors import Rows
+from protovox.encoders.cache import cache_file
 from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.trainable import TrainableEncoder
 from protovox.fewshot.episodes import Shape
@@ -25,10 +27,24 @@ from protovox.fewshot.side_tasks import SideLoss, SideTask
 from protovox.fewshot.stopping import Validation, accuracy, train_while_it_helps
 from protovox.fewshot.training import Schedule, Trainer, seeded
 from protovox.grouping.folds import even_folds
+from protovox.storage.aside import set_aside
 
 _MOST_WAYS = 10
 _HELD_OUT = 4  # one group in so many
 _AUGMENTED = 0.5  # the share of an episode's clips
+
+
+def read_features(corpus: Corpus, read: Callable[[Waveform], Tensor]) -> list[Tensor]:
+    """What `read` makes of each clip. Those of a large corpus lie on disk."""
+    dtypes = {}
+
+    def as_bytes() -> Iterator[tuple[int, np.ndarray]]:  # numpy has no bf16
+        for row, samples in corpus.waveforms():
+            dtypes[row] = (features := read(samples)).dtype
+            yield row, features.contiguous().view(torch.uint8).numpy()
+
+    stored = set_aside(as_bytes(), cache_file().parent)
+    return [torch.from_numpy(each).view(dtypes[row]) for row, each in enumerate(stored)]
 
 
 @dataclass(frozen=True)

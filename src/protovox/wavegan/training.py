@@ -11,7 +11,10 @@ import torch
 
 from protovox.audio.clip import Waveform
 from protovox.corpus.corpus import Corpus
+from protovox.encoders.cache import cache_file
 from protovox.errors import InputError
+from protovox.stats.scores import encode
+from protovox.storage.aside import set_aside
 from protovox.wavegan import processes
 from protovox.wavegan.chunks import prepare
 from protovox.wavegan.folder import Description, ModelFolder
@@ -25,23 +28,28 @@ Classes = list[list[Waveform]]
 
 def read_clips(corpus: Corpus, settings: Settings, seed: int) -> tuple[Description, Classes]:
     """Each class's prepared clips, in an order that depends on their audio alone."""
-    found: dict[str, list[tuple[bytes, Waveform, float]]] = {name: [] for name in corpus.classes}
-    labels = corpus.labels
-    for row, samples in corpus.waveforms():
-        found[labels[row]].append(
-            (hashlib.sha256(samples.tobytes()).digest(), *prepare(samples, settings.emphasis))
-        )
-    ordered = [sorted(clips, key=lambda clip: clip[0]) for clips in found.values()]
+    digests, peaks = [b""] * len(corpus), np.empty(len(corpus))
+
+    def prepared() -> Iterator[tuple[int, Waveform]]:
+        for row, samples in corpus.waveforms():
+            digests[row] = hashlib.sha256(samples.tobytes()).digest()
+            speech, peaks[row] = prepare(samples, settings.emphasis)
+            yield row, speech
+
+    clips, labels = set_aside(prepared(), cache_file().parent), encode(corpus.labels)
+    ordered = [
+        sorted(np.flatnonzero(labels == label), key=digests.__getitem__) for label in np.unique(labels)
+    ]
     description = Description(
         settings,
         seed,
         corpus.classes,
-        [len(clips) for clips in ordered],
-        [float(np.median([peak for _, _, peak in clips])) for clips in ordered],
+        [len(rows) for rows in ordered],
+        [float(np.median(peaks[rows])) for rows in ordered],
         _speakers(corpus),
-        hashlib.sha256(b"".join(digest for clips in ordered for digest, _, _ in clips)).hexdigest(),
+        hashlib.sha256(b"".join(digests[row] for rows in ordered for row in rows)).hexdigest(),
     )
-    return description, [[samples for _, samples, _ in clips] for clips in ordered]
+    return description, [[clips[row] for row in rows] for rows in ordered]
 
 
 def _speakers(corpus: Corpus) -> list[str]:

@@ -24,7 +24,8 @@ from protovox.fewshot.checkpoints import Checkpoint
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.fewshot.methods.prototypical import Prototypical
 from protovox.fewshot.prototypes import fit_scaling, solve_covariance
-from protovox.fewshot.training import Schedule, Trainer
+from protovox.fewshot.scratch import read_features
+from protovox.fewshot.training import Schedule, Trainer, seeded
 from protovox.grouping.folds import join
 from protovox.progress import notice
 from protovox.stats.scores import Codes, encode
@@ -90,7 +91,7 @@ class Trained:
     def mask_images(self, masked: Corpus, source: Corpus) -> bool:
         """Let `masked` stand for SpecAugment on the images of `source`; False if the network reads none."""
         if isinstance(reader := self._reader, SpectrogramCnn):
-            self._features[masked] = _each(
+            self._features[masked] = read_features(
                 source, lambda samples: reader.features_of(masked_image(reader, samples, self._seed))
             )
         return masked in self._features
@@ -132,13 +133,12 @@ class Trained:
         return Model(embed)
 
     def _network(self) -> TrainableEncoder:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self._seed)
+        with seeded(self._seed):
             return self._design().to(self._device)
 
     def _features_of(self, corpus: Corpus) -> list[Tensor]:
         if corpus not in self._features:
-            self._features[corpus] = _each(corpus, self._reader.features)
+            self._features[corpus] = read_features(corpus, self._reader.features)
         return self._features[corpus]
 
     def _trainer(self, parts: Sequence[Corpus]) -> Trainer:
@@ -170,8 +170,3 @@ class Trained:
 def masked_image(reader: SpectrogramCnn, samples: Waveform, seed: int) -> Levels:
     """The clip's image under the draw that `augment` makes for its audio."""
     return SpecAugment.draw(len(samples) / RATE, clip_rng(samples, seed)).on_image(reader.levels(samples))
-
-
-def _each(corpus: Corpus, read: Callable[[Waveform], Tensor]) -> list[Tensor]:
-    found = {row: read(samples) for row, samples in corpus.waveforms()}
-    return [found[row] for row in range(len(corpus))]

@@ -13,15 +13,17 @@ from protovox.corpus.columns import find_column
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.parts import named_column
 from protovox.encoders.base import FrameEncoder
+from protovox.encoders.cache import cache_file
 from protovox.encoders.fine_tuned import FineTunedWhisper
 from protovox.encoders.load import lasting_name
 from protovox.encoders.segments import are_short_segments
 from protovox.encoders.trainable import TrainableEncoder
 from protovox.encoders.trained import TrainedEncoder
 from protovox.errors import InputError
-from protovox.fewshot.scratch import Learned, Scratch
+from protovox.fewshot.scratch import Learned, Scratch, read_features
 from protovox.fewshot.side_tasks import UNKNOWN, SideTask
 from protovox.stats.scores import encode
+from protovox.storage.aside import set_aside
 from protovox.storage.text import counted, listed, quoted
 
 Names = str | Sequence[str]
@@ -85,15 +87,8 @@ class Regimen:
         tasks = self._side_tasks(corpus)
         with torch.random.fork_rng([]):
             features_of = design().features
-        features, waveforms = {}, {}
-        for row, samples in corpus.waveforms():
-            features[row] = features_of(samples)
-            if self.augment_with:
-                waveforms[row] = samples
-        in_order = [features[row] for row in sorted(features)]
-        return Scratch(
-            design, in_order, device, tasks, self.steps(), [waveforms[n] for n in sorted(waveforms)]
-        )
+        waveforms = set_aside(corpus.waveforms(), cache_file().parent) if self.augment_with else []
+        return Scratch(design, read_features(corpus, features_of), device, tasks, self.steps(), waveforms)
 
     def note(self, learned: Learned, unit: str) -> str:
         parts = [f"The encoder was {'fine-tuned' if self.fine_tune else 'trained'} for "]
