@@ -19,6 +19,7 @@ from protovox.fewshot.methods.meta_lstm import MetaLstm, preprocess
 from protovox.fewshot.methods.prototypical import Prototypical
 from protovox.fewshot.methods.siamese import Siamese
 from protovox.fewshot.network import Effort, Network
+from protovox.fewshot.scatter import fit_metric
 
 WIDTH = 6
 LEARNED = ["prototypical:trained", "siamese", "matching", "meta-lstm", "gnn", "gnn:class", "gnn:global"]
@@ -153,7 +154,8 @@ def test_scores_are_log_probabilities_that_no_other_query_affects(task, name):
 def test_training_moves_the_weights_and_carries_over_to_more_classes_than_it_saw(make_examples, name):
     examples = make_examples(classes=6, gap=1.2)
     seen = examples.take(np.flatnonzero((examples.labels < 4) & (examples.groups < 4)))
-    once, network = (Network.trained(Kind.parse(name), seen, 1.0, Effort(steps=steps)) for steps in (1, 6))
+    metric = fit_metric(seen, 1.0)
+    once, network = (Network.trained(Kind.parse(name), seen, metric, Effort(steps=steps)) for steps in (1, 6))
     assert not torch.equal(once.adapter.weight, network.adapter.weight)
     points, known = network.embed(examples.vectors)[None], examples.groups < 4
     predicted = network.logits(points[:, known], examples.labels[known], points[:, ~known])[0].argmax(1)

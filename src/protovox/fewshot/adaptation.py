@@ -8,6 +8,7 @@ is like those of the training speakers, assuming that it is theirs gains more.
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_softmax, logsumexp, softmax
 
 from protovox.fewshot.held_out import HeldOut, recall_estimate
@@ -114,9 +115,9 @@ class Adapter:
     def of_speakers(self, logits: Floats, speakers: np.ndarray) -> tuple[Floats, dict[str, str]]:
         """Each speaker's logits adapted, and the reason for each speaker that was left as it was."""
         adapted, declined = logits.astype(float), {}
-        for speaker in np.unique(speakers):
+        for speaker, rows in sorted(pd.Series(speakers).groupby(speakers).indices.items()):
             try:
-                adapted[speakers == speaker] = self(adapted[speakers == speaker])
+                adapted[rows] = self(adapted[rows])
             except Declined as reason:
                 declined[str(speaker)] = str(reason)
         return adapted, declined

@@ -4,9 +4,12 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import zip_longest
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from protovox.corpus.vectors import Rows
 from protovox.fewshot.episodes import ABSENT, Episodes
@@ -14,9 +17,11 @@ from protovox.fewshot.examples import Examples
 from protovox.fewshot.head import feature_scale
 from protovox.fewshot.held_out import recall_estimate
 from protovox.fewshot.methods.catalogue import Kind
-from protovox.fewshot.network import Effort, Network
+from protovox.fewshot.network import WIDTH, Effort, Network, project, whitened_components
+from protovox.fewshot.scatter import fit_metric
 from protovox.fewshot.scratch import Scratch
 from protovox.fewshot.solvers import PrototypeSolver, solve_with_network
+from protovox.fewshot.training import seeded
 from protovox.fewshot.trials import Trial
 from protovox.stats.estimate import Estimate
 from protovox.stats.scores import Codes, confusion
@@ -49,11 +54,12 @@ class Contest:
     parts: Mapping[str, Rows] = field(default_factory=dict)
 
     def run(self, kind: Kind) -> list[Score]:
+        points, shared_s = self._projected if kind.is_learned and self.scratch is None else ([], 0.0)
         start = time.perf_counter()
-        solvers = [self._solver(kind, trial) for trial in self.trials]
+        solvers = [self._solver(kind, trial, own) for trial, own in zip_longest(self.trials, points)]
         training_s, clips = 0.0, 0
         if kind.is_learned or self.scratch is not None:
-            training_s = (time.perf_counter() - start) / len(solvers)
+            training_s = (shared_s + time.perf_counter() - start) / len(solvers)
             clips = sum(len(trial.training) for trial in self.trials) // len(solvers)
         scores = []
         for shots in self.trials[0].episodes:
@@ -83,22 +89,32 @@ class Contest:
         planned = [episodes for trial in self.trials for episodes in trial.episodes.values()]
         return PrototypeSolver(self.examples, planned, self.standardise)
 
-    def _solver(self, kind: Kind, trial: Trial) -> Callable[[Episodes], Rows]:
+    @cached_property
+    def _projected(self) -> tuple[list[Tensor], float]:
+        """All clips on each trial's principal axes, which every network shares; and the seconds it took."""
+        start, points = time.perf_counter(), []
+        for trial in self.trials:
+            seen = self.examples.take(trial.training)
+            scale = feature_scale(seen) if self.standardise else torch.ones(seen.blocks.shape[1:])
+            seen = seen.scaled(scale) if self.standardise else seen
+            random = np.random.default_rng(self.effort.seed)
+            centre, axes = whitened_components(seen, fit_metric(seen, 1.0), random)
+            points.append(project(self.examples.vectors, centre * scale.flatten(), axes / scale.view(-1, 1)))
+        return points, time.perf_counter() - start
+
+    def _solver(self, kind: Kind, trial: Trial, points: Tensor | None) -> Callable[[Episodes], Rows]:
         examples, network = self.examples, None
-        if self.scratch is not None:
+        if points is not None:
+            with seeded(self.effort.seed):
+                network = Network(kind, WIDTH, examples.classes)
+            network.taught(points, examples.sampler(trial.training), self.effort)
+            points = network.adapter(points).detach()
+        elif self.scratch is not None:
             learned = self.scratch.train(kind, examples, trial.training, self.effort)
             network, examples = learned.network, learned.examples
-        elif kind.is_learned:
-            if self.standardise:
-                examples = examples.scaled(feature_scale(examples.take(trial.training)))
-            network = Network.trained(kind, examples.take(trial.training), 1.0, self.effort)
-        if network is not None:
-            return partial(
-                solve_with_network,
-                network,
-                network.embed(examples.vectors),
-                unlabelled=self.effort.unlabelled,
-            )
+            points = None if network is None else network.embed(examples.vectors)
+        if network is not None and points is not None:
+            return partial(solve_with_network, network, points, unlabelled=self.effort.unlabelled)
 
         solver = (
             self._prototypes

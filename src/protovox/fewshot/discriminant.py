@@ -36,8 +36,8 @@ class Metric:
         residuals = support - members @ class_means(support, members)
         if variation is not None:
             residuals = torch.cat([residuals, variation.flatten(-3, -2).to(support.dtype)], -2)
-        variance = (support - support.mean(-2, keepdim=True)).square().mean((-2, -1), keepdim=True) + _TINY
-        variance = variance.maximum(_FLOOR * residuals.square().mean((-2, -1), keepdim=True))
+        variance = (support - support.mean(-2, keepdim=True)).square().mean((-2, -1), keepdim=True)
+        variance = floored(variance, residuals.square().mean((-2, -1), keepdim=True))
         weight = residuals.shape[-2] / support.shape[-2]  # the covariance is a mean over clips, not over rows
         return cls(residuals * (weight / variance).sqrt(), variance, shrinkage)
 
@@ -94,6 +94,11 @@ class Discriminant:
         return torch.stack([progress, -(centred - means).norm(dim=1)], 1)
 
 
+def floored(variance: Tensor, mean_square: Tensor) -> Tensor:
+    """The support's mean variance, kept above a share of its rows' mean square."""
+    return variance.maximum(_FLOOR * mean_square) + _TINY
+
+
 def class_means(vectors: Tensor, members: Tensor) -> Tensor:
     """Shapes: (..., clips, dimensions), (..., clips, classes) -> (..., classes, dimensions)."""
     return members.mT @ vectors / members.sum(-2).clamp(min=1).unsqueeze(-1)
@@ -130,7 +135,7 @@ def logits_from_products(
 
         squares = inner.diagonal(dim1=-2, dim2=-1).unsqueeze(-2)
         variance = squares[..., :clips].mean(-1, keepdim=True) - centre_length
-        penalty = ridge * variance.maximum(_FLOOR * squares.mean(-1, keepdim=True) + _TINY)
+        penalty = ridge * floored(variance, squares.mean(-1, keepdim=True))
         system = residual(residual(inner.clone()).mT)
         system.diagonal(dim1=-2, dim2=-1).add_(clips * penalty[..., 0])
         solved = torch.cholesky_solve(residual(to_means.clone()), torch.linalg.cholesky(system))

@@ -71,12 +71,19 @@ class Sampler:
         self._members = np.split(order, np.cumsum(np.bincount(codes))[:-1])  # positions in `rows`
         self._rows, self._codes = rows, codes
         self._queried = None if queried is None else queried[rows]
+        self._supporting = (
+            ~np.isin(self._groups, self._groups[self._queried]) if queried is not None else None
+        )
         self._islands = _islands(codes, self._groups)
+        self._most_shots = self._count_shots()
 
     def most_shots(self) -> Rows:
         """For each class, the largest support that still leaves a query."""
-        if self._queried is not None:
-            return np.bincount(self._codes, self._supporting(), len(self.classes)).astype(np.intp)
+        return self._most_shots
+
+    def _count_shots(self) -> Rows:
+        if self._supporting is not None:
+            return np.bincount(self._codes, self._supporting, len(self.classes)).astype(np.intp)
         sizes = (np.unique(self._groups[members], return_counts=True)[1] for members in self._members)
         return np.array([size.sum() - size.min() for size in sizes])
 
@@ -120,9 +127,6 @@ class Sampler:
                 f"Add clips, or {fix}."
             )
 
-    def _supporting(self) -> NDArray[np.bool_]:
-        return ~np.isin(self._groups, self._groups[self._queried])
-
     def _draw(
         self, shape: Shape, ways: int, needed: Rows, count: int, random: np.random.Generator
     ) -> tuple[Rows, Rows, Rows]:
@@ -131,16 +135,14 @@ class Sampler:
         query = np.empty((count, ways, shape.queries), dtype=np.intp)
         if self._queried is None:
             places, cuts = self._divide(classes, shape.queries, needed, random)
-        for code, members in enumerate(self._members):
-            episodes, way = np.nonzero(classes == code)
-            if not len(episodes):
-                continue
-            if self._queried is None:
+        for code in np.unique(classes):
+            members, (episodes, way) = self._members[code], np.nonzero(classes == code)
+            if self._queried is None or self._supporting is None:
                 asked = places[episodes][:, self._groups[members]] < cuts[episodes, way, None]
                 kept = ~asked
             else:
                 asked, kept = (
-                    np.tile(mask[members], (len(episodes), 1)) for mask in (self._queried, self._supporting())
+                    np.tile(mask[members], (len(episodes), 1)) for mask in (self._queried, self._supporting)
                 )
             rows, strata = self._rows[members], self._strata[members]
             query[episodes, way] = _pick(rows, strata, asked, shape.queries, random)

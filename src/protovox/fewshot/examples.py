@@ -50,10 +50,14 @@ class Examples:
             self.strata[rows],
         )
 
-    def sampler(self) -> Sampler:
-        """For training. It keeps groups apart, unless most classes have only one."""
-        sampler = Sampler(self.labels, self.groups, [self.strata])
-        return sampler if np.median(sampler.most_shots()) >= 1 else Sampler(self.labels, None, [self.strata])
+    def sampler(self, rows: Rows | None = None) -> Sampler:
+        """For training on all rows, or some. It keeps groups apart, unless most classes have only one."""
+        sampler = Sampler(self.labels, self.groups, [self.strata], rows)
+        return (
+            sampler
+            if np.median(sampler.most_shots()) >= 1
+            else Sampler(self.labels, None, [self.strata], rows)
+        )
 
     def scaled(self, scale: Tensor) -> "Examples":
         """Divided by a scale for each feature. Shape: (blocks, width)."""

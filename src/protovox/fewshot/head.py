@@ -1,17 +1,22 @@
 """A method fitted to examples: vectors in, logits out."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from protovox.fewshot.discriminant import Discriminant, Metric
+from protovox.fewshot.discriminant import Discriminant
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.methods.catalogue import Kind
 from protovox.fewshot.network import Effort, Network
 from protovox.fewshot.prototypes import fit_scaling
-from protovox.stats.scores import Floats
+from protovox.fewshot.scatter import Measure, Scatter, fit_metric, is_tall
+from protovox.stats.scores import Codes, Floats
+
+_AT_ONCE = 512  # clips, which stay in the processor's cache
+_MOST_SHOWN = 20_000  # examples that a network compares a clip with
 
 
 @dataclass(frozen=True)
@@ -42,51 +47,77 @@ class Head:
         effort: Effort,
         standardise: bool,
         network: Network | None = None,
+        scatter: Scatter | None = None,
     ) -> "Head":
-        """`standardise` is for features of unknown scales. A `network` that is given is not trained again."""
-        chosen = examples.of_blocks(choice.blocks)
-        scale = feature_scale(chosen) if standardise else torch.ones(chosen.blocks.shape[1:])
-        support = chosen.scaled(scale) if standardise else chosen
+        """`standardise` is for features of unknown scales. A `network` that is given is not trained again.
+
+        A `scatter` that is given is that of the examples' chosen blocks.
+        """
+        scale = feature_scale(examples) if standardise else torch.ones(examples.blocks.shape[1:])
+        scale = scale[list(choice.blocks)]
         if kind.is_learned and network is None:
-            network = Network.trained(kind, support, choice.shrinkage, effort)
-        return cls(kind, choice, scale, examples, _prototypes(kind, support, choice), network)
+            support = _support(examples, choice, scale)
+            metric = (
+                scatter.metric(choice.shrinkage, scale) if scatter else fit_metric(support, choice.shrinkage)
+            )
+            network = Network.trained(kind, support, metric, effort)
+        return cls(
+            kind, choice, scale, examples, _prototypes(kind, examples, choice, scale, scatter), network
+        )
 
     def with_examples(self, examples: Examples) -> "Head":
         """The head on other examples, of any classes. Nothing is trained."""
-        head = replace(self, examples=examples)
-        return replace(head, discriminant=_prototypes(self.kind, head._support(), self.choice))
+        prototypes = _prototypes(self.kind, examples, self.choice, self.scale)
+        return replace(self, examples=examples, discriminant=prototypes)
 
     def vectors(self, blocks: Tensor) -> Tensor:
         """Shapes: (clips, all blocks, width) -> (clips, dimensions)."""
-        return (blocks[:, list(self.choice.blocks)] / self.scale).flatten(1)
+        return blocks.index_select(1, torch.tensor(self.choice.blocks)).div_(self.scale).flatten(1)
 
-    def metric(self) -> Metric:
-        support = self._support()
-        return Metric.fit(support.vectors, support.members, support.variation, self.choice.shrinkage)
+    def metric(self) -> Measure:
+        return fit_metric(_support(self.examples, self.choice, self.scale), self.choice.shrinkage)
 
-    def score(self, blocks: Tensor) -> tuple[Floats, Floats]:
-        """Each clip's logits, and its likeness to the winner. A class without examples never wins."""
-        vectors = self.vectors(blocks)
-        present, labels = np.unique(self.examples.labels, return_inverse=True)
-        if self.network is None:
-            known = self.discriminant.logits(vectors)[:, present]
-        else:
-            support, query = map(self.network.embed, (self.vectors(self.examples.blocks), vectors))
-            known = self.network.logits(support[None], labels, query[None])[0]
-        known = known - known.mean(1, keepdim=True)
-        logits = (2 * known.amin(1, keepdim=True) - 1e-6).repeat(1, self.examples.classes)
-        logits[:, present] = known
-        return logits.numpy(), self.discriminant.likeness(vectors, logits.argmax(1)).numpy()
+    def score(self, blocks: Tensor | Iterable[Tensor]) -> tuple[Floats, Floats]:
+        """Each clip's logits, and its likeness to the winner. The clips may come a few at a time."""
+        present = np.unique(self.examples.labels)
+        classify = self._classifier(present)
+        logits, likeness = [], []
+        for piece in [blocks] if isinstance(blocks, Tensor) else blocks:
+            for vectors in map(self.vectors, piece.split(_AT_ONCE)):
+                known = classify(vectors)
+                known = known - known.mean(1, keepdim=True)
+                # A class without examples never wins.
+                logits.append((2 * known.amin(1, keepdim=True) - 1e-6).repeat(1, self.examples.classes))
+                logits[-1][:, present] = known
+                likeness.append(self.discriminant.likeness(vectors, logits[-1].argmax(1)))
+        return torch.cat(logits).numpy(), torch.cat(likeness).numpy()
 
-    def _support(self) -> Examples:
-        return self.examples.of_blocks(self.choice.blocks).scaled(self.scale)
+    def _classifier(self, present: Codes) -> Callable[[Tensor], Tensor]:
+        """From vectors to the logits of the classes that have examples."""
+        if (network := self.network) is None:
+            return lambda vectors: self.discriminant.logits(vectors)[:, present]
+        shown = self.examples.sample(max(_MOST_SHOWN, len(present)), np.random.default_rng(0))
+        support = torch.cat([network.embed(self.vectors(part)) for part in shown.blocks.split(_AT_ONCE)])
+        labels = np.searchsorted(present, shown.labels)
+        return lambda vectors: network.logits(support[None], labels, network.embed(vectors)[None])[0]
 
 
 def feature_scale(examples: Examples) -> Tensor:
-    return fit_scaling(examples.vectors)[1].view(examples.blocks.shape[1:])
+    scales = [fit_scaling(features)[1] for features in examples.vectors.split(256, 1)]  # spares a whole copy
+    return torch.cat(scales, 1).view(examples.blocks.shape[1:])
 
 
-def _prototypes(kind: Kind, support: Examples, choice: Choice) -> Discriminant:
+def _support(examples: Examples, choice: Choice, scale: Tensor) -> Examples:
+    chosen = examples.of_blocks(choice.blocks)
+    return chosen if (scale == 1).all() else chosen.scaled(scale)
+
+
+def _prototypes(
+    kind: Kind, examples: Examples, choice: Choice, scale: Tensor, scatter: Scatter | None = None
+) -> Discriminant:
+    if kind.distance == "mahalanobis" and (scatter or is_tall(examples, choice.blocks)):
+        return (scatter or Scatter.of(examples.of_blocks(choice.blocks))).prototypes(choice.shrinkage, scale)
+    support = _support(examples, choice, scale)
     return Discriminant.fit(
         support.vectors, support.members, kind.distance, choice.shrinkage, support.variation
     )

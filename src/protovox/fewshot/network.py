@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from protovox.errors import InputError
-from protovox.fewshot.discriminant import Metric
 from protovox.fewshot.episodes import Sampler
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.methods.base import Task
 from protovox.fewshot.methods.catalogue import SCHEDULES, Kind
+from protovox.fewshot.scatter import Measure
 from protovox.fewshot.training import Schedule, Trainer, seeded
 from protovox.stats.scores import Codes
 
@@ -62,25 +62,29 @@ class Network(nn.Module):
         self.method = kind.build(WIDTH, classes)
 
     @classmethod
-    def trained(cls, kind: Kind, examples: Examples, shrinkage: float, effort: Effort) -> "Network":
-        """Train on episodes of the examples."""
+    def trained(cls, kind: Kind, examples: Examples, metric: Measure, effort: Effort) -> "Network":
+        """Train on episodes of the examples, as seen under their metric."""
+        centre, projection = whitened_components(examples, metric, np.random.default_rng(effort.seed))
         with seeded(effort.seed):
-            network = cls(kind, examples.vectors.shape[1], examples.classes)
-        network.centre = examples.vectors.mean(0)
-        network.projection = whitened_components(examples, shrinkage, np.random.default_rng(effort.seed))
-        points = (examples.vectors - network.centre) @ network.projection
-        sampler = examples.sampler()
-        schedule = effort.applied(SCHEDULES[kind.name], sampler)
+            network = cls(kind, len(centre), examples.classes)
+        network.centre, network.projection = centre, projection
+        return network.taught(project(examples.vectors, centre, projection), examples.sampler(), effort)
+
+    def taught(self, points: Tensor, sampler: Sampler, effort: Effort) -> "Network":
+        """Itself, after training on clips that are already projected."""
+        schedule = effort.applied(SCHEDULES[self.kind.name], sampler)
         trainer = Trainer(
-            network.adapter, network.method, lambda rows, _: points[rows], sampler, schedule, effort.seed
+            self.adapter, self.method, lambda rows, _: points[rows], sampler, schedule, effort.seed
         )
         if sampler.most_shots().any():  # with one clip of each class, it stays as it starts
-            trainer.run(description=f"Training {kind}")
-        return network.eval()
+            trainer.run(description=f"Training {self.kind}")
+        return self.eval()
 
     @torch.no_grad()
     def embed(self, vectors: Tensor) -> Tensor:
-        return self.adapter(vectors if self.projection is None else (vectors - self.centre) @ self.projection)
+        return self.adapter(
+            vectors if self.projection is None else project(vectors, self.centre, self.projection)
+        )
 
     @torch.no_grad()
     def logits(
@@ -109,19 +113,26 @@ class Network(nn.Module):
         return torch.cat(totals, 1)
 
 
-def whitened_components(examples: Examples, shrinkage: float, random: np.random.Generator) -> Tensor:
-    """The leading principal axes under the Mahalanobis metric, scaled to a mean variance of 1.
+def whitened_components(
+    examples: Examples, metric: Measure, random: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """The centre, and the leading principal axes under the metric, scaled to a mean variance of 1.
 
-    A few hundred clips cannot train a layer on thousands of features. Shape: (dimensions, WIDTH).
+    A few hundred clips cannot train a layer on thousands of features.
+    Shapes: (dimensions,), (dimensions, WIDTH).
     """
-    metric = Metric.fit(examples.vectors, examples.members, examples.variation, shrinkage)
-    points = examples.sample(_MOST_CLIPS, random).vectors - examples.vectors.mean(0)
+    centre = examples.vectors.mean(0)
+    points = examples.sample(_MOST_CLIPS, random).vectors - centre
     directions = metric(points)
     strengths, axes = (part[..., -WIDTH:] for part in torch.linalg.eigh(points @ directions.T))
     kept = strengths > 1e-5 * strengths[-1]
     projection = directions.T @ (axes[:, kept] / strengths[kept].sqrt())
     scale = (WIDTH * len(points) / strengths[kept].sum()).sqrt()
-    return nn.functional.pad(projection * scale, (0, WIDTH - projection.shape[1]))
+    return centre, nn.functional.pad(projection * scale, (0, WIDTH - projection.shape[1]))
+
+
+def project(vectors: Tensor, centre: Tensor, projection: Tensor) -> Tensor:
+    return torch.cat([(part - centre) @ projection for part in vectors.split(_QUERIES)])
 
 
 def _balanced_supports(labels: Codes) -> list[Codes]:

@@ -1,6 +1,6 @@
 """A head with what cross-validation taught about it: calibrated probabilities, and how typical a clip is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,10 +14,11 @@ from protovox.fewshot.head import Choice, Head, feature_scale
 from protovox.fewshot.held_out import HeldOut, hold_out
 from protovox.fewshot.methods.catalogue import Kind
 from protovox.fewshot.network import Effort
+from protovox.fewshot.scatter import Scatter, is_tall
 from protovox.fewshot.selection import select
 from protovox.grouping.folds import even_folds
 from protovox.stats.estimate import Estimate
-from protovox.stats.scores import Floats
+from protovox.stats.scores import Codes, Floats
 
 FOLDS = 5
 UNTESTED = Estimate(None, reason="No class has clips of two speakers or recordings, so none can be held out.")
@@ -43,12 +44,16 @@ class Recogniser:
         """
         random = np.random.default_rng(effort.seed)
         folds = even_folds(examples.groups, examples.labels, FOLDS, random)
-        scaled = examples.scaled(feature_scale(examples)) if standardise else examples
-        selection = select(scaled, folds, choices, kind.distance, random)
+        scale = feature_scale(examples) if standardise else None
+        selection = select(examples, folds, choices, kind.distance, random, scale)
         choice = selection.best()
+        shared = _scatters(examples, choice, folds) if kind.distance == "mahalanobis" else []
 
-        def learn(choice: Choice, rows: Rows) -> tuple[Head, Tensor]:
-            return Head.fit(kind, examples.take(rows), choice, effort, standardise), examples.blocks
+        def learn(own: Choice, rows: Rows) -> tuple[Head, Tensor]:
+            seen, scatter = examples if len(rows) == len(examples) else examples.take(rows), None
+            if shared and own.blocks == choice.blocks:
+                scatter = Scatter.joined([shared[fold] for fold in np.unique(folds[rows])])
+            return Head.fit(kind, seen, own, effort, standardise, scatter=scatter), examples.blocks
 
         def test(choice: Choice, fold: int) -> list[HeldOut]:
             return hold_out(partial(learn, choice), examples.labels, examples.groups, folds, fold)
@@ -57,7 +62,7 @@ class Recogniser:
         for fold in range(folds.max() + 1):
             chosen += (part := test(choice, fold))
             unbiased += part if (own := selection.best(without_fold=fold)) == choice else test(own, fold)
-        result = cls.calibrated(Head.fit(kind, examples, choice, effort, standardise), chosen)
+        result = cls.calibrated(learn(choice, np.arange(len(examples)))[0], chosen)
         return (
             replace(result, expected=HeldOut.joined(unbiased, examples.classes).recall())
             if chosen
@@ -75,7 +80,7 @@ class Recogniser:
         temperature = held.temperature()
         return cls(head, replace(held, logits=held.logits / temperature), temperature, held.recall())
 
-    def score(self, blocks: Tensor) -> tuple[Floats, Floats]:
+    def score(self, blocks: Tensor | Iterable[Tensor]) -> tuple[Floats, Floats]:
         """Calibrated logits, and each clip's typicality: the share of held-out clips that fit worse."""
         logits, likeness = self.head.score(blocks)
         return logits / self.temperature, self.held.typicality(likeness)
@@ -84,3 +89,11 @@ class Recogniser:
     def adapter(self) -> Adapter:
         """Raises `Declined` where no speaker should be adapted."""
         return Adapter.fit(self.held)
+
+
+def _scatters(examples: Examples, choice: Choice, folds: Codes) -> list[Scatter]:
+    """Of each fold's chosen blocks; none where the clips are too few to gain by them."""
+    if not is_tall(examples, choice.blocks):
+        return []
+    chosen = examples.of_blocks(choice.blocks)
+    return [Scatter.of(chosen, np.flatnonzero(folds == fold)) for fold in range(folds.max() + 1)]

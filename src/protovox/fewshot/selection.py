@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from protovox.fewshot.discriminant import Distance, logits_from_products
 from protovox.fewshot.examples import Examples
@@ -52,9 +53,11 @@ def select(
     choices: Sequence[Choice],
     distance: Distance,
     random: np.random.Generator,
+    scale: Tensor | None = None,
 ) -> Selection:
     """Try the choices with prototypes. Each layer's inner products are computed once, for all of them."""
     tested = replace(examples, changes=examples.changes[:, :0], strata=folds).sample(_MOST_CLIPS, random)
+    tested = tested if scale is None else tested.scaled(scale)
     folds, labels = tested.strata, tested.labels
     counts = np.zeros((folds.max() + 1, examples.classes))
     np.add.at(counts, (folds, labels), 1)

@@ -108,9 +108,7 @@ def predict(
     if isinstance(model, CohortModel):
         scores = np.full((len(whole), model.predictor.weights.shape[-1]), np.nan)
         for corpus in screen(parts, skip_bad=skip_bad):
-            scores[corpus.table[_ROW].to_numpy()] = model.predictor.score(
-                model.blocks(corpus, device).numpy()
-            )
+            scores[corpus.table[_ROW].to_numpy()] = model.score(corpus, device)
         answers = answer(model, whole, scores, breakdown)
         if out is not None:
             answers.save(out)
@@ -118,7 +116,7 @@ def predict(
     logits, typicality = np.full((len(whole), len(model.classes)), np.nan), np.full(len(whole), np.nan)
     for corpus in screen(parts, skip_bad=skip_bad):
         rows = corpus.table[_ROW].to_numpy()
-        logits[rows], typicality[rows] = model.recogniser.score(model.blocks(corpus, device))
+        logits[rows], typicality[rows] = model.score(corpus, device)
     table, good = whole.table, ~np.isnan(typicality)
     speakers, notes = whole.column("speaker"), list[str]()
     if model.adapt_speaker if adapt_speaker is None else adapt_speaker:

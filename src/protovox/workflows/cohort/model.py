@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -20,8 +21,9 @@ from protovox.encoders.model_files import write_model
 from protovox.encoders.recipe import Recipe
 from protovox.report.cohort import cohort_page, cohort_summary
 from protovox.stats.estimate import Estimate
+from protovox.stats.scores import Floats
 from protovox.storage.atomic import StrPath
-from protovox.workflows.recognition.hearing import blocks_of, named_encoder
+from protovox.workflows.recognition.hearing import named_encoder, vectors_of
 
 TASK = "cohort"
 _READING = ("offset", "gap", "variance")
@@ -46,10 +48,11 @@ class CohortModel:
         """On new speakers: the mean recall or, for graded labels, the mean absolute error."""
         return next(iter(self.findings.figures.values()))
 
-    def blocks(self, corpus: Corpus, device: str) -> Tensor:
-        return blocks_of(
-            corpus, self.recipe, self.predictor.centre.shape, lambda: named_encoder(self.recipe, device)
-        )
+    def score(self, corpus: Corpus, device: str) -> Floats:
+        """Each clip's, with only a few vectors in memory at a time."""
+        shape = self.predictor.centre.shape
+        vectors = vectors_of(corpus, self.recipe, shape, lambda: named_encoder(self.recipe, device))
+        return np.concatenate([self.predictor.score(block.values) for _, block in vectors.blocks()])
 
     def save(self, out: StrPath) -> None:
         """Write `model.json`, `model.safetensors` and, straight after `fit`, `report.html` into `out`."""

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-import torch
-from torch import Tensor
-
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.vectors import Embedding
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.load import load_encoder
 from protovox.encoders.recipe import Recipe
@@ -14,18 +12,18 @@ from protovox.errors import InputError
 from protovox.storage.text import printable, quoted
 
 
-def blocks_of(
+def vectors_of(
     corpus: Corpus, recipe: Recipe, shape: tuple[int, ...], encoder: Callable[[], FrameEncoder]
-) -> Tensor:
+) -> Embedding:
     """The corpus's vectors, each of this shape: stored ones if they fit, else from the audio."""
     stored = corpus.embedding
     if (
         stored is not None
-        and stored.values.shape[1:] == shape
+        and stored.shape[1:] == shape
         and (stored.settings.get("weights"), stored.layers) == (recipe.weights, recipe.layers)
         and (stored.settings.get("recipe") == IN_CONTEXT) == recipe.in_context
     ):
-        return torch.from_numpy(stored.values)
+        return stored
     if recipe.encoder is None:
         raise InputError(
             f"The model was fitted on your own vectors of {shape[0] * shape[1]:,} numbers. "
@@ -35,7 +33,9 @@ def blocks_of(
         raise InputError(
             f"The vectors of {quoted(corpus.name)} are not those that the model reads. Give the audio."
         )
-    return recipe.blocks(encoder(), corpus)
+    if recipe.spectrum:
+        return Embedding(recipe.blocks(encoder(), corpus).numpy())
+    return recipe.embedding(encoder(), corpus)
 
 
 def named_encoder(recipe: Recipe, device: str) -> FrameEncoder:

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field, replace
 from html import escape
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from protovox.cohort.shortcuts import Shortcut
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.vectors import Embedding
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.hardware import choose_device
 from protovox.encoders.model_files import is_model
@@ -21,9 +23,10 @@ from protovox.report.cohort import recall_lines
 from protovox.report.recognition import model_summary
 from protovox.report.shortcuts import shortcut_lines
 from protovox.stats.estimate import Estimate
+from protovox.stats.scores import Floats
 from protovox.storage.atomic import StrPath
 from protovox.workflows.recognition.groups import Groups
-from protovox.workflows.recognition.hearing import blocks_of, named_encoder
+from protovox.workflows.recognition.hearing import named_encoder, vectors_of
 from protovox.workflows.recognition.material import Task
 
 
@@ -76,10 +79,18 @@ class Model:
             self._encoders[device] = self._load_encoder(device)
         return self._encoders[device]
 
-    def blocks(self, corpus: Corpus, device: str) -> Tensor:
-        """The corpus's vectors as this model reads them: stored ones if they fit, else from the audio."""
+    def vectors(self, corpus: Corpus, device: str) -> Embedding:
+        """The corpus as this model reads it: stored vectors if they fit, else from the audio."""
         shape = tuple(self.recogniser.head.examples.blocks.shape[1:])
-        return blocks_of(corpus, self.recipe, shape, lambda: self.encoder(device))
+        return vectors_of(corpus, self.recipe, shape, lambda: self.encoder(device))
+
+    def blocks(self, corpus: Corpus, device: str) -> Tensor:
+        return torch.from_numpy(self.vectors(corpus, device).values)
+
+    def score(self, corpus: Corpus, device: str) -> tuple[Floats, Floats]:
+        """As `Recogniser.score`, with only a few vectors in memory at a time."""
+        blocks = self.vectors(corpus, device).blocks()
+        return self.recogniser.score(torch.from_numpy(block.values) for _, block in blocks)
 
     def save(self, out: StrPath) -> None:
         """Write `model.json` and `model.safetensors` into the folder `out`."""

@@ -1,0 +1,99 @@
+"""The metric of many clips, from sums that are taken once and shared by all folds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.linalg import blas, cho_factor, cho_solve
+from torch import Tensor
+
+from protovox.corpus.vectors import Rows
+from protovox.fewshot.discriminant import Discriminant, Metric, floored
+from protovox.fewshot.examples import Examples
+from protovox.stats.scores import Floats, sum_by
+
+Measure = Callable[[Tensor], Tensor]  # vectors times an inverse covariance
+_AT_ONCE = 1024  # clips
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Each class's mean, and the products of what is left of the clips and of their changes."""
+
+    counts: Floats  # (classes,)
+    means: Floats  # (classes, dimensions); 0 for a class without clips
+    squares: Floats  # (dimensions,): of the clips alone
+    products: NDArray[np.float32]  # (dimensions, dimensions): the upper triangle
+    variants: int
+
+    @classmethod
+    def of(cls, examples: Examples, rows: Rows | None = None) -> "Scatter":
+        rows = np.arange(len(examples)) if rows is None else rows
+        vectors, variation, labels = examples.vectors.numpy(), examples.variation.numpy(), examples.labels
+        parts = [rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE)]
+        counts = np.bincount(labels[rows], minlength=examples.classes).astype(float)
+        sums = sum(sum_by(labels[part], vectors[part], examples.classes) for part in parts)
+        means, size = sums / counts.clip(1)[:, None], vectors.shape[1]
+        squares, products = np.zeros(size), np.zeros((size, size), np.float32, order="F")
+        for part in parts:
+            residuals = vectors[part] - means[labels[part]].astype(np.float32)
+            squares += np.square(residuals).sum(0)
+            products = _plus(products, np.concatenate([residuals, variation[part].reshape(-1, size)]))
+        return cls(counts, means, squares, products, variation.shape[1])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scatter"]) -> "Scatter":
+        """Of all their clips (Chan et al. 1983). Nothing is subtracted, so no other clip leaves a trace."""
+        counts = np.sum([part.counts for part in parts], axis=0)
+        means = sum(part.counts[:, None] * part.means for part in parts) / counts.clip(1)[:, None]
+        squares, products = np.zeros(means.shape[1]), np.zeros_like(parts[0].products)
+        for part in parts:
+            moves = (np.sqrt(part.counts)[:, None] * (part.means - means))[part.counts > 0]
+            squares += part.squares + np.square(moves).sum(0)
+            products = _plus(np.add(products, part.products, out=products), moves)
+        return cls(counts, means, squares, products, parts[0].variants)
+
+    @property
+    def centre(self) -> Floats:
+        return self.counts @ self.means / self.counts.sum()
+
+    def metric(self, shrinkage: float, scale: Tensor | float = 1.0) -> Measure:
+        """`Metric` of the clips divided by a scale for each feature."""
+        clips, unit = (
+            self.counts.sum(),
+            np.broadcast_to(np.ravel(scale), self.squares.shape).astype(np.float32),
+        )
+        system = self.products / unit
+        system /= np.float32(clips) * unit[:, None]
+        spread = (self.squares + self.counts @ np.square(self.means - self.centre)) / unit / unit / clips
+        variance = floored(
+            torch.tensor(spread.mean()), torch.tensor(system.diagonal().mean() / (1 + self.variants))
+        )
+        system[np.diag_indices_from(system)] += shrinkage * variance.item()
+        factor = cho_factor(system, overwrite_a=True, check_finite=False)
+        return lambda vectors: torch.from_numpy(cho_solve(factor, vectors.numpy().T, check_finite=False).T)
+
+    def prototypes(self, shrinkage: float, scale: Tensor) -> Discriminant:
+        centre, means = (
+            torch.from_numpy(each).float() / scale.flatten()
+            for each in (self.centre[None], self.means - self.centre)
+        )
+        return Discriminant("mahalanobis", centre, means, self.metric(shrinkage, scale)(means))
+
+
+def is_tall(examples: Examples, blocks: Sequence[int] | None = None) -> bool:
+    """Whether the rows outnumber the dimensions, so that a `Scatter` is the cheaper way."""
+    clips, variants, count, width = examples.changes.shape
+    return clips * (1 + variants) >= (count if blocks is None else len(blocks)) * width
+
+
+def fit_metric(examples: Examples, shrinkage: float) -> Measure:
+    if is_tall(examples):
+        return Scatter.of(examples).metric(shrinkage)
+    return Metric.fit(examples.vectors, examples.members, examples.variation, shrinkage)
+
+
+def _plus(products: NDArray[np.float32], rows: Floats) -> NDArray[np.float32]:
+    return blas.ssyrk(1.0, rows.T, beta=1.0, c=products, overwrite_c=True)

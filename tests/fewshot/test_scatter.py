@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from protovox.fewshot.discriminant import Discriminant
+from protovox.fewshot.head import Choice, Head, feature_scale
+from protovox.fewshot.methods.catalogue import Kind
+from protovox.fewshot.network import Effort
+from protovox.fewshot.scatter import Scatter
+
+
+def of_speakers(examples, speakers):
+    return Scatter.joined(
+        [Scatter.of(examples, np.flatnonzero(examples.groups == each)) for each in speakers]
+    )
+
+
+@pytest.mark.parametrize("variants", [0, 2])
+def test_the_sums_of_folds_give_the_prototypes_of_their_clips(make_examples, variants):
+    examples = make_examples(takes=300, speakers=3, variants=variants)
+    examples = examples.take(np.flatnonzero((examples.labels != examples.groups) & (examples.labels < 3)))
+    examples = replace(examples, blocks=examples.blocks * torch.logspace(-3, 3, 24))
+    seen = examples.take(np.flatnonzero(examples.groups < 2))
+    scale = feature_scale(seen)
+    support = seen.scaled(scale)
+    expected = Discriminant.fit(support.vectors, support.members, shrinkage=0.25, variation=support.variation)
+    found = of_speakers(examples, [0, 1]).prototypes(0.25, scale)
+    for part in ("centre", "means", "directions"):
+        assert_close(getattr(found, part), getattr(expected, part), atol=1e-3, rtol=1e-3)
+
+
+def test_a_held_out_fold_leaves_no_trace_however_wild(make_examples):
+    tame = make_examples()
+    wild = replace(
+        tame, blocks=torch.where(torch.from_numpy(tame.groups == 5)[:, None, None], 1e15, tame.blocks)
+    )
+    first, second = (of_speakers(each, range(5)).prototypes(1, torch.ones(2, 24)) for each in (tame, wild))
+    assert torch.equal(first.directions, second.directions)
+
+
+@pytest.mark.parametrize("method", ["prototypical", "siamese"])
+def test_clips_get_the_same_scores_whole_and_in_pieces(make_examples, method):
+    head = Head.fit(Kind.parse(method), make_examples(), Choice((1,)), Effort(steps=1), True)
+    blocks = make_examples(takes=30, seed=1).blocks
+    for whole, pieces in zip(head.score(blocks), head.score(iter(blocks.split(97))), strict=True):
+        np.testing.assert_allclose(whole, pieces, atol=1e-4)
