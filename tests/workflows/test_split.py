@@ -43,6 +43,15 @@ def test_a_duplicate_under_another_speaker_stays_with_its_original(ravdess, seed
     assert folds["fold"].iloc[0] == folds["fold"].iloc[-1] and spans(folds, "speaker").max() == 1
 
 
+def test_an_altered_clip_stays_with_its_source(ravdess):
+    real = ravdess[:60].drop(columns="sentence").assign(path=[f"take{n}x{n}.wav" for n in range(60)])
+    altered = real.assign(
+        path="new-" + real["path"], source=real["path"], vector=list(ravdess["vector"][60:120])
+    )
+    folds = protovox.split(pd.concat([real, altered]), ratios="1:1").table["fold"].tolist()
+    assert folds[:60] == folds[60:]
+
+
 def test_phones_of_different_speakers_are_not_taken_for_duplicates(data):
     result = protovox.split(data / "emodb" / "phones.csv", folds=10, classes=["i", "m"])
     assert result.notes == () and spans(result.table, "speaker").max() == 1

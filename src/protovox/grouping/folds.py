@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array, hstack
 from scipy.sparse.csgraph import connected_components
 
 from protovox.stats.scores import Codes, Floats, encode
@@ -22,8 +23,9 @@ def join(*keys: NDArray[np.generic]) -> Codes:
     """Groups in which rows that share a value of any key stay together. The text "" links nothing."""
     rows, leaders = [], []
     for key in keys:
-        known = np.flatnonzero(key.astype(str) != "")
-        _, first, codes = np.unique(key[known], return_index=True, return_inverse=True)
+        known = np.flatnonzero(key != "") if key.dtype.kind in "OU" else np.arange(len(key))
+        codes = pd.factorize(key[known], use_na_sentinel=False)[0]
+        first = np.unique(codes, return_index=True)[1]
         rows.append(known)
         leaders.append(known[first][codes])
     return components(len(keys[0]), np.concatenate(rows), np.concatenate(leaders))
@@ -37,19 +39,21 @@ def balanced_folds(
     No fold is empty if there are as many groups as folds. Strata are columns such as label and sex.
     """
     groups = encode(groups)
-    loads = np.concatenate([_loads(groups, encode(stratum)) for stratum in strata], axis=1)
+    loads = hstack([_loads(groups, encode(stratum)) for stratum in strata], format="csr")
     target = np.asarray(shares, dtype=float) / np.sum(shares)
     excess = np.zeros((len(target), loads.shape[1])) - target[:, None]
-    fold = np.empty(len(loads), dtype=np.intp)
+    fold = np.empty(loads.shape[0], dtype=np.intp)
     unused = set(range(len(target)))
-    order = np.argsort(-loads.sum(axis=1) * rng.uniform(0.7, 1.3, len(loads)))
+    order = np.argsort(-loads.sum(axis=1) * rng.uniform(0.7, 1.3, len(fold)))
     for placed, group in enumerate(order):
         choices = sorted(unused) if len(order) - placed <= len(unused) else list(range(len(target)))
-        fold[group] = choices[np.argmin((excess @ loads[group] / target)[choices])]
-        excess[fold[group]] += loads[group]
+        own, load = slice(*loads.indptr[group : group + 2]), np.zeros(loads.shape[1])
+        load[loads.indices[own]] = loads.data[own]
+        fold[group] = choices[np.argmin((excess @ load / target)[choices])]
+        excess[fold[group]] += load
         unused.discard(int(fold[group]))
-    if len(loads) <= _MOST_GROUPS_TO_REFINE:
-        _swap_while_better(fold, loads, excess, target)
+    if len(fold) <= _MOST_GROUPS_TO_REFINE:
+        _swap_while_better(fold, loads.toarray(), excess, target)
     return fold[groups]
 
 
@@ -59,11 +63,11 @@ def even_folds(groups: Codes, labels: Codes, most: int, rng: np.random.Generator
     return groups if groups.max() < most else balanced_folds(groups, [labels], [1] * most, rng)
 
 
-def _loads(groups: Codes, values: Codes) -> Floats:
+def _loads(groups: Codes, values: Codes) -> csr_array:
     """Each group's share of each value. Shape: (groups, values)."""
-    counts = np.zeros((groups.max() + 1, values.max() + 1))
-    np.add.at(counts, (groups, values), 1)
-    return counts / counts.sum(axis=0)
+    loads = csr_array((np.ones(len(groups)), (groups, values)))
+    loads.data /= np.bincount(values)[loads.indices]
+    return loads
 
 
 def _swap_while_better(fold: Codes, loads: Floats, excess: Floats, target: Floats) -> None:
