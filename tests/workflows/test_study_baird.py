@@ -10,6 +10,7 @@ import protovox
 from protovox.cli.app import app
 from protovox.corpus.load import load_corpus
 from protovox.fewshot.training import Trainer
+from protovox.grouping.descent import Ancestors
 from protovox.wavegan.settings import PRESETS
 from protovox.workflows.baird.folds import from_fold_1, rows_of, three_folds
 
@@ -102,10 +103,11 @@ def test_outside_clips_that_came_from_folds_2_and_3_are_left_out(folded, tmp_pat
         "trained_on": [fold_1.speaker[0], "", "", f"x;{held_out.speaker[0]}", ""],
     }
     outside = load_corpus(columns)
-    kept, notes = from_fold_1(outside, folded)
+    ancestors = Ancestors(rows_of(folded, "dev", "test"))
+    kept, notes = from_fold_1(outside, ancestors)
     assert list(kept.column("path")) == [str(files[0])] and "Left out 4 clips" in notes[0]
     with pytest.raises(protovox.InputError, match="comes from the speakers of Folds 2 and 3"):
-        from_fold_1(outside.take(np.arange(1, 5)), folded)
+        from_fold_1(outside.take(np.arange(1, 5)), ancestors)
 
 
 def test_a_corpus_keeps_its_own_split_unless_that_shares_speakers(real, folded):

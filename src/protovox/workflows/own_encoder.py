@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from protovox.corpus.corpus import Corpus
 from protovox.encoders.base import FrameEncoder
 from protovox.errors import InputError
-from protovox.grouping.copies import duplicate_groups, fingerprints, match_audio
+from protovox.grouping.copies import duplicate_groups
+from protovox.grouping.descent import Ancestors
 from protovox.grouping.folds import balanced_folds, join
 from protovox.storage.text import counted, listed, quoted
 from protovox.workflows.fit import fit
@@ -29,10 +30,9 @@ def train_on_half(
     groups, strata = join(speakers, duplicate_groups(real)), [real.labels, real.column("sex")]
     spent = balanced_folds(groups, strata, [1, 1], np.random.default_rng(seed)) == 0
     training = real.take(np.flatnonzero(spent))
-    kept = [
-        _without(real, spent, training),
-        *(_without(each, _from(each, training), training) for each in sets),
-    ]
+    ancestors = Ancestors(training)
+    whom = listed(ancestors.speakers)
+    kept = [_without(real, spent, whom), *(_without(each, ancestors.gave(each), whom) for each in sets)]
     if lost := sorted(set(real.classes) - set(kept[0].classes)):
         raise InputError(
             f"Too few speakers have {listed(lost)} to spare half for training. Leave out --encoder."
@@ -42,15 +42,7 @@ def train_on_half(
     return load_clip_model(model).encoder(device), kept
 
 
-def _from(clips: Corpus, training: Corpus) -> NDArray[np.bool_]:
-    came = np.isin(clips.column("speaker"), training.column("speaker"))
-    for column in ("source", "named_after"):
-        came |= np.isin(clips.column(column), training.column("path"))
-    return came | (match_audio(fingerprints(clips), fingerprints(training)).originals >= 0)
-
-
-def _without(corpus: Corpus, spent: NDArray[np.bool_], training: Corpus) -> Corpus:
-    whom = listed(sorted(set(training.column("speaker"))))
+def _without(corpus: Corpus, spent: NDArray[np.bool_], whom: str) -> Corpus:
     if spent.all():
         raise InputError(
             f"All of {quoted(corpus.name)} comes from the speakers that the encoder would be trained on "

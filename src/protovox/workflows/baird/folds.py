@@ -4,7 +4,7 @@ import numpy as np
 
 from protovox.corpus.corpus import Corpus
 from protovox.errors import InputError
-from protovox.grouping.copies import fingerprints, match_audio
+from protovox.grouping.descent import Ancestors
 from protovox.grouping.folds import join
 from protovox.storage.text import counted, listed, quoted
 from protovox.workflows.split import split
@@ -50,15 +50,11 @@ def _is_sound(corpus: Corpus) -> bool:
     return len(set(zip(groups, splits, strict=True))) == len(set(groups))
 
 
-def from_fold_1(candidates: Corpus, real: Corpus) -> tuple[Corpus, list[str]]:
-    """An outside set without what came from Folds 2 and 3, by its columns or its waveforms; and notes."""
-    held_out = real.column("split") != SPLITS[0]
-    speakers, paths = (set(real.column(name)[held_out]) - {""} for name in ("speaker", "path"))
-    originals = match_audio(fingerprints(candidates), fingerprints(real)).originals
-    columns = (candidates.column(name) for name in ("speaker", "trained_on", "path", "source", "named_after"))
-    leaks = np.append(held_out, False)[originals] | [
-        bool(speakers & {speaker, *map(str.strip, seen.split(";"))} or paths.intersection(files))
-        for speaker, seen, *files in zip(*columns, strict=True)
+def from_fold_1(candidates: Corpus, held_out: Ancestors) -> tuple[Corpus, list[str]]:
+    """An outside set without what came from Folds 2 and 3, or from a generator that saw them; and notes."""
+    speakers = set(held_out.speakers)
+    leaks = held_out.gave(candidates) | [
+        not speakers.isdisjoint(map(str.strip, seen.split(";"))) for seen in candidates.column("trained_on")
     ]
     name, notes = quoted(candidates.name), []
     if leaks.all():

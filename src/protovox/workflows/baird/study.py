@@ -16,6 +16,7 @@ from protovox.encoders.cnn import SmallSpectrogramCnn, SpectrogramCnn
 from protovox.encoders.load import TRAINABLE, trainable
 from protovox.errors import InputError
 from protovox.evaluation.baird import MODELS, SOURCE, Study
+from protovox.grouping.descent import Ancestors
 from protovox.progress import notice
 from protovox.report import baird as report
 from protovox.report.durations import duration
@@ -102,9 +103,9 @@ def study_baird(
 
     real, notes = three_folds(with_audio(real, skip_bad), seed, device)
     source, held_out = replace(rows_of(real, SPLITS[0]), name=SOURCE), rows_of(real, *SPLITS[1:])
-    others: dict[str, Corpus] = {}
+    others, ancestors = dict[str, Corpus](), Ancestors(held_out)
     for each in outside:
-        kept, more = from_fold_1(with_audio(each, skip_bad), real)
+        kept, more = from_fold_1(with_audio(each, skip_bad), ancestors)
         others[free_name(each.name, {SOURCE, *wanted, *others})] = kept
         notes += more
     generator = None
