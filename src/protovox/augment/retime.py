@@ -21,13 +21,16 @@ def retime(samples: Waveform, before: Sequence[int], after: Sequence[int]) -> Wa
     padded = np.pad(samples, (margin, 2 * margin + _HOP))
     starts = np.interp(np.arange(frames) * _HOP, after, before).round().astype(int) + _SLACK
     result, window = np.zeros((frames + 1) * _HOP, dtype=np.float32), hann(2 * _HOP)
+    energy = np.append(0, np.cumsum(padded**2, dtype=np.float64))
+    scale = np.sqrt(
+        energy[2 * _HOP :] - energy[: -2 * _HOP] + 1e-12
+    )  # of the frame that starts at each sample
     taken = starts[0]
     for frame, start in enumerate(starts.tolist()):
         if frame:
             sequel = padded[taken + _HOP : taken + 3 * _HOP]
             nearby = padded[start - _SLACK : start + _SLACK + 2 * _HOP]
-            energy = np.cumsum(nearby**2, dtype=np.float64)
-            scale = np.sqrt(energy[2 * _HOP - 1 :] - np.append(0, energy[: 2 * _SLACK]) + 1e-12)
-            taken = start - _SLACK + (np.correlate(nearby, sequel) / scale).argmax()
+            fits = np.correlate(nearby, sequel) / scale[start - _SLACK : start + _SLACK + 1]
+            taken = start - _SLACK + int(fits.argmax())
         result[frame * _HOP : (frame + 2) * _HOP] += padded[taken : taken + 2 * _HOP] * window
     return result[_HOP : _HOP + after[-1]]

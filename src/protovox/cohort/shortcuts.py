@@ -82,7 +82,7 @@ def _held_out(features: Floats, targets: Floats, folds: Codes) -> Floats:
 def _recording(corpus: Corpus) -> dict[str, Floats]:
     if corpus.facts is None:
         return {}
-    found = {row: _levels(samples) for row, samples in corpus.waveforms()}
+    found = dict(corpus.listen(_levels))
     levels = np.stack([found[row] for row in range(len(corpus))])
     return {
         "duration": np.log(corpus.facts[["seconds"]].to_numpy(dtype=float)),
