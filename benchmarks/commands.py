@@ -1,0 +1,170 @@
+"""Every command and its Python call, each in a new process, against what a user would otherwise run.
+
+    python3 -m venv PEERS && PEERS/bin/pip install audiomentations     # it needs an older soxr
+    python benchmarks/commands.py --peers PEERS                        # all rows
+    python benchmarks/commands.py fit "wavegan train" --size small     # some
+
+Times run from start-up to exit, with the checkpoint on disk and no cached vectors. The one exception is
+marked: on the large input, a Python call finds the vectors that its command left. command_inputs.py makes the
+inputs, and baselines.py holds the baselines.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from timing import timed_command, timed_python
+
+HERE = Path(__file__).resolve().parent
+CLIPS = {"small": (256, 64), "large": (2400, 600), "vectors": (20_000, 20_000)}  # real, new
+SEGMENTS_A_CLIP = 4
+STEPS = 10  # of all that trains
+AUDIO, ALL = ("small", "large"), tuple(CLIPS)
+STOCK = "stock Whisper encoder alone, scaled"
+
+
+@dataclass(frozen=True)
+class Row:
+    """`{real}`, `{new}` and the like are filled in for each size. `{out}` is where the call writes."""
+
+    name: str
+    sizes: tuple[str, ...]
+    reads: str  # which of real, new and segments, or else a description
+    arguments: str
+    call: str
+    baseline: str  # STOCK, or a function of baselines.py and its arguments
+    needs: str = ""  # what makes the `model`
+    suffix: str = ""  # of `out`
+
+
+# fmt: off
+ROWS = [
+    Row("demo", ("small",), "its own clips", "", "demo('{out}')", STOCK),
+    Row("evaluate", AUDIO, "real new", "{real} {new}", "evaluate('{real}', '{new}', out='{out}')", STOCK),
+    Row("select", AUDIO, "real new", "{real} {new}", "select('{real}', '{new}', out='{out}')", STOCK,
+        suffix=".csv"),
+    Row("inspect", AUDIO, "real", "{real}", "inspect('{real}')", "read {real}/metadata.csv"),
+    Row("split", ALL, "real", "{real}", "split('{real}', out='{out}')", "split {real}", suffix=".csv"),
+    Row("embed", AUDIO, "real", "{real}", "embed('{real}', out='{out}')", STOCK, suffix=".parquet"),
+    Row("fit", AUDIO, "real", "{real}", "fit('{real}', out='{out}')", STOCK),
+    Row("fit", ("vectors",), "real", "{real}", "fit('{real}', out='{out}')", "fit {real}"),
+    Row("predict", AUDIO, "new", "model {new}", "predict('model', '{new}', out='{out}')", STOCK,
+        "fit {real}", ".csv"),
+    Row("predict", ("vectors",), "new", "model {new}", "predict('model', '{new}', out='{out}')",
+        "predict {new}", "fit {real}", ".csv"),
+    Row("verify", ("small",), "2 clips, no model", "{a} {b}", "verify('{a}', '{b}')", "verify {a} {b}"),
+    Row("verify", ("large",), "2 clips, a model of {count}", "{a} {b} --model model",
+        "verify('{a}', '{b}', model='model')", "verify {a} {b}", "fit {real} --label speaker"),
+    Row("benchmark", AUDIO, "real", "{real} --steps {steps} --episodes 20 --no-augment",
+        "benchmark('{real}', out='{out}', steps={steps}, episodes=20, augment=False)", STOCK),
+    Row("benchmark", ("vectors",), "real", "{real} --method prototypical --shots 5 --episodes 2000",
+        "benchmark('{real}', out='{out}', method='prototypical', shots=5, episodes=2000)",
+        "episodes {real} 5 2000"),
+    Row("augment", AUDIO, "real", "{real} --with time-shift,noise,pitch",
+        "augment_corpus('{real}', 'time-shift,noise,pitch', out='{out}')", "augment {real}"),
+    Row("wavegan train", AUDIO, "real", "{real} --steps {gan_steps}",
+        "train_wavegan('{real}', '{out}', steps={gan_steps})", "train_wavegan {real} {gan_steps}"),
+    Row("wavegan generate", AUDIO, "{count} clips made", "model --per-class {per_class}",
+        "WaveGan('model').generate({per_class}, out='{out}')", "generate {count}",
+        "wavegan train {new} --steps 1"),
+    Row("study baird", AUDIO, "real", "{real} --episodes {steps} --wavegan-steps {steps}",
+        "study_baird('{real}', '{out}', episodes={steps}, wavegan_steps={steps})", "baird {real} {steps}"),
+    Row("study roger", AUDIO, "segments", "{real}/segments.csv --episodes {steps}",
+        "study_roger('{real}/segments.csv', '{out}', episodes={steps})", "read {real}/segments.csv"),
+]
+# fmt: on
+
+
+def helper(script, *arguments, folder=None, python=sys.executable):
+    """Seconds and output. This process stays small, because a child's peak memory counts its parent's."""
+    start = time.perf_counter()
+    command = [python, HERE / script, *map(str, arguments)]
+    output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return time.perf_counter() - start, output.strip()
+
+
+def inputs(size, root):
+    """The folder of this size, and what fills a row's blanks."""
+    folder, (real, _) = root / size, CLIPS[size]
+    if not (folder / "made").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        helper("command_inputs.py", size, folder)
+        (folder / "made").touch()
+    suffix = ".parquet" * (size == "vectors")
+    blanks = {"real": folder / f"real{suffix}", "new": folder / f"new{suffix}"}
+    blanks |= dict(zip("ab", sorted(folder.glob("new/*.wav")), strict=False))
+    blanks = {name: f"../{path.relative_to(folder).as_posix()}" for name, path in blanks.items()}
+    return folder, blanks | {"count": real, "per_class": real // 8, "steps": STEPS, "gan_steps": 3 * STEPS}
+
+
+@cache
+def stock_seconds_a_clip():
+    return float(helper("baselines.py", "stock")[1])
+
+
+def measure(row, size, root, peers):
+    folder, blanks = inputs(size, root)
+    real, new = CLIPS[size]
+    amounts = {"real": real, "new": new, "real new": real + new, "segments": real * SEGMENTS_A_CLIP}
+    with tempfile.TemporaryDirectory(dir=folder) as work:
+
+        def words(text):
+            return text.format(**blanks).split()
+
+        if row.needs:
+            timed_command([*words(row.needs), "--out", "model"], work, root / "cache-fit")
+        out = ["--out", f"command{row.suffix}"] if "{out}" in row.call else []
+        vectors = Path(work, "cache")
+        seconds, peak = timed_command([*row.name.split(), *words(row.arguments), *out], work, vectors)
+        cached = size == "large" and vectors.exists() and row.baseline == STOCK
+        if cached and row.name == "fit":  # spares the models of later rows an encoding
+            shutil.copytree(vectors, root / "cache-fit", dirs_exist_ok=True)
+        call = f"import protovox; print(protovox.{row.call.format(**blanks, out=f'python{row.suffix}')})"
+        called, call_peak = timed_python(["-c", call], work, vectors if cached else Path(work, "empty"))
+        if row.baseline == STOCK:
+            clips = amounts.get(row.reads) or len(list(Path(work, "command").rglob("*.wav")))
+            theirs, what = stock_seconds_a_clip() * clips, STOCK
+        else:
+            python = peers if row.name == "augment" else sys.executable
+            theirs, what = helper("baselines.py", *words(row.baseline), folder=work, python=python)
+            what, _, scaled = what.partition("\n")
+            theirs = float(scaled or theirs)
+    unit = "segments" if row.reads == "segments" else "stored vectors" if size == "vectors" else "clips"
+    return [
+        f"`{row.name}`",
+        f"{amounts[row.reads]:,} {unit}" if row.reads in amounts else row.reads.format(count=f"{real:,}"),
+        f"{seconds:.1f} s",
+        f"{called:.1f} s" + ", cached" * cached,
+        f"{max(peak, call_peak):.2f} GB",
+        f"{theirs:.1f} s: {what}",
+        f"{theirs / seconds:.1f}",
+    ]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", help="of commands; the default is all")
+    parser.add_argument("--size", choices=CLIPS, action="append")
+    parser.add_argument("--peers", type=Path, help="an environment with audiomentations")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the inputs for the next run")
+    given = parser.parse_args()
+    if unknown := set(given.names) - {row.name for row in ROWS}:
+        parser.error(f"no such command: {', '.join(unknown)}")
+    rows = [row for row in ROWS if row.name in given.names or not given.names]
+    if given.peers is None and any(row.name == "augment" for row in rows):
+        parser.error("the augment row needs --peers")
+    peers = given.peers and given.peers.resolve() / "bin" / "python"
+    print("| command | input | time | Python call | peak memory | baseline | times faster |")
+    print("|---" * 7 + "|")
+    with tempfile.TemporaryDirectory() as temporary:
+        for row in rows:
+            for size in (size for size in row.sizes if size in (given.size or CLIPS)):
+                cells = measure(row, size, (given.keep or Path(temporary)).resolve(), peers)
+                print(f"| {' | '.join(cells)} |", flush=True)
+    print(f"\n{helper('baselines.py', 'ceiling')[1]}")
