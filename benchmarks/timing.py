@@ -48,15 +48,15 @@ def stock_seconds_a_clip(paths):
 
 
 def matrix_ceiling(dtype):
-    """Operations a second on all cores: the best of several large products, by `torch.mm` and as layers."""
+    """Operations a second on all cores: the best of several large products, in either layout."""
     import torch
 
     best = 0
     for size in (1024, 2048, 3072):
         a, b = torch.randn(2, size, size).to(dtype)
-        for product in (torch.mm, torch.nn.functional.linear):
+        for second in (b, b.T):
             for _ in range(5):
                 start = time.perf_counter()
-                product(a, b)
+                a @ second
                 best = max(best, 2 * size**3 / (time.perf_counter() - start))
     return best

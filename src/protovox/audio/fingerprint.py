@@ -4,6 +4,7 @@ Everything here uses the band below 2 kHz, where speech is strongest and codecs 
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import scipy.fft
@@ -34,9 +35,16 @@ class Fingerprint:
 
     def spectrogram(self) -> NDArray[np.float32]:
         """Compressed magnitudes less their means over frequency and time: how the harmonics move."""
-        magnitude = power_spectrogram(self.low_band.astype(np.float32), _WINDOW, _HOP) ** np.float32(0.25)
-        harmonics = magnitude - _smooth(magnitude, 15)
+        power = power_spectrogram(self.low_band.astype(np.float32), _WINDOW, _HOP)
+        harmonics = np.sqrt(np.sqrt(power)) @ _sharpener()
         return harmonics - harmonics.mean(axis=0)
+
+
+@cache
+def _sharpener() -> NDArray[np.float32]:
+    """The matrix that takes its own moving average off a spectrum."""
+    same = np.eye(_WINDOW // 2 + 1, dtype=np.float32)
+    return same - _smooth(same, 15)
 
 
 def fingerprint(samples: Waveform) -> Fingerprint:

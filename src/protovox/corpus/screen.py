@@ -20,18 +20,19 @@ KEPT_BYTES = 256 * 2**20  # of decoded audio, so that small corpora are decoded 
 Faults = dict[int, str]  # row -> reason
 
 
-def screen(corpora: Sequence[Corpus], *, skip_bad: bool = False) -> list[Corpus]:
+def screen(corpora: Sequence[Corpus], *, skip_bad: bool = False, spectra: bool = True) -> list[Corpus]:
     """The corpora with their `facts`. Corpora of vectors, and those screened before, pass unchanged.
 
     Every missing, unreadable, empty or non-finite clip is named in one `InputError`, or with `skip_bad` moves
     to `skipped`. Silence is not bad: it is a fault to measure. The first corpus sets the classes.
+    Without `spectra`, the facts lack bandwidth and noise, which take longer than decoding.
     """
     screened, bad = [], []
     room = KEPT_BYTES
     with progress("Reading audio", sum(len(corpus) for corpus in corpora if _is_due(corpus))) as advance:
         for corpus in corpora:
             if _is_due(corpus):
-                measured, faults = _measure(corpus, room, advance)
+                measured, faults = _measure(corpus, room, spectra, advance)
                 room -= sum(samples.nbytes for samples in measured.decoded.values())
                 bad += _named(corpus, faults)
                 corpus = measured
@@ -45,11 +46,13 @@ def _is_due(corpus: Corpus) -> bool:
     return corpus.clips is not None and corpus.facts is None
 
 
-def _measure(corpus: Corpus, room: int, advance: Callable[[int], None]) -> tuple[Corpus, Faults]:
+def _measure(
+    corpus: Corpus, room: int, spectra: bool, advance: Callable[[int], None]
+) -> tuple[Corpus, Faults]:
     clips = corpus.clips or ()
     facts, faults = {}, {}
     decoded: dict[Clip, Waveform] = {}
-    for row, outcome in try_all(clips, lambda recording: (recording.samples, _facts(recording))):
+    for row, outcome in try_all(clips, lambda recording: (recording.samples, _facts(recording, spectra))):
         advance(1)
         if isinstance(outcome, BadAudio):
             faults[row] = str(outcome)
@@ -67,19 +70,19 @@ def _measure(corpus: Corpus, room: int, advance: Callable[[int], None]) -> tuple
     ), faults
 
 
-def _facts(recording: Recording) -> dict[str, float]:
+def _facts(recording: Recording, spectra: bool) -> dict[str, float]:
     span = speech_span(recording.samples)
-    bandwidth, snr = bandwidth_and_snr(recording.samples)
-    return {
+    facts = {
         "seconds": len(recording.samples) / RATE,
         "speech_seconds": (span.stop - span.start) / RATE,
         "rate": recording.source_rate,
         "channels": recording.channels,
         "peak": float(abs(recording.samples).max()),
         "clipped": recording.clipped,
-        "bandwidth_hz": bandwidth,
-        "snr_db": snr,
     }
+    if spectra:
+        facts["bandwidth_hz"], facts["snr_db"] = bandwidth_and_snr(recording.samples)
+    return facts
 
 
 def _named(corpus: Corpus, faults: Faults) -> list[tuple[str, str]]:

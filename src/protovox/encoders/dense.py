@@ -1,4 +1,4 @@
-"""A transformer's products, in the fastest form that leaves a clip's vector the same."""
+"""A transformer's products, in the forms that are quickest on a CPU."""
 
 import torch
 from torch import Tensor
@@ -33,18 +33,18 @@ class Int8Dense:
     """A linear layer in 8-bit integers. Each frame has its own scale and offset, so none affects another."""
 
     def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> None:
-        self.scale = weight.abs().amax(1).clamp(min=1e-12) / 127
+        self.scale = weight.abs().amax(1).clamp_(min=1e-12) / 127
         whole = (weight / self.scale[:, None]).round_()
-        self.weight, self.sums = whole.to(torch.int8).T, whole.sum(1)
+        self.weight, self.sums = whole.to(torch.int8).T.contiguous(), whole.sum(1)
         self.bias, self.gelu = bias, gelu
 
     def __call__(self, x: Tensor) -> Tensor:
-        x = x.float()
+        x = x.float()  # and overwritten
         low, high = x.amin(1, keepdim=True).clamp_(max=0), x.amax(1, keepdim=True).clamp_(min=1e-12)
         step = (high - low) / 252
         offset = ((high + low) / (2 * step)).round_()
-        whole = (x * step.reciprocal()).round_().sub_(offset).to(torch.int8)
-        x = torch._int_mm(whole, self.weight).float().addcmul_(offset, self.sums).mul_(self.scale)
+        sums = torch._int_mm(x.mul_(step.reciprocal()).round_().sub_(offset).to(torch.int8), self.weight)
+        x = sums.view(torch.float32).copy_(sums).addcmul_(offset, self.sums).mul_(self.scale)
         x = torch.addcmul(self.bias, x, step, out=x)
         return torch.ops.aten.gelu_(x) if self.gelu else x
 
@@ -54,13 +54,13 @@ def attend(qkv: Tensor, lengths: list[int]) -> Tensor:
     parts, start = [], 0
     for length in lengths:
         rows = length + -length % _KEY_STEP
-        if _frozen_on_cpu(qkv) and rows <= min(_LONGEST_PLAIN, len(qkv)):
-            first = min(start, len(qkv) - rows)  # the neighbours' rows serve as padding
-            own = slice(start - first, start - first + length)
-            queries, keys, values = qkv[first : first + rows].permute(1, 2, 0, 3).contiguous()
-            scores = torch.bmm(queries.mul_(qkv.shape[-1] ** -0.5), keys.mT)
-            scores[..., : own.start] = scores[..., own.stop :] = -torch.inf
-            mixed = torch.bmm(scores.softmax(-1), values)[:, own]
+        if _frozen_on_cpu(qkv) and rows <= _LONGEST_PLAIN:
+            padded = qkv.new_empty(*qkv.shape[1:3], rows, qkv.shape[3])
+            padded[:, :, :length], padded[:, :, length:] = qkv[start : start + length].permute(1, 2, 0, 3), 0
+            queries, keys, values = padded
+            scores = torch.bmm(queries.mul_(qkv.shape[3] ** -0.5), keys.mT)
+            scores[..., length:] = -torch.inf
+            mixed = torch.bmm(scores.softmax(-1), values)[:, :length]
         else:
             window = qkv[None, start : start + length].permute(2, 0, 3, 1, 4)
             mixed = functional.scaled_dot_product_attention(*window)[0]

@@ -1,15 +1,15 @@
 """Many clips to vectors: from the cache where possible, else in packed batches on all cores."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from protovox.audio.clip import Waveform
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.vectors import Embedding, Values
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.cache import VectorCache
 from protovox.encoders.crew import Job, crew_for
-from protovox.encoders.pooling import RECIPE, pool
+from protovox.encoders.pooling import RECIPE, pool, pool_roughly
 from protovox.encoders.spool import Spool
 from protovox.encoders.trained import TrainedEncoder
 from protovox.progress import progress
@@ -21,19 +21,21 @@ def embed(
     count: int,
     name: str = "clips",
     keep: bool = True,
+    rough: bool = False,
 ) -> Embedding:
     """Vectors for rows 0 to `count` - 1, whose audio may arrive in any order. Equal audio is encoded once.
 
-    Without `keep`, new vectors stay out of the cache.
+    Without `keep`, new vectors stay out of the cache. For `rough`, see `pool_roughly`.
     """
     trained = encoder if isinstance(encoder, TrainedEncoder) else None
-    encode, width = (TrainedEncoder.vectors, encoder.width) if trained else (pool, 2 * encoder.width)
+    encode: Callable[..., Values] = TrainedEncoder.vectors if trained else pool_roughly if rough else pool
+    width = encoder.width if trained else 2 * encoder.width
     settings = encoder.settings | {"recipe": "as trained" if trained else RECIPE}
     waiting: dict[bytes, list[int]] = {}  # the rows of each key that is not yet encoded
     batch: dict[bytes, Waveform] = {}
     running: deque[tuple[list[bytes], Job]] = deque()
     with (
-        closing(VectorCache(settings)) as cache,
+        closing(VectorCache(settings | {"rough": True} if rough else settings)) as cache,
         progress(f"Encoding {name}", count) as advance,
         crew_for(encoder) as crew,
     ):

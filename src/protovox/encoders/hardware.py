@@ -1,11 +1,16 @@
 """Where encoders run, and in which precision."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
 from protovox.errors import InputError
+
+# Once glibc has seen a block this large freed, it reuses smaller ones instead of asking the kernel anew.
+_REUSED_BYTES = 31 * 2**20
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -29,6 +34,12 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def gains_from_int8(device: torch.device) -> bool:
+    """Whether this is a CPU that multiplies 8-bit integers natively, and has no matrix tiles for bf16."""
+    native = torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported()
+    return device.type == "cpu" and native and not torch.cpu._is_amx_tile_supported()
+
+
 @contextmanager
 def one_core_each(device: torch.device) -> Iterator[int]:
     """Yields how many batches to run at once. On a CPU, a batch a core beats all cores on one batch."""
@@ -36,8 +47,19 @@ def one_core_each(device: torch.device) -> Iterator[int]:
     if device.type != "cpu":
         yield 2  # one is prepared while the other runs
         return
+    torch.empty(_REUSED_BYTES, dtype=torch.uint8)
     torch.set_num_threads(1)
     try:
         yield min(threads, 16)
     finally:
         torch.set_num_threads(threads)
+
+
+def side_by_side(work: Callable[..., None], jobs: Sequence[tuple[Any, ...]], small: bool) -> None:
+    """Small jobs get a core each, and large ones all cores in turn."""
+    if not small:
+        for job in jobs:
+            work(*job)
+        return
+    with one_core_each(torch.device("cpu")) as cores, ThreadPoolExecutor(cores) as threads:
+        list(threads.map(lambda job: work(*job), jobs))

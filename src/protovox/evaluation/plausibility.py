@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from protovox.corpus.vectors import Rows
+from protovox.encoders.hardware import side_by_side
 from protovox.evaluation.cases import fit_cases
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.protocol import Protocol, few_tested_note
@@ -21,6 +22,7 @@ from protovox.stats.scores import Codes, Floats, macro_f1
 
 SIZES = (5, 10)  # real cases for each class, besides all of them
 _LEAST_TRIALS = 12  # folds times draws, at each of those sizes
+_SMALL_FIT = 1000  # clips, up to which a fit is too small to share among cores
 _SHARED_TRAINING = 1.1  # folds share their training clips, which the jackknife over tested speakers misses
 
 
@@ -63,21 +65,27 @@ class Trial:
         real, rng = self.reference.real, self.reference.real.rng()
         classes, tested = len(real.classes), self.protocol.tested
         draws = -(-_LEAST_TRIALS // len(self.protocol.splits)) if size else 1
-        logits = np.zeros((draws, len(real), classes))
-        for number, (train, test) in enumerate(self.protocol.splits):
-            for draw in range(draws):
-                rows = train if size is None else _draw(real, train, size, favoured, rng)
-                vectors, labels, cases = real.content[rows], real.labels[rows], real.cases[rows]
-                if extra is not None:
-                    added = extra.allowed[number]
-                    if size:  # a copy of a clip that was left out would bring it back
-                        kept = np.append(np.isin(real.duplicates, real.duplicates[rows]), True)
-                        added = added[kept[extra.made_from[:, added]].all(axis=0)]
-                    vectors = torch.cat([vectors, extra.vectors[added]])
-                    labels = np.concatenate([labels, extra.labels[added]])
-                    cases = np.concatenate([cases, -1 - extra.cases[added]])
-                model = fit_cases(vectors, labels, cases, classes, self.reference.distance)
-                logits[draw, test] = finite_logits(model, real.content[test])
+        trials = [
+            (number, draw, test, train if size is None else _draw(real, train, size, favoured, rng))
+            for number, (train, test) in enumerate(self.protocol.splits)
+            for draw in range(draws)
+        ]
+        logits, content = np.zeros((draws, len(real), classes)), real.content
+
+        def fit_and_test(number: int, draw: int, test: Rows, rows: Rows) -> None:
+            vectors, labels, cases = content[rows], real.labels[rows], real.cases[rows]
+            if extra is not None:
+                added = extra.allowed[number]
+                if size:  # a copy of a clip that was left out would bring it back
+                    kept = np.append(np.isin(real.duplicates, real.duplicates[rows]), True)
+                    added = added[kept[extra.made_from[:, added]].all(axis=0)]
+                vectors = torch.cat([vectors, extra.vectors[added]])
+                labels = np.concatenate([labels, extra.labels[added]])
+                cases = np.concatenate([cases, -1 - extra.cases[added]])
+            model = fit_cases(vectors, labels, cases, classes, self.reference.distance)
+            logits[draw, test] = finite_logits(model, content[test])
+
+        side_by_side(fit_and_test, trials, small=len(real) + len(extra.labels if extra else ()) <= _SMALL_FIT)
         return np.mean([Tally.of(real, tested, each[tested]).parts for each in logits], axis=0)
 
     @cached_property

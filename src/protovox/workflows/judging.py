@@ -67,7 +67,7 @@ def prepare(
     check_class_count(real_corpus)
     if one_set and len(sets) != 1:
         raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
-    corpora = screen([real_corpus, *sets], skip_bad=skip_bad)
+    corpora = screen([real_corpus, *sets], skip_bad=skip_bad, spectra=False)
     check_classes(corpora[0])
     embedder = Embedder(corpora, encoder, device)
     if encoder in TRAINABLE:

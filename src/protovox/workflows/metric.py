@@ -85,7 +85,7 @@ class SpeechMetric:
     ) -> None:
         loaded = load_corpus(real, ReadOptions(label, pattern, label_map, classes))
         check_class_count(loaded)
-        (corpus,) = screen([loaded], skip_bad=skip_bad)
+        (corpus,) = screen([loaded], skip_bad=skip_bad, spectra=False)
         check_classes(corpus)
         self._label_map, self._picks, self._skip_bad = label_map, classes is not None, skip_bad
         self._embedder = Embedder([corpus], encoder, device)
@@ -148,7 +148,9 @@ class SpeechMetric:
         columns = columns | {"label": renamed(columns["label"], self._label_map)}
         options = ReadOptions(classes=real.classes if self._picks else None)
         (corpus,) = screen(
-            load_sets(real.corpus, {"checkpoint": columns}, options)[1], skip_bad=self._skip_bad
+            load_sets(real.corpus, {"checkpoint": columns}, options)[1],
+            skip_bad=self._skip_bad,
+            spectra=False,
         )
         with _apart_from_training():
             clips = real.measure_beside(corpus, self._embedder)

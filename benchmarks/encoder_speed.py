@@ -1,0 +1,88 @@
+"""The default encoder against the machine's matrix-product ceiling, and what its precision changes.
+
+`speed` takes decoded clips to vectors, with nothing cached. Only the products that a clip needs count as
+work, and padding does not. Each round measures the ceiling anew, and the median share is printed.
+`precision` holds each precision's vectors, and its predictions for held-out speakers, against fp32's.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from statistics import median
+
+import numpy as np
+import torch
+from timing import DATA, matrix_ceiling
+
+from protovox.corpus.load import load_corpus
+from protovox.encoders.embed import embed
+from protovox.encoders.hardware import fastest_dtype
+from protovox.encoders.load import DEFAULT_ENCODER
+from protovox.encoders.pooling import prepare
+from protovox.encoders.whisper import WhisperEncoder
+from protovox.fewshot.prototypes import fit_prototypes
+from protovox.stats.scores import confusion, encode, macro_f1
+
+CPU = torch.device("cpu")
+DEFAULT = WhisperEncoder(DEFAULT_ENCODER, CPU)
+ENCODERS = {"default": DEFAULT, "int8": DEFAULT.rough}
+
+
+def operations(audio):
+    frames = np.array([-(len(prepare(each)) // 160 // -2) for each in audio])
+    convolutions = 6 * (2 * DEFAULT.bands + DEFAULT.width)
+    layers = len(DEFAULT.blocks) * (24 * DEFAULT.width + 4 * frames)
+    return (frames * DEFAULT.width * (convolutions + layers)).sum()
+
+
+def seconds(encoder, audio):
+    start = time.perf_counter()
+    embed(encoder, enumerate(audio), len(audio), keep=False)
+    return time.perf_counter() - start
+
+
+def speed(rounds=7):
+    print(
+        "| Clips | Times real time | GFLOP/s | Ceiling | Share | int8, times as fast |\n" + "|---" * 6 + "|"
+    )
+    for corpus, count in (("emodb", 200), ("ravdess", 200), ("fsdd", 1200)):
+        audio = [samples for _, samples in load_corpus(DATA / corpus).take(np.arange(count)).waveforms()]
+        heard, work, rows = sum(map(len, audio)) / 16_000, operations(audio) / 1e9, []
+        for _ in range(rounds):
+            ceiling, taken = matrix_ceiling(fastest_dtype(CPU)) / 1e9, seconds(DEFAULT, audio)
+            int8 = seconds(DEFAULT.rough, audio)
+            rows.append([heard / taken, work / taken, ceiling, work / taken / ceiling, taken / int8])
+        cells = "{:.0f} | {:.0f} | {:.0f} | {:.0%} | {:.2f}".format(*map(median, zip(*rows, strict=True)))
+        print(f"| {corpus} | {cells} |", flush=True)
+
+
+def predictions(embedding, labels, folds):
+    vectors, predicted = torch.from_numpy(embedding.content), np.empty_like(labels)
+    for test in (folds == fold for fold in np.unique(folds)):
+        model = fit_prototypes(vectors[~test], torch.from_numpy(labels[~test]), labels.max() + 1)
+        predicted[test] = model.logits(vectors[test]).argmax(1).numpy()
+    return predicted
+
+
+def precision():
+    print("| Clips | Encoder | Least cosine with fp32 | Predictions changed | F1 |\n|---|---|---|---|---|")
+    exact = {"fp32": WhisperEncoder(DEFAULT_ENCODER, CPU, dtype=torch.float32)}
+    for name in ("emodb", "ravdess", "fsdd"):
+        corpus, first = load_corpus(DATA / name), None
+        labels, folds = encode(corpus.labels), encode(corpus.column("speaker")) % 6
+        for kind, encoder in (exact | ENCODERS).items():
+            embedding = embed(encoder, corpus.waveforms(), len(corpus), keep=False)
+            vectors = torch.from_numpy(embedding.values).flatten(1).double()
+            predicted = predictions(embedding, labels, folds)
+            first = first or (vectors, predicted)
+            cosine, changed = torch.cosine_similarity(vectors, first[0]).min(), np.sum(predicted != first[1])
+            f1 = macro_f1(confusion(labels, predicted, labels.max() + 1))
+            print(f"| {name} | {kind} | {cosine:.5f} | {changed} of {len(labels):,} | {f1:.3f} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["speed", "precision"])
+    with tempfile.TemporaryDirectory() as os.environ["PROTOVOX_CACHE"]:
+        {"speed": speed, "precision": precision}[parser.parse_args().what]()
