@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from protovox.report.charts import axis, worst_confusions
+from protovox.report.charts import axis, legible, worst_confusions
 from protovox.report.wording import figure, number
 from protovox.stats.estimate import Estimate
 
@@ -25,3 +25,8 @@ def test_numbers_never_show_a_signed_zero_or_nan():
     shown = [number(value, signed=True) for value in (-0.001, 0.001, 0.04, -0.04, None, np.nan)]
     assert shown == ["0.00", "0.00", "+0.04", "-0.04", "n/a", "n/a"]
     assert [figure(value) for value in (0.5, 12.34, 99.99, 1234.5)] == ["0.500", "12.3", "100", "1,234"]
+
+
+def test_a_label_that_would_cover_another_is_left_out():
+    labels = [("happiness", 100, 50), ("anger", 130, 55), ("fear", 130, 80), ("calm", 200, 50)]
+    assert [text for text, _, _ in legible(labels)] == ["happiness", "fear", "calm"]

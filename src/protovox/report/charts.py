@@ -57,6 +57,27 @@ def heat(value: float | None, centre: float, reach: float) -> str:
     return f"rgb(var(--{'warm' if value > centre else 'cool'}) / {0.62 * strength:.2f})"
 
 
+def is_upright(columns: Sequence[str]) -> bool:
+    """Whether a matrix's headings are too long to lie side by side."""
+    return max(map(len, columns)) > 3 and sum(map(len, columns)) > 56
+
+
+def card_width(rows: Iterable[str], columns: Sequence[str], extra: str = "") -> int:
+    """About the pixels that a card needs to show all of a matrix."""
+    cell, letter = 34 if len(columns) > 8 else 48, 0 if is_upright(columns) else 7
+    cells = sum(max(cell, letter * len(name) + 10) for name in (*columns, extra) if name)
+    return max(340, min(130, 7 * max(map(len, rows))) + cells + 50)
+
+
+def legible(labels: Iterable[tuple[str, float, float]]) -> list[tuple[str, float, float]]:
+    """Those of a map's texts, each centred on its x and y, that overlap no earlier one."""
+    kept: list[tuple[str, float, float]] = []
+    for text, x, y in labels:
+        if all(abs(y - top) > 16 or abs(x - left) > 4.5 * len(text + other) for other, left, top in kept):
+            kept.append((text, x, y))
+    return kept
+
+
 def colour(index: int) -> str:
     """The colour of a class or a series; it shows on light and on dark."""
     return _COLOURS[index] if index < len(_COLOURS) else f"hsl({index * 137.5 % 360:.0f} 55% 52%)"

@@ -27,10 +27,10 @@ _POINTS = 200  # of a curve
 
 def summary(folder: ModelFolder) -> str:
     about, steps = folder.description, folder.steps()
-    kind = "One generator for all" if about.settings.conditional else "A generator for each"
+    kind = "One generator for" if about.settings.conditional else "A generator for each of"
     speakers = f"speakers {listed(about.speakers)}" if about.speakers else "unnamed speakers"
     return (
-        f"{kind} of {counted(len(about.classes), 'class')}, trained for {counted(min(steps), 'step')} on "
+        f"{kind} {counted(len(about.classes), 'class')}, trained for {counted(min(steps), 'step')} on "
         f"{counted(sum(about.clips), 'clip')} of {speakers}.\n"
         f"Losses and samples: {printable(folder.path / PAGE)}"
     )
