@@ -50,6 +50,7 @@ class Models:
 
     def expected_seconds(self, runs: Sequence[Run]) -> float:
         """From two trial episodes of the first unfinished run, in proportion to examples and weights."""
+        self._views(np.concatenate([self._sides.examples(run, self._seed) for run in runs]))  # in one reading
         left = {run: self._checkpoint(run)[0] for run in runs}
         costs = {run: run.examples * _size(each.trainer) for run, each in left.items() if each.steps_left}
         if not costs:
