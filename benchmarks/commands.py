@@ -124,7 +124,8 @@ def measure(row, size, root, peers):
         seconds, peak = timed_command([*row.name.split(), *words(row.arguments), *out], work, vectors)
         cached = size == "large" and vectors.exists() and row.baseline == STOCK
         if cached and row.name == "fit":  # spares the models of later rows an encoding
-            shutil.copytree(vectors, root / "cache-fit", dirs_exist_ok=True)
+            shutil.rmtree(root / "cache-fit", ignore_errors=True)
+            shutil.copytree(vectors, root / "cache-fit")
         call = f"import protovox; print(protovox.{row.call.format(**blanks, out=f'python{row.suffix}')})"
         called, call_peak = timed_python(["-c", call], work, vectors if cached else Path(work, "empty"))
         if row.baseline == STOCK:
