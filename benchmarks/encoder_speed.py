@@ -3,6 +3,7 @@
 `speed` takes decoded clips to vectors, with nothing cached. Only the products that a clip needs count as
 work, and padding does not. Each round measures the ceiling anew, and the median share is printed.
 `precision` holds each precision's vectors, and its predictions for held-out speakers, against fp32's.
+Both also try int8 for the feed-forward layers, which are two thirds of the work.
 """
 
 import argparse
@@ -26,7 +27,29 @@ from protovox.stats.scores import confusion, encode, macro_f1
 
 CPU = torch.device("cpu")
 DEFAULT = WhisperEncoder(DEFAULT_ENCODER, CPU)
-ENCODERS = {"default": DEFAULT, "int8": DEFAULT.rough}
+
+
+class Int8Dense:
+    """A linear layer in int8, with a scale for each output and a scale and offset for each frame."""
+
+    def __init__(self, dense):
+        self.scale = dense.weight.abs().amax(1) / 127
+        whole = (dense.weight / self.scale[:, None]).round_()
+        self.weight, self.sums, self.dense = whole.to(torch.int8).T.contiguous(), whole.sum(1), dense
+
+    def __call__(self, x):
+        low, high = x.amin(1, keepdim=True).clamp_(max=0), x.amax(1, keepdim=True).clamp_(min=1e-12)
+        step = (high - low) / 252
+        offset = ((high + low) / (2 * step)).round_()
+        sums = torch._int_mm(x.mul_(step.reciprocal()).round_().sub_(offset).to(torch.int8), self.weight)
+        x = sums.view(torch.float32).copy_(sums).addcmul_(offset, self.sums).mul_(self.scale)
+        x = torch.addcmul(self.dense.bias, x, step, out=x)
+        return torch.ops.aten.gelu_(x) if self.dense.gelu else x
+
+
+EXACT, INT8 = WhisperEncoder(DEFAULT_ENCODER, CPU, dtype=torch.float32), WhisperEncoder(DEFAULT_ENCODER, CPU)
+for block, exact in zip(INT8.blocks, EXACT.blocks, strict=True):
+    block.up, block.down = Int8Dense(exact.up), Int8Dense(exact.down)
 
 
 def operations(audio):
@@ -51,7 +74,7 @@ def speed(rounds=7):
         heard, work, rows = sum(map(len, audio)) / 16_000, operations(audio) / 1e9, []
         for _ in range(rounds):
             ceiling, taken = matrix_ceiling(fastest_dtype(CPU)) / 1e9, seconds(DEFAULT, audio)
-            int8 = seconds(DEFAULT.rough, audio)
+            int8 = seconds(INT8, audio)
             rows.append([heard / taken, work / taken, ceiling, work / taken / ceiling, taken / int8])
         cells = "{:.0f} | {:.0f} | {:.0f} | {:.0%} | {:.2f}".format(*map(median, zip(*rows, strict=True)))
         print(f"| {corpus} | {cells} |", flush=True)
@@ -67,11 +90,10 @@ def predictions(embedding, labels, folds):
 
 def precision():
     print("| Clips | Encoder | Least cosine with fp32 | Predictions changed | F1 |\n|---|---|---|---|---|")
-    exact = {"fp32": WhisperEncoder(DEFAULT_ENCODER, CPU, dtype=torch.float32)}
     for name in ("emodb", "ravdess", "fsdd"):
         corpus, first = load_corpus(DATA / name), None
         labels, folds = encode(corpus.labels), encode(corpus.column("speaker")) % 6
-        for kind, encoder in (exact | ENCODERS).items():
+        for kind, encoder in {"fp32": EXACT, "default": DEFAULT, "int8": INT8}.items():
             embedding = embed(encoder, corpus.waveforms(), len(corpus), keep=False)
             vectors = torch.from_numpy(embedding.values).flatten(1).double()
             predicted = predictions(embedding, labels, folds)

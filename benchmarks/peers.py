@@ -24,11 +24,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import DATA, timed_command
+from timing import emodb_sides, timed_command
 
 import protovox
 
-REAL_SPEAKERS = ["03", "08", "09", "10", "11", "13"]
 SHOTS = QUERIES = 5
 LAYERS = (2, 3, 4)
 
@@ -62,8 +61,7 @@ def run(command, folder):
 
 def judging(rows, folder, peers, workers):
     """Seconds of fadtk and of Protovox. fadtk writes into its inputs, so both read a copy."""
-    real = rows.speaker.isin(REAL_SPEAKERS)
-    for name, part in {"real": rows[real], "new": rows[~real]}.items():
+    for name, part in rows.groupby("side"):
         (folder / name).mkdir()
         copies = [shutil.copy(path, folder / name) for path in part.path]
         part.assign(path=copies).to_csv(folder / f"{name}.csv", index=False)
@@ -98,11 +96,11 @@ if __name__ == "__main__":
     parser.add_argument("--workers", type=int, default=1, help="fadtk's processes; each uses every core")
     arguments = parser.parse_args()
     peers = arguments.peers.absolute() / "bin"
-    rows = pd.read_csv(DATA / "emodb" / "metadata.csv", dtype=str)
-    rows["path"] = [str(DATA / "emodb" / path) for path in rows.path]
+    real, new = emodb_sides()
+    rows = pd.concat([real.assign(side="real"), new.assign(side="new")], ignore_index=True)
     judged = rows
     if arguments.clips:
-        groups = rows.groupby([rows.speaker.isin(REAL_SPEAKERS), "label"])
+        groups = rows.groupby(["side", "label"])
         judged = groups.sample(max(3, arguments.clips // groups.ngroups), random_state=0)
     with tempfile.TemporaryDirectory() as name:
         # The episodes come first: their encoding downloads the checkpoint.

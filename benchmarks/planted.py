@@ -84,8 +84,8 @@ def encoder():
     return load_encoder()
 
 
-def encode(waveforms, count, name, rough=False):
-    return embed(encoder(), waveforms, count, name, rough=rough)
+def encode(waveforms, count, name):
+    return embed(encoder(), waveforms, count, name)
 
 
 def measured(corpus, classes):

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import soundfile
-from timing import DATA, timed_command
+from timing import emodb_sides, timed_command
 
 from protovox.augment.waveform import add_noise, change_speed
 from protovox.corpus.parquet import write_parquet
@@ -24,12 +24,10 @@ CLASSES, SHAPE = 8, (4, 1024)
 
 
 def write_audio(folder, counts):
-    rows = pd.read_csv(DATA / "emodb" / "metadata.csv", dtype=str)[["path", "label", "speaker"]]
-    rows["path"] = [DATA / "emodb" / path for path in rows.path]
-    real = rows.speaker.isin(["03", "08", "09", "10", "11", "13"])
-    rows[real].to_csv(folder / "real.csv", index=False)
-    sources = {path: soundfile.read(path, dtype="float32")[0] for path in rows.path[~real]}
-    made, rng = rows[~real].sample(max(counts), replace=True, random_state=0), np.random.default_rng(0)
+    real, new = emodb_sides()
+    real.to_csv(folder / "real.csv", index=False)
+    sources = {path: soundfile.read(path, dtype="float32")[0] for path in new.path}
+    made, rng = new.sample(max(counts), replace=True, random_state=0), np.random.default_rng(0)
     paths = [folder / f"made-{number}.flac" for number in range(len(made))]
     for source, path in zip(made.path, paths, strict=True):
         samples = add_noise(change_speed(sources[source], rng.uniform(0.93, 1.07)), 45, rng)

@@ -10,6 +10,16 @@ from statistics import median
 DATA = Path(os.environ.get("PROTOVOX_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
 
 
+def emodb_sides():
+    """The rows of six of EmoDB's speakers, and those of the other four."""
+    import pandas as pd
+
+    rows = pd.read_csv(DATA / "emodb" / "metadata.csv", dtype=str)
+    rows["path"] = [str(DATA / "emodb" / path) for path in rows.path]
+    real = rows.speaker.isin(["03", "08", "09", "10", "11", "13"])
+    return rows[real], rows[~real]
+
+
 def timed_python(arguments, folder, cache):
     """Seconds from start-up to exit, and peak memory in GB, of `python ARGUMENTS` run in `folder`."""
     start = time.perf_counter()

@@ -1,5 +1,5 @@
 """`python -m protovox`."""
 
-from protovox.cli.app import main
+from protovox.cli.app import program
 
-main()
+program()

@@ -1,7 +1,9 @@
 """The command's entry point."""
 
+import atexit
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -67,5 +69,20 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    finally:
-        gc.freeze()
+
+
+def program() -> None:
+    """`main` as a whole process, which then ends without taking torch and pandas apart object by object."""
+    status = 1
+
+    @atexit.register  # before any other, so that it runs after them
+    def leave() -> None:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+
+    try:
+        main()
+    except SystemExit as end:
+        status = end.code if isinstance(end.code, int) else int(end.code is not None)
+        raise

@@ -20,12 +20,12 @@ KEPT_BYTES = 256 * 2**20  # of decoded audio, so that small corpora are decoded 
 Faults = dict[int, str]  # row -> reason
 
 
-def screen(corpora: Sequence[Corpus], *, skip_bad: bool = False, spectra: bool = True) -> list[Corpus]:
+def screen(corpora: Sequence[Corpus], *, skip_bad: bool = False, spectra: bool = False) -> list[Corpus]:
     """The corpora with their `facts`. Corpora of vectors, and those screened before, pass unchanged.
 
     Every missing, unreadable, empty or non-finite clip is named in one `InputError`, or with `skip_bad` moves
     to `skipped`. Silence is not bad: it is a fault to measure. The first corpus sets the classes.
-    Without `spectra`, the facts lack bandwidth and noise, which take longer than decoding.
+    With `spectra`, the facts include bandwidth and noise, which take longer than decoding.
     """
     screened, bad = [], []
     room = KEPT_BYTES

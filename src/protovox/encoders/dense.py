@@ -29,26 +29,6 @@ class Dense:
         return functional.gelu(x) if self.gelu else x
 
 
-class Int8Dense:
-    """A linear layer in 8-bit integers. Each frame has its own scale and offset, so none affects another."""
-
-    def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> None:
-        self.scale = weight.abs().amax(1).clamp_(min=1e-12) / 127
-        whole = (weight / self.scale[:, None]).round_()
-        self.weight, self.sums = whole.to(torch.int8).T.contiguous(), whole.sum(1)
-        self.bias, self.gelu = bias, gelu
-
-    def __call__(self, x: Tensor) -> Tensor:
-        x = x.float()  # and overwritten
-        low, high = x.amin(1, keepdim=True).clamp_(max=0), x.amax(1, keepdim=True).clamp_(min=1e-12)
-        step = (high - low) / 252
-        offset = ((high + low) / (2 * step)).round_()
-        sums = torch._int_mm(x.mul_(step.reciprocal()).round_().sub_(offset).to(torch.int8), self.weight)
-        x = sums.view(torch.float32).copy_(sums).addcmul_(offset, self.sums).mul_(self.scale)
-        x = torch.addcmul(self.bias, x, step, out=x)
-        return torch.ops.aten.gelu_(x) if self.gelu else x
-
-
 def attend(qkv: Tensor, lengths: list[int]) -> Tensor:
     """Attention within each window. Shapes: (frames, 3, heads, size) -> (frames, heads * size)."""
     parts, start = [], 0

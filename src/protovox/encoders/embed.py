@@ -9,7 +9,7 @@ from protovox.corpus.vectors import Embedding, Values
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.cache import VectorCache
 from protovox.encoders.crew import Job, crew_for
-from protovox.encoders.pooling import RECIPE, pool, pool_roughly
+from protovox.encoders.pooling import RECIPE, pool
 from protovox.encoders.spool import Spool
 from protovox.encoders.trained import TrainedEncoder
 from protovox.progress import progress
@@ -21,21 +21,20 @@ def embed(
     count: int,
     name: str = "clips",
     keep: bool = True,
-    rough: bool = False,
 ) -> Embedding:
     """Vectors for rows 0 to `count` - 1, whose audio may arrive in any order. Equal audio is encoded once.
 
-    Without `keep`, new vectors stay out of the cache. For `rough`, see `pool_roughly`.
+    Without `keep`, new vectors stay out of the cache.
     """
     trained = encoder if isinstance(encoder, TrainedEncoder) else None
-    encode: Callable[..., Values] = TrainedEncoder.vectors if trained else pool_roughly if rough else pool
+    encode: Callable[..., Values] = TrainedEncoder.vectors if trained else pool
     width = encoder.width if trained else 2 * encoder.width
     settings = encoder.settings | {"recipe": "as trained" if trained else RECIPE}
     waiting: dict[bytes, list[int]] = {}  # the rows of each key that is not yet encoded
     batch: dict[bytes, Waveform] = {}
     running: deque[tuple[list[bytes], Job]] = deque()
     with (
-        closing(VectorCache(settings | {"rough": True} if rough else settings)) as cache,
+        closing(VectorCache(settings)) as cache,
         progress(f"Encoding {name}", count) as advance,
         crew_for(encoder) as crew,
     ):

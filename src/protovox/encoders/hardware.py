@@ -34,12 +34,6 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def gains_from_int8(device: torch.device) -> bool:
-    """Whether this is a CPU that multiplies 8-bit integers natively, and has no matrix tiles for bf16."""
-    native = torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported()
-    return device.type == "cpu" and native and not torch.cpu._is_amx_tile_supported()
-
-
 @contextmanager
 def one_core_each(device: torch.device) -> Iterator[int]:
     """Yields how many batches to run at once. On a CPU, a batch a core beats all cores on one batch."""

@@ -52,11 +52,6 @@ def pool(encoder: FrameEncoder, clips: Sequence[Waveform]) -> NDArray[np.float32
     return torch.cat([mean, (square - mean**2).clamp(min=0).sqrt()], dim=2).float().numpy()
 
 
-def pool_roughly(encoder: FrameEncoder, clips: Sequence[Waveform]) -> NDArray[np.float32]:
-    """For clips to which far more noise has been added than a lower precision adds."""
-    return pool(getattr(encoder, "rough", encoder), clips)
-
-
 def in_batches(encoder: FrameEncoder, windows: Sequence[Waveform]) -> Iterator[tuple[slice, Frames]]:
     """The frames of as many windows at a time as fit. Running out of memory halves that from then on."""
     ends, first = np.cumsum([0, *map(len, windows)]), 0

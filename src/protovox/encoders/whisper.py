@@ -1,10 +1,7 @@
 """Whisper's encoder on each clip's own frames: no padding, clips packed, upper layers left out."""
 
-import copy
 import re
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,14 +12,12 @@ from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import mel_filters, power_spectrogram
 from protovox.encoders.base import Frames, choose_layers
 from protovox.encoders.checkpoint import read_config, read_weights, weights_digest
-from protovox.encoders.dense import Dense, Int8Dense, attend
-from protovox.encoders.hardware import fastest_dtype, gains_from_int8
+from protovox.encoders.dense import Dense, attend
+from protovox.encoders.hardware import fastest_dtype
 from protovox.errors import InputError
 
 _FFT, _HOP = 400, 160
 _ROW_STEP = 16  # the CPU kernels are compiled for each number of rows, so few numbers are used
-# Whisper-base up to layer 4. Other sizes and layers lose more in int8.
-_TRIED_IN_INT8 = "7cbd249537e987c903899a2c39d00844f61928f1424b53f8862246c023dc253f"
 _KEY = re.compile(r"(?:model\.)?(?:encoder\.)?(conv[12]\..+|embed_positions\..+|layers\.(\d+)\..+)")
 
 
@@ -43,24 +38,21 @@ def encoder_key(key: str, layers: range) -> str | None:
 class Block:
     """One transformer layer, with attention kept inside each window. The residual stream stays in fp32."""
 
-    def __init__(
-        self, weights: dict[str, Tensor], prefix: str, heads: int, dtype: torch.dtype, int8: bool = False
-    ) -> None:
+    def __init__(self, weights: dict[str, Tensor], prefix: str, heads: int, dtype: torch.dtype) -> None:
         def pair(name: str, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
             weight = weights[f"{prefix}{name}.weight"].to(dtype)
             return weight, weights.get(f"{prefix}{name}.bias", weight.new_zeros(len(weight))).to(dtype)
 
-        dense, stored = (Int8Dense, torch.float32) if int8 else (Dense, dtype)
-        matrices, biases = zip(*(pair(f"self_attn.{name}_proj", stored) for name in "qkv"), strict=True)
-        self.heads, self.dtype = heads, dtype
+        matrices, biases = zip(*(pair(f"self_attn.{name}_proj", dtype) for name in "qkv"), strict=True)
+        self.heads = heads
         self.attention_norm = pair("self_attn_layer_norm", torch.float32)
-        self.qkv = dense(torch.cat(matrices), torch.cat(biases))
-        self.out = dense(*pair("self_attn.out_proj", stored))
+        self.qkv = Dense(torch.cat(matrices), torch.cat(biases))
+        self.out = Dense(*pair("self_attn.out_proj", dtype))
         self.mlp_norm = pair("final_layer_norm", torch.float32)
-        self.up, self.down = dense(*pair("fc1", stored), gelu=True), dense(*pair("fc2", stored))
+        self.up, self.down = Dense(*pair("fc1", dtype), gelu=True), Dense(*pair("fc2", dtype))
 
     def __call__(self, x: Tensor, lengths: list[int]) -> Tensor:
-        qkv = self.qkv(functional.layer_norm(x, x.shape[1:], *self.attention_norm)).to(self.dtype)
+        qkv = self.qkv(functional.layer_norm(x, x.shape[1:], *self.attention_norm))
         x = x + self.out(attend(qkv.view(len(x), 3, self.heads, -1), lengths))
         change = self.down(self.up(functional.layer_norm(x, x.shape[1:], *self.mlp_norm)))
         return x + change if x.requires_grad else x.add_(change)
@@ -83,7 +75,7 @@ class WhisperEncoder:
         self.window_samples = config["max_source_positions"] * RATE // 50
         weights = read_weights(model, lambda key: encoder_key(key, range(-1, self.layers[-1])))
         heads = config["encoder_attention_heads"]
-        self.settings: dict[str, Any] = {
+        self.settings = {
             "encoder": model,
             "weights": weights_digest(weights, str(heads)),
             "layers": list(self.layers),
@@ -94,21 +86,6 @@ class WhisperEncoder:
             self._build({name: weight.to(device) for name, weight in weights.items()}, heads)
         except KeyError as error:
             raise InputError(f"{model} is not a whole Whisper checkpoint: it lacks {error}.") from error
-
-    @cached_property
-    def rough(self) -> "WhisperEncoder":
-        """The same in int8, where that is quicker. It changes some predictions, so no score rests on it."""
-        if not gains_from_int8(self.device) or self.settings["weights"] != _TRIED_IN_INT8:
-            return self
-        rough = copy.copy(self)
-        weights = read_weights(
-            self.settings["encoder"], lambda key: encoder_key(key, range(len(self.blocks)))
-        )
-        rough.blocks = [
-            Block(weights, f"layers.{number}.", block.heads, self.dtype, int8=True)
-            for number, block in enumerate(self.blocks)
-        ]
-        return rough
 
     def _build(self, weights: dict[str, Tensor], heads: int) -> None:
         self.convolutions = [

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -29,10 +28,7 @@ MOST_HELD = 8000  # of a set, wherever all its vectors are needed at once
 _MOST_UNITS = 40
 
 Audio = Iterable[tuple[int, Waveform]]  # rows and their samples
-
-
-class Encode(Protocol):
-    def __call__(self, waveforms: Audio, count: int, name: str, rough: bool = False) -> Embedding: ...
+Encode = Callable[[Audio, int, str], Embedding]  # of audio, its count, and a name
 
 
 @dataclass(frozen=True)

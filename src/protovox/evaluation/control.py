@@ -31,7 +31,7 @@ def noise_gains(trial: Trial, count: int, encode: Encode | None) -> dict[int | N
                 add_noise(samples[speech_span(samples)], SNR_DB, np.random.default_rng([real.seed, row])),
             )
 
-    vectors = torch.from_numpy(encode(noisy(), count, "the noise control", rough=True).content)
+    vectors = torch.from_numpy(encode(noisy(), count, "the noise control").content)
     allowed = [np.flatnonzero(np.isin(sources, train)) for train, _ in splits]
     cases = real.cases[sources] if real.cohort else np.arange(count)
     extra = Extra(vectors, real.labels[sources], cases, sources[None], allowed)

@@ -84,7 +84,7 @@ def embed(
     if loaded.clips is None:
         raise InputError(f"{quoted(loaded.name)} has vectors but no audio to encode. Give the audio.")
     with on_ray(ray, device):
-        (screened,) = screen([loaded], skip_bad=skip_bad, spectra=False)
+        (screened,) = screen([loaded], skip_bad=skip_bad)
         model = load_encoder(encoder and lasting_name(str(encoder)), device, layers)
         in_context = not isinstance(model, TrainedEncoder) and are_short_segments(loaded.clips)
         result = Embedded(screened, Recipe(None, None, model.layers, in_context).embedding(model, screened))

@@ -71,7 +71,7 @@ def inspect(
         label, pattern, label_map, classes, skip_bad: How to read it.
     """
     loaded = load_corpus(corpus, ReadOptions(label, pattern, label_map, classes), labelled=None)
-    (screened,) = screen([loaded], skip_bad=skip_bad)
+    (screened,) = screen([loaded], skip_bad=skip_bad, spectra=True)
     duplicates, scale, shortcuts = duplicates_of(screened), Scale.of(screened.labels, ordered, numeric), []
     if len(screened.classes) > 1 and all(screened.labels):
         speakers = screened.column("speaker")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import cast, get_args
 
@@ -67,14 +68,16 @@ def prepare(
     check_class_count(real_corpus)
     if one_set and len(sets) != 1:
         raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
-    corpora = screen([real_corpus, *sets], skip_bad=skip_bad, spectra=False)
+    corpora = screen([real_corpus, *sets], skip_bad=skip_bad)
     check_classes(corpora[0])
     embedder = Embedder(corpora, encoder, device)
     if encoder in TRAINABLE:
         embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
         check_classes(corpora[0])  # again, as half the speakers are gone
     judge = fit_judge(corpora[0], embedder, cast(Distance, distance), trained_on, seed)
-    return judge, [judge.reference.real.measure_beside(each, embedder) for each in corpora[1:]]
+    with ThreadPoolExecutor(1) as aside:  # the search for duplicates keeps only one core busy
+        aside.submit(lambda: judge.reference.real.duplicates)
+        return judge, [judge.reference.real.measure_beside(each, embedder) for each in corpora[1:]]
 
 
 def fit_judge(

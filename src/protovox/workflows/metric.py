@@ -85,7 +85,7 @@ class SpeechMetric:
     ) -> None:
         loaded = load_corpus(real, ReadOptions(label, pattern, label_map, classes))
         check_class_count(loaded)
-        (corpus,) = screen([loaded], skip_bad=skip_bad, spectra=False)
+        (corpus,) = screen([loaded], skip_bad=skip_bad)
         check_classes(corpus)
         self._label_map, self._picks, self._skip_bad = label_map, classes is not None, skip_bad
         self._embedder = Embedder([corpus], encoder, device)

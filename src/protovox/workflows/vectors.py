@@ -39,10 +39,8 @@ class Embedder:
             return self._checked(corpus.name, corpus.embedding)
         return self.of_audio(corpus.waveforms() if audio is None else audio, len(corpus), corpus.name)
 
-    def of_audio(
-        self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str, rough: bool = False
-    ) -> Embedding:
-        return self._checked(name, embed(self.encoder, waveforms, count, name, self.keeps, rough))
+    def of_audio(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str) -> Embedding:
+        return self._checked(name, embed(self.encoder, waveforms, count, name, self.keeps))
 
     def _checked(self, name: str, embedding: Embedding) -> Embedding:
         self._first = self._first or (name, embedding)

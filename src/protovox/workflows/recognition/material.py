@@ -60,7 +60,7 @@ def read_labelled(
             f"{quoted(corpus.name)} has one class, {listed(corpus.classes)}, but telling classes apart needs "
             "two. Add a class, or choose another column with --label."
         )
-    return screen([corpus], skip_bad=skip_bad)[0]
+    return screen([corpus], skip_bad=skip_bad, spectra=True)[0]
 
 
 def counts_speakers(corpus: Corpus, asked: str) -> bool:
