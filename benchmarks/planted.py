@@ -23,6 +23,7 @@ from protovox.corpus.screen import screen
 from protovox.encoders.embed import embed
 from protovox.encoders.load import load_encoder
 from protovox.evaluation.clipset import ClipSet
+from protovox.evaluation.measuring import measure
 from protovox.grouping.prints import Fingerprints, Kept
 
 DATA = Path(os.environ.get("PROTOVOX_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -90,7 +91,7 @@ def encode(waveforms, count, name):
 
 def measured(corpus, classes):
     [corpus] = screen([corpus])
-    return ClipSet.measure(corpus, classes, lambda _, audio: encode(audio, len(corpus), corpus.name), seed=0)
+    return measure(corpus, classes, lambda _, audio: encode(audio, len(corpus), corpus.name), seed=0)
 
 
 @cache

@@ -13,8 +13,8 @@ import protovox
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
 from protovox.corpus.vectors import OnDisk
+from protovox.evaluation.measuring import measure_real, measure_set
 from protovox.grouping.voices import speakers_or_voices
-from protovox.workflows.judging import fit_judge
 from protovox.workflows.vectors import Embedder
 
 
@@ -138,10 +138,10 @@ def test_a_measured_set_holds_none_of_its_audio(table, streamed, monkeypatch):
     real, new = table("emodb", "03 08"), table("emodb", "12 14")
     (corpus,) = screen([load_corpus(real)])
     embedder = Embedder([corpus], None, "cpu")
-    judged = fit_judge(corpus, embedder, "mahalanobis", None, 0).reference.real
-    judged.measure_beside(load_corpus(new[:1]), embedder)
+    judged = measure_real(corpus, embedder, 0)
+    measure_set(load_corpus(new[:1]), embedder, judged)
     tracemalloc.start()
-    clips = judged.measure_beside(screen([load_corpus(new)])[0], embedder)
+    clips = measure_set(screen([load_corpus(new)])[0], embedder, judged)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 0.03 * 4 * 16000 * clips.fact("seconds").sum()

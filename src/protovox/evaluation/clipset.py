@@ -1,8 +1,7 @@
 """A corpus with everything that evaluation reads from its audio."""
 
 import zlib
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,13 +11,11 @@ import torch
 from torch import Tensor
 
 from protovox.audio.clip import Waveform
-from protovox.audio.fingerprint import fingerprint
-from protovox.audio.measures import TIMBRE_BANDS, timbre
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.vectors import Embedding, Rows
 from protovox.evaluation.cases import pooled
 from protovox.grouping.copies import Matches, link_duplicates, match_audio, match_vectors
-from protovox.grouping.prints import Fingerprints, Match
+from protovox.grouping.prints import Fingerprints
 from protovox.grouping.voices import speakers_or_voices
 from protovox.stats.scores import Codes, Floats, encode
 
@@ -51,40 +48,6 @@ class ClipSet:
     groups: tuple[Texts, Codes] | None = None  # speakers and duplicates, as found before a cut or a crop
     cohort: bool = False  # whether the real corpus's labels belong to its speakers
     matched: tuple[Fingerprints, Matches] | None = None  # originals that it has been matched with
-
-    @classmethod
-    def measure(
-        cls,
-        corpus: Corpus,
-        classes: list[str],
-        embed: Callable[[Corpus, Audio], Embedding],
-        seed: int,
-        originals: Fingerprints | None = None,
-    ) -> "ClipSet":
-        """One pass over the audio. A clip is measured on its way to the encoder, while others are encoded."""
-        if corpus.clips is None:
-            return cls(corpus, classes, embed(corpus, ()), None, None, seed)
-        clips, prints = corpus.clips, Fingerprints(corpus)
-        spectra = np.empty((len(corpus), 2, TIMBRE_BANDS), np.float32)
-        matches: list[tuple[int, Match]] = []
-
-        def audio() -> Iterator[tuple[int, Waveform]]:
-            for row, (samples, spectrum, found) in corpus.listen(lambda x: (x, timbre(x), fingerprint(x))):
-                spectra[row] = spectrum
-                if originals is None:
-                    prints.kept.offer(clips[row], found)
-                else:
-                    matches.append((row, originals.original_of(found)))
-                yield row, samples
-
-        embedding = embed(corpus, passing := audio())
-        deque(passing, maxlen=0)  # stored vectors leave it unread
-        matched = None if originals is None else (originals, Matches.of(matches))
-        return cls(corpus, classes, embedding, spectra, prints, seed, matched=matched)
-
-    def measure_beside(self, corpus: Corpus, embed: Callable[[Corpus, Audio], Embedding]) -> "ClipSet":
-        """A candidate set for this real corpus."""
-        return replace(self.measure(corpus, self.classes, embed, self.seed, self.prints), cohort=self.cohort)
 
     def __len__(self) -> int:
         return len(self.corpus)

@@ -22,7 +22,9 @@ _MOST_CLASSES = 40
 def with_interval(score: Estimate) -> str:
     if score.value is None:
         return f"unknown. {score.reason or ''}".strip().removesuffix(".")
-    return number(score.value) + (f" (95%: {interval(score)})" if interval(score) else "")
+    if not interval(score):
+        return f"{number(score.value)}, with no interval. {score.reason or ''}".strip().removesuffix(".")
+    return f"{number(score.value)} (95%: {interval(score)})"
 
 
 def note_lines(notes: Iterable[str]) -> list[str]:

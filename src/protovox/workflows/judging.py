@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import cast, get_args
 
-from protovox.corpus.cohort import is_cohort
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source, load_sets
 from protovox.corpus.options import ReadOptions
@@ -16,6 +14,7 @@ from protovox.encoders.load import TRAINABLE
 from protovox.errors import InputError
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.judge import Judge
+from protovox.evaluation.measuring import measure_real, measure_set
 from protovox.evaluation.protocol import check_trained_on
 from protovox.evaluation.ratings import read_ratings
 from protovox.fewshot.prototypes import Distance
@@ -77,13 +76,13 @@ def prepare(
     judge = fit_judge(corpora[0], embedder, cast(Distance, distance), trained_on, seed)
     with ThreadPoolExecutor(1) as aside:  # the search for duplicates keeps only one core busy
         aside.submit(lambda: judge.reference.real.duplicates)
-        return judge, [judge.reference.real.measure_beside(each, embedder) for each in corpora[1:]]
+        return judge, [measure_set(each, embedder, judge.reference.real) for each in corpora[1:]]
 
 
 def fit_judge(
     real: Corpus, embedder: Embedder, distance: Distance, trained_on: Sequence[str] | None, seed: int
 ) -> Judge:
-    measured = replace(ClipSet.measure(real, real.classes, embedder, seed), cohort=is_cohort(real))
+    measured = measure_real(real, embedder, seed)
     return Judge(measured, distance, None if embedder.uses_stored else embedder.of_audio, trained_on)
 
 

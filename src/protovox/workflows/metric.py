@@ -19,6 +19,7 @@ from protovox.errors import InputError
 from protovox.evaluation.distribution import frechet_of
 from protovox.evaluation.diversity import measure_diversity
 from protovox.evaluation.findings import diagnose
+from protovox.evaluation.measuring import measure_set
 from protovox.evaluation.results import Diversity, Finding, Similarity
 from protovox.evaluation.similarity import measure_similarity
 from protovox.report.terminal import paragraph
@@ -153,7 +154,7 @@ class SpeechMetric:
             spectra=False,
         )
         with _apart_from_training():
-            clips = real.measure_beside(corpus, self._embedder)
+            clips = measure_set(corpus, self._embedder, real)
             scored = judge.score(clips)
             diagnosis = diagnose(scored)
             return CheckpointScores(
