@@ -132,6 +132,7 @@ def embed_with(ray_option, corpora, tmp_path):
 def test_the_command_starts_and_stops_a_cluster_of_its_own(corpora, tmp_path):
     done = embed_with("local", corpora, tmp_path)
     assert done.returncode == 0, done.stderr
+    assert "Using Ray on this machine" in done.stderr
     assert len(pd.read_parquet(tmp_path / "five.parquet")) == 5
 
 

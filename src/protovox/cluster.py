@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from protovox.errors import InputError
+from protovox.progress import notice
 
 T = TypeVar("T")
 
@@ -79,11 +80,15 @@ def on_ray(address: str | None, device: str = "auto") -> Iterator[None]:
     try:
         import ray
     except ImportError:
-        raise InputError('--ray needs Ray. Install it with `pip install "ray>=2.40"`.') from None
+        raise InputError('--ray needs Ray. In Protovox\'s folder, run `pip install ".[ray]"`.') from None
     own = not ray.is_initialized()
     if own:
         start_local() if address == "local" else _join(address)
-    token = current.set(Cluster(use_gpus=device != "cpu"))
+    cluster = Cluster(use_gpus=device != "cpu")
+    if own:
+        where = "on this machine" if address == "local" else f"at {address}, which is sent the audio"
+        notice(f"Using Ray {where}. Cores: {cluster.cores}; GPUs: {round(cluster.gpu_slots * _GPU_SHARE)}.")
+    token = current.set(cluster)
     try:
         yield
     finally:

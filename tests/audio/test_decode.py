@@ -160,3 +160,8 @@ def test_an_overlong_clip_is_refused_from_its_header_but_its_segments_are_read(t
     monkeypatch.setattr(soundfile.SoundFile, "read", lambda *_, **__: pytest.fail("it was decoded"))
     with pytest.raises(InputError, match="limit of 30 minutes"):
         decode(Clip(tmp_path / "a.wav"))
+
+
+def test_a_spectrogram_is_not_taken_for_many_channels():
+    with pytest.raises(InputError, match="spectrogram"):
+        decode(Clip(np.ones((80, 3000)), rate=16_000))

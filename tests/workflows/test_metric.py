@@ -82,11 +82,13 @@ def test_a_generator_that_memorises_or_is_silent_is_scored(digits, metric):
     [
         (np.ones(4000), "0", None, "must be a batch"),
         (np.ones((3, 4000)), ["0", "1"], None, "as many labels"),
-        (np.ones((2, 4000)), ["0", "nine"], None, "nine"),
+        (np.ones((2, 4000)), ["0", "nine"], None, r"nine.*metric\.classes"),
+        (np.ones((2, 80, 300)), "0", None, "like a spectrogram"),
+        (np.ones((2, 25600)), "0", [100, 80], "count frames"),
         (np.ones((2, 4000)), "0", [0.5, 1.0], "whole numbers"),
-        (np.full((2, 4000), np.nan), "0", None, "non-finite"),
+        (np.full((2, 4000), np.nan), "0", None, "non-finite.*skip_bad=True"),
     ],
 )
 def test_a_bad_batch_is_explained(metric, audio, labels, lengths, message):
     with pytest.raises(protovox.InputError, match=message):
-        metric(audio, labels, rate=8000, lengths=lengths)
+        metric.update(audio, labels, rate=8000, lengths=lengths)

@@ -8,6 +8,7 @@ from protovox.audio.limits import BadAudio
 
 _SILENT = 1e-4  # of the loudest channel's power
 _CANCELLED = 0.1
+_MOST_CHANNELS = 12  # of an array; features start at 13 cepstral coefficients
 _LOUDEST_FLOAT = 64  # above this, floats hold integer sample values
 
 
@@ -15,6 +16,8 @@ def as_frames(samples: NDArray[np.generic]) -> Frames:
     """An array in memory as (frames, channels); its longer axis is time."""
     if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
         raise BadAudio(f"not samples, but an array of {samples.dtype} with shape {samples.shape}")
+    if samples.ndim == 2 and min(samples.shape) > _MOST_CHANNELS:
+        raise BadAudio(f"its shape {samples.shape} is a spectrogram's; give a waveform, mixed to mono")
     frames = samples.astype(np.float32)
     if samples.dtype.kind in "iu" and samples.dtype.itemsize <= 2:
         frames = frames / 2 ** (8 * samples.dtype.itemsize - 1) - np.float32(samples.dtype.kind == "u")

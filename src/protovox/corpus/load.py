@@ -146,8 +146,12 @@ def _corpus(name: str, listing: Listing) -> Corpus:
 
 def _clips(listing: Listing) -> tuple[Clip, ...] | None:
     paths = listing.columns["path"]
-    if listing.arrays is None and listing.embedding is not None and not all(map(os.path.isfile, paths)):
-        return None
+    if listing.arrays is None and listing.embedding is not None:
+        missing = next((path for path in paths if not os.path.isfile(path)), None)  # noqa: PTH113 (faster)
+        if missing and listing.embedding.settings:
+            listing.notes.append(f"Only the vectors are used, as there is no audio at {quoted(missing)}.")
+        if missing is not None:
+            return None
     starts, ends = (
         [None if math.isnan(time) else time for time in listing.columns.get(name, [math.nan] * len(paths))]
         for name in ("start", "end")

@@ -31,6 +31,7 @@ class Choice:
     details: Texts
     kept: Plausibility  # of the kept clips, chosen afresh without each fold's tested speakers
     gain_of_all: Estimate
+    heard: bool  # both corpora had their audio
 
 
 def choose(judge: Judge, clips: ClipSet) -> Choice:
@@ -51,9 +52,9 @@ def choose(judge: Judge, clips: ClipSet) -> Choice:
             advance(1)
     no_control = dict.fromkeys(trial.sizes, Estimate(None, reason="`evaluate` runs the control."))
     kept = measure_plausibility(trial, replace(extra, allowed=allowed), no_control)[0]
-    return Choice(
-        reasons.astype(object), details.astype(object), kept, trial.gain(extra, None).estimate(limit=1)
-    )
+    heard = clips.corpus.clips is not None and scored.real.corpus.clips is not None
+    gain_of_all = trial.gain(extra, None).estimate(limit=1)
+    return Choice(reasons.astype(object), details.astype(object), kept, gain_of_all, heard)
 
 
 Fault = tuple[np.ndarray, str, Texts | str]  # which clips, the reason, and its detail

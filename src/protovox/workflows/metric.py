@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from protovox.corpus.arrays import as_numbers
-from protovox.corpus.columns import as_text
-from protovox.corpus.labels import renamed
+from protovox.corpus.batches import batch_columns
+from protovox.corpus.labels import match_names, renamed
 from protovox.corpus.load import Source, load_corpus, load_sets
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
@@ -24,7 +23,7 @@ from protovox.evaluation.results import Diversity, Finding, Similarity
 from protovox.evaluation.similarity import measure_similarity
 from protovox.report.terminal import paragraph
 from protovox.report.wording import number
-from protovox.storage.text import counted
+from protovox.storage.text import counted, listed
 from protovox.workflows.judging import check_class_count, check_classes, fit_judge
 from protovox.workflows.vectors import Embedder
 
@@ -97,9 +96,8 @@ class SpeechMetric:
             )
         with _apart_from_training():
             self._judge = fit_judge(corpus, self._embedder, "mahalanobis", None, seed)
-            self._embedder.of_audio(
-                (), 0, "nothing"
-            )  # a missing or wrong encoder shows now, not mid-training
+            # A missing or wrong encoder shows now, not mid-training.
+            self._embedder.of_audio((), 0, "nothing")
         self._embedder.keeps = False  # a checkpoint's clips never come again
         self._kept: dict[str, list[Any]] = {}
 
@@ -116,7 +114,7 @@ class SpeechMetric:
         self, audio: Any, labels: Any, *, rate: int, lengths: Any = None, speakers: Any = None
     ) -> CheckpointScores:
         """Score these clips alone. The arguments are those of `update`."""
-        return self._score(_columns(audio, labels, rate, lengths, speakers))
+        return self._score(self._checked(batch_columns(audio, labels, rate, lengths, speakers)))
 
     def update(
         self, audio: Any, labels: Any, *, rate: int, lengths: Any = None, speakers: Any = None
@@ -130,7 +128,7 @@ class SpeechMetric:
             lengths: Each clip's samples, if the batch is padded.
             speakers: The voice that each clip should have, if the generator is told one.
         """
-        for name, values in _columns(audio, labels, rate, lengths, speakers).items():
+        for name, values in self._checked(batch_columns(audio, labels, rate, lengths, speakers)).items():
             self._kept.setdefault(name, []).extend(values)
 
     def compute(self) -> CheckpointScores:
@@ -144,15 +142,28 @@ class SpeechMetric:
         """Forget the batches given so far."""
         self._kept = {}
 
+    def _checked(self, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """With the real corpus's labels. A fault shows at the batch that has it, not at `compute`."""
+        labels = renamed(columns["label"], self._label_map)
+        unknown = sorted(set(labels) - set(match_names(labels, self.classes)))
+        if unknown and not self._picks:
+            raise InputError(
+                f"The batch has labels that the real corpus lacks: {listed(unknown)}. Its classes are "
+                f"{listed(self.classes, 40)}. Give names, such as metric.classes[position], or a label_map."
+            )
+        broken = sum(not np.isfinite(clip).all() for clip in columns["audio"] if clip.dtype.kind == "f")
+        if broken and not self._skip_bad:
+            raise InputError(
+                f"The batch has non-finite samples (NaN or infinity) in {counted(broken, 'clip')}. To leave "
+                "such clips out, make the metric with skip_bad=True."
+            )
+        return columns | {"label": labels}
+
     def _score(self, columns: dict[str, list[Any]]) -> CheckpointScores:
         judge, real = self._judge, self._judge.reference.real
-        columns = columns | {"label": renamed(columns["label"], self._label_map)}
         options = ReadOptions(classes=real.classes if self._picks else None)
-        (corpus,) = screen(
-            load_sets(real.corpus, {"checkpoint": columns}, options)[1],
-            skip_bad=self._skip_bad,
-            spectra=False,
-        )
+        _, sets = load_sets(real.corpus, {"checkpoint": columns}, options)
+        (corpus,) = screen(sets, skip_bad=self._skip_bad)
         with _apart_from_training():
             clips = measure_set(corpus, self._embedder, real)
             scored = judge.score(clips)
@@ -173,34 +184,3 @@ def _apart_from_training() -> Iterator[None]:
     """The loop's mixed precision and default device must not reach the scores."""
     with torch.autocast("cpu", enabled=False), torch.device("cpu"), torch.no_grad():
         yield
-
-
-def _columns(audio: Any, labels: Any, rate: int, lengths: Any, speakers: Any) -> dict[str, list[Any]]:
-    clips = [as_numbers(clip) for clip in audio]
-    if not clips or not all(clip.ndim for clip in clips):
-        raise InputError("The audio must be a batch: a list of waveforms, or an array of (clips, samples).")
-
-    def each(values: Any, name: str) -> list[Any]:
-        cells = np.atleast_1d(as_numbers(values)).tolist()
-        if np.ndim(cells) != 1 or (len(cells) != len(clips) and np.ndim(as_numbers(values))):
-            raise InputError(
-                f"There are {counted(len(clips), 'clip')}, so give as many {name}, or one for all."
-            )
-        return cells if len(cells) == len(clips) else cells * len(clips)
-
-    clips = [clip.squeeze() if clip.size > 1 else clip for clip in clips]
-    if lengths is not None:
-        ends = each(lengths, "lengths")
-        if not all(
-            isinstance(end, int) and 0 < end <= clip.shape[-1] for clip, end in zip(clips, ends, strict=True)
-        ):
-            raise InputError(
-                "The lengths must be whole numbers of samples, from 1 to the batch's own length."
-            )
-        clips = [clip[..., :end] for clip, end in zip(clips, ends, strict=True)]
-    return {
-        "audio": [clip.copy() for clip in clips],
-        "rate": [rate] * len(clips),
-        "label": list(map(as_text, each(labels, "labels"))),
-        "speaker": each("" if speakers is None else speakers, "speakers"),
-    }

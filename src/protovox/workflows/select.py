@@ -42,16 +42,15 @@ class Selection:
 
     def save(self, out: StrPath) -> None:
         """Write the kept clips as a manifest and, for `kept.csv`, the rest as `kept.dropped.csv`."""
-        kept, dropped = _files(out)
+        kept, dropped = self.files(out)
         check_outputs([kept, dropped])
         write_manifest(self.dropped, dropped)
-        write_manifest(
-            self.corpus.take(self.kept.index.to_numpy()), kept
-        )  # last, so that it implies the other
+        # Last, so that it implies the other.
+        write_manifest(self.corpus.take(self.kept.index.to_numpy()), kept)
 
-
-def _files(out: StrPath) -> tuple[Path, Path]:
-    return with_companion(out, "dropped")
+    @staticmethod
+    def files(out: StrPath) -> tuple[Path, Path]:
+        return with_companion(out, "dropped")
 
 
 def select(
@@ -72,7 +71,7 @@ def select(
 ) -> Selection:
     """Drop a set's copies, duplicates, damaged clips and wrong labels. The arguments are `evaluate`'s."""
     if out is not None:
-        check_outputs(_files(out), inputs=inputs_of(real, candidate))
+        check_outputs(Selection.files(out), inputs=inputs_of(real, candidate))
     with on_ray(ray, device):
         judge, sets = prepare(
             real,
