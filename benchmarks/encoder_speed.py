@@ -65,7 +65,7 @@ def seconds(encoder, audio):
     return time.perf_counter() - start
 
 
-def speed(rounds=7):
+def speed(rounds=15):
     print(
         "| Clips | Times real time | GFLOP/s | Ceiling | Share | int8, times as fast |\n" + "|---" * 6 + "|"
     )

@@ -81,6 +81,7 @@ def test_a_sharded_checkpoint_folder_loads_and_its_weights_key_the_cache(clips, 
 
 def test_the_fastest_precision_gives_the_fp32_vector(encoder, clips):
     exact = WhisperEncoder("openai/whisper-base", CPU, dtype=torch.float32)
+    clips = [*clips, *clips[:2], np.resize(clips[0], 20 * 16000 + 777)]  # like lengths, and a long window
     assert cosine(pool(encoder, clips), pool(exact, clips)).min() > 0.9999
 
 

@@ -55,7 +55,7 @@ def _on_cluster(encoder: FrameEncoder, ray: cluster.Cluster) -> Crew:
     gpus, settings = ray.gpu_slots, encoder.settings
     design = lasting_name(settings["encoder"]), "cuda" if gpus else "cpu", encoder.layers, settings["weights"]
     submit = partial(ray.submit, _work_there, design, on_gpu=bool(gpus))
-    return Crew(submit, gpus or ray.cores, _GPU_BATCH_SAMPLES if gpus else 2 * BATCH_SAMPLES)
+    return Crew(submit, gpus or ray.cores, _GPU_BATCH_SAMPLES if gpus else BATCH_SAMPLES)
 
 
 def _work_there(design: tuple[Any, ...], work: Callable[..., Values], *inputs: object) -> Values:

@@ -1,5 +1,8 @@
 """A transformer's products, in the forms that are quickest on a CPU."""
 
+from functools import lru_cache
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -31,19 +34,43 @@ class Dense:
 
 def attend(qkv: Tensor, lengths: list[int]) -> Tensor:
     """Attention within each window. Shapes: (frames, 3, heads, size) -> (frames, heads * size)."""
-    parts, start = [], 0
-    for length in lengths:
-        rows = length + -length % _KEY_STEP
-        if _frozen_on_cpu(qkv) and rows <= _LONGEST_PLAIN:
-            padded = qkv.new_empty(*qkv.shape[1:3], rows, qkv.shape[3])
-            padded[:, :, :length], padded[:, :, length:] = qkv[start : start + length].permute(1, 2, 0, 3), 0
-            queries, keys, values = padded
-            scores = torch.bmm(queries.mul_(qkv.shape[3] ** -0.5), keys.mT)
-            scores[..., length:] = -torch.inf
-            mixed = torch.bmm(scores.softmax(-1), values)[:, :length]
+    frames, _, heads, size = qkv.shape
+    if not _frozen_on_cpu(qkv):
+        windows = (window[None].permute(2, 0, 3, 1, 4) for window in qkv.split(lengths))
+        parts = [functional.scaled_dot_product_attention(*window)[0].transpose(0, 1) for window in windows]
+        return torch.cat(parts).flatten(1)
+    there, back, groups = _layout(tuple(lengths), heads)
+    padded = qkv.view(-1, size).index_select(0, there).view(3, -1, size)
+    for span, rows, mask in groups:
+        queries, keys, values = padded[:, span].unflatten(1, (-1, rows))
+        if rows <= _LONGEST_PLAIN:
+            scores = torch.baddbmm(mask, queries, keys.mT, alpha=size**-0.5)
+            torch.bmm(scores.float().softmax(-1).bfloat16(), values, out=queries)  # quicker than in bf16
         else:
-            window = qkv[None, start : start + length].permute(2, 0, 3, 1, 4)
-            mixed = functional.scaled_dot_product_attention(*window)[0]
-        parts.append(mixed.transpose(0, 1))
-        start += length
-    return torch.cat(parts).flatten(1)
+            mixed = functional.scaled_dot_product_attention(
+                queries[None], keys[None], values[None], mask[None]
+            )
+            queries.copy_(mixed[0])
+    return padded[0].index_select(0, back).view(frames, -1)
+
+
+@lru_cache(32)
+def _layout(lengths: tuple[int, ...], heads: int) -> tuple[Tensor, Tensor, list[tuple[slice, int, Tensor]]]:
+    """Windows padded to a multiple of `_KEY_STEP` rows, and those of one size side by side, head by head.
+
+    Returns where each padded row comes from, where each frame's heads went, and each size's rows and mask.
+    """
+    counts = np.array(lengths)
+    starts, sizes = counts.cumsum() - counts, counts + -counts % _KEY_STEP
+    there, back, groups, first = [], np.empty((counts.sum(), heads), np.int64), [], 0
+    for rows in np.unique(sizes).tolist():
+        members = sizes == rows
+        steps, ends = np.arange(rows), counts[members, None]
+        frames, real = starts[members, None] + np.minimum(steps, ends - 1), steps < ends
+        there.append((3 * heads * frames[:, None] + np.arange(heads)[:, None]).ravel())
+        places = first + np.arange(len(there[-1])).reshape(-1, heads, rows)
+        back[frames[real]] = places.transpose(0, 2, 1)[real]
+        mask = np.where(real[:, None], 0, -np.inf).repeat(heads, axis=0)
+        groups.append((slice(first, first := first + places.size), rows, torch.from_numpy(mask).bfloat16()))
+    sources = np.concatenate(there) + heads * np.arange(3)[:, None]
+    return torch.from_numpy(sources.ravel()), torch.from_numpy(back.ravel()), groups

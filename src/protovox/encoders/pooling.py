@@ -1,6 +1,7 @@
 """A clip's audio to one vector for each layer."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,8 +15,8 @@ from protovox.encoders.base import FrameEncoder, Frames
 from protovox.errors import InputError
 
 RECIPE = "trim 35 dB, level 0.05, mean and deviation"  # part of the cache key: change it with this file
-BATCH_SAMPLES = 10 * RATE  # about what keeps a batch's activations in a core's cache
-_MOST_SAMPLES = {"cpu": 4 * BATCH_SAMPLES, "cuda": 24 * BATCH_SAMPLES}  # in one call of an encoder
+BATCH_SAMPLES = 24 * RATE  # longer batches are no faster, and leave a core idle at the end
+_MOST_SAMPLES = {"cpu": 2 * BATCH_SAMPLES, "cuda": 10 * BATCH_SAMPLES}  # in one call of an encoder
 _shrunk: WeakKeyDictionary[FrameEncoder, int] = WeakKeyDictionary()  # the same, once memory has run out
 
 
@@ -40,14 +41,16 @@ def pool(encoder: FrameEncoder, clips: Sequence[Waveform]) -> NDArray[np.float32
     sums = torch.zeros(len(clips), len(encoder.layers), 2, encoder.width, dtype=torch.float64)
     counts = torch.zeros(len(clips), 1, 1, 1)
     for batch, frames in in_batches(encoder, [window for windows in parts for window in windows]):
-        owner = owners[batch].repeat_interleave(torch.tensor(frames.lengths))
-        members = functional.one_hot(owner, len(clips)).T.float()  # (clips, frames)
-        counts += members.sum(1).view_as(counts)
-        members = members.to(encoder.device)
-        for number, layer in enumerate(frames.layers):
+        lengths = torch.tensor(frames.lengths)
+        counts.index_add_(0, owners[batch], lengths.view(-1, 1, 1, 1).float())
+        rows = torch.arange(sum(frames.lengths), device=encoder.device)
+        starts = (lengths.cumsum(0) - lengths).to(encoder.device)
+        add_up = partial(functional.embedding_bag, rows, offsets=starts, mode="sum")  # each window's frames
+        totals = []
+        for layer in frames.layers:
             normal = functional.layer_norm(layer, layer.shape[1:])
-            sums[:, number, 0] += (members @ normal).cpu()
-            sums[:, number, 1] += (members @ normal.square_()).cpu()
+            totals += [add_up(normal), add_up(normal.square_())]
+        sums.index_add_(0, owners[batch], torch.stack(totals, 1).cpu().double().view(-1, *sums.shape[1:]))
     mean, square = (sums / counts).unbind(2)
     return torch.cat([mean, (square - mean**2).clamp(min=0).sqrt()], dim=2).float().numpy()
 
