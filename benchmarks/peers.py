@@ -65,6 +65,7 @@ def judging(rows, folder, peers, workers):
         (folder / name).mkdir()
         copies = [shutil.copy(path, folder / name) for path in part.path]
         part.assign(path=copies).to_csv(folder / f"{name}.csv", index=False)
+    run([peers / "fadtk", "--help"], folder)  # its first start downloads models, and then cannot score
     ours, _ = timed_command(["evaluate", "real.csv", "new.csv", "--out", "report"], folder, "cache")
     start = time.perf_counter()
     run([peers / "fadtk", "whisper-base", "real", "new", "--workers", workers], folder)

@@ -1,4 +1,4 @@
-"""A transformer's products, in the forms that are quickest on a CPU."""
+"""Matrix products and attention, in the forms that are quickest on a CPU."""
 
 from functools import lru_cache
 
@@ -9,6 +9,16 @@ from torch.nn import functional
 
 _KEY_STEP = 16  # the CPU kernels are compiled for each shape, so few shapes are used
 _LONGEST_PLAIN = 800  # frames, beyond which a window's scores no longer fit a CPU's cache
+_LARGE_PRODUCT = 3e8  # multiplications, which repay compiling a kernel
+
+
+def row_products(first: Tensor, second: Tensor) -> Tensor:
+    """`first @ second.mT`. Large ones go to oneDNN, as torch's default, MKL, runs at half speed on AMD."""
+    plain = all(x.ndim == 2 and x.is_cpu and not x.requires_grad for x in (first, second))
+    large = first.dtype == torch.float32 and first.numel() * len(second) > _LARGE_PRODUCT
+    if plain and large and torch.backends.mkl.is_available():
+        return torch.ops.mkldnn._linear_pointwise(first, second.contiguous(), None, "none", [], "")
+    return first @ second.mT
 
 
 def _frozen_on_cpu(weight: Tensor) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from protovox.encoders.dense import row_products
 from protovox.fewshot.prototypes import Prototypes
 from protovox.stats.scores import Codes, Floats
 
@@ -15,7 +16,7 @@ _BLOCK = 2048
 def pairwise(first: Tensor, second: Tensor) -> Tensor:
     """Shapes: (n, d), (m, d) -> (n, m)."""
     lengths = torch.linalg.vector_norm(second, dim=1).square_()
-    squares = torch.addmm(lengths, first, second.T, alpha=-2)
+    squares = row_products(first, second).mul_(-2).add_(lengths)
     return squares.add_(torch.linalg.vector_norm(first, dim=1, keepdim=True).square_()).clamp_(min=0).sqrt_()
 
 

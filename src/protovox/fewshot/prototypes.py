@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from protovox.encoders.dense import row_products
+
 Distance = Literal["mahalanobis", "euclidean"]
 
 
@@ -73,11 +75,11 @@ def solve_covariance(residuals: Tensor, targets: Tensor, shrinkage: float = 1.0)
     return torch.cholesky_solve(targets.mT, factor).mT * clips
 
 
-def _lower_gram(rows: Tensor, block: int = 192) -> Tensor:
+def _lower_gram(rows: Tensor, block: int = 256) -> Tensor:
     """The lower triangle of `rows @ rows.T`, which is all that Cholesky reads, at about half the cost."""
-    size = rows.shape[-2]
+    rows, size = rows.contiguous(), rows.shape[-2]
     gram = rows.new_zeros(*rows.shape[:-1], size)
     for start in range(0, size, block):
         stop = start + block
-        gram[..., start:stop, :stop] = rows[..., start:stop, :] @ rows[..., :stop, :].mT
+        gram[..., start:stop, :stop] = row_products(rows[..., start:stop, :], rows[..., :stop, :])
     return gram

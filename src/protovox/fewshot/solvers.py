@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from protovox.corpus.vectors import Rows
+from protovox.encoders.dense import row_products
 from protovox.fewshot.discriminant import Discriminant, Distance, logits_from_products
 from protovox.fewshot.episodes import Episodes
 from protovox.fewshot.examples import Examples
@@ -39,7 +40,7 @@ class PrototypeSolver:
             stacked = torch.cat(
                 [examples.vectors - examples.vectors.mean(0), examples.variation.flatten(0, 1)]
             )
-            self.products = stacked @ stacked.T
+            self.products = row_products(stacked, stacked)
 
     def __call__(self, episodes: Episodes, distance: Distance = "mahalanobis") -> Rows:
         support = episodes.support[0].size * (1 + self.variants)

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+
+from protovox.encoders.dense import attend, row_products
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_large_products_keep_full_precision(transposed):
+    rows = np.random.default_rng(0).standard_normal((900, 900), np.float32)
+    rows = rows.T if transposed else rows
+    found = row_products(torch.from_numpy(rows[7:500]), torch.from_numpy(rows))
+    np.testing.assert_allclose(found, rows[7:500].astype(float) @ rows.T, rtol=1e-5, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_packed_windows_attend_only_within_themselves(seed):
+    rng = np.random.default_rng(seed)
+    lengths = rng.permutation([1, 16, 17, 17, 801, *rng.integers(1, 60, 8)]).tolist()
+    qkv = torch.from_numpy(rng.standard_normal((sum(lengths), 3, 2, 64))).bfloat16()
+    alone = [scaled_dot_product_attention(*each.double().permute(1, 2, 0, 3)) for each in qkv.split(lengths)]
+    expected = torch.cat(alone, dim=1).transpose(0, 1).flatten(1)
+    np.testing.assert_allclose(attend(qkv, lengths).double(), expected, atol=0.04)
