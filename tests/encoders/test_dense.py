@@ -3,7 +3,8 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from protovox.encoders.dense import attend, row_products
+from protovox.encoders.attention import Windows
+from protovox.encoders.dense import row_products
 
 
 @pytest.mark.parametrize("transposed", [False, True])
@@ -21,4 +22,4 @@ def test_packed_windows_attend_only_within_themselves(seed):
     qkv = torch.from_numpy(rng.standard_normal((sum(lengths), 3, 2, 64))).bfloat16()
     alone = [scaled_dot_product_attention(*each.double().permute(1, 2, 0, 3)) for each in qkv.split(lengths)]
     expected = torch.cat(alone, dim=1).transpose(0, 1).flatten(1)
-    np.testing.assert_allclose(attend(qkv, lengths).double(), expected, atol=0.04)
+    np.testing.assert_allclose(Windows(lengths, 2).attend(qkv.flatten(1)).double(), expected, atol=0.04)

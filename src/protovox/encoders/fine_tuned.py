@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from protovox.audio.clip import Waveform
+from protovox.encoders.attention import Windows
 from protovox.encoders.base import choose_layers
 from protovox.encoders.checkpoint import read_config, read_weights
 from protovox.encoders.hardware import fastest_dtype
@@ -81,8 +82,8 @@ class FineTunedWhisper(SequenceEncoder):
         spare = _ROW_STEP - used % _ROW_STEP  # rows that attend only to each other
         x = functional.pad(states[self.lowest], (0, 0, 0, spare))
         for number in range(self.lowest, self.layers[-1]):
-            block = Block(weights, f"layers.{number}.", self.heads, fastest_dtype(x.device))
-            x = block(x, [*clips.lengths, spare])
+            block = Block(weights, f"layers.{number}.", fastest_dtype(x.device))
+            x = block(x, Windows([*clips.lengths, spare], self.heads))
             states[number + 1] = x[:used]
         moments = []
         for layer in self.layers:

@@ -37,10 +37,11 @@ def spectrogram_levels(samples: Waveform, size: int, mel: bool = False) -> Level
     """The whole clip as a square, from `RANGE_DB` below its loudest point (0) up to that point (255)."""
     speech = (samples - samples.mean()) / np.float32(max(np.abs(samples).max(), 1e-12))
     power = power_spectrogram(speech, 512, int(np.clip(len(speech) // size, 16, 128)))
-    # In torch: numpy's threads would go on spinning while torch's wait for a core.
-    power = (
-        (torch.from_numpy(power) @ torch.from_numpy(mel_filters(size, 512))).numpy() if mel else power[:, 1:]
-    )
+    if mel:  # in torch, as numpy's threads would go on spinning while torch's wait for a core
+        with torch.autocast("cpu", enabled=False):
+            power = (torch.from_numpy(power) @ torch.from_numpy(mel_filters(size, 512))).numpy()
+    else:
+        power = power[:, 1:]
     decibels = 10 * np.log10(power.T / max(power.max(), 1e-12) + 1e-12)
     image = torch.from_numpy((1 + decibels / RANGE_DB).clip(0, 1))[None, None]
     image = functional.interpolate(image, (size, size), mode="bilinear", antialias=True)

@@ -10,9 +10,10 @@ from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import mel_filters, power_spectrogram
+from protovox.encoders.attention import Windows
 from protovox.encoders.base import Frames, choose_layers
 from protovox.encoders.checkpoint import read_config, read_weights, weights_digest
-from protovox.encoders.dense import Dense, attend
+from protovox.encoders.dense import Dense
 from protovox.encoders.hardware import fastest_dtype
 from protovox.errors import InputError
 
@@ -38,22 +39,21 @@ def encoder_key(key: str, layers: range) -> str | None:
 class Block:
     """One transformer layer, with attention kept inside each window. The residual stream stays in fp32."""
 
-    def __init__(self, weights: dict[str, Tensor], prefix: str, heads: int, dtype: torch.dtype) -> None:
+    def __init__(self, weights: dict[str, Tensor], prefix: str, dtype: torch.dtype) -> None:
         def pair(name: str, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
             weight = weights[f"{prefix}{name}.weight"].to(dtype)
             return weight, weights.get(f"{prefix}{name}.bias", weight.new_zeros(len(weight))).to(dtype)
 
         matrices, biases = zip(*(pair(f"self_attn.{name}_proj", dtype) for name in "qkv"), strict=True)
-        self.heads = heads
         self.attention_norm = pair("self_attn_layer_norm", torch.float32)
         self.qkv = Dense(torch.cat(matrices), torch.cat(biases))
         self.out = Dense(*pair("self_attn.out_proj", dtype))
         self.mlp_norm = pair("final_layer_norm", torch.float32)
         self.up, self.down = Dense(*pair("fc1", dtype), gelu=True), Dense(*pair("fc2", dtype))
 
-    def __call__(self, x: Tensor, lengths: list[int]) -> Tensor:
+    def __call__(self, x: Tensor, windows: Windows) -> Tensor:
         qkv = self.qkv(functional.layer_norm(x, x.shape[1:], *self.attention_norm))
-        x = x + self.out(attend(qkv.view(len(x), 3, self.heads, -1), lengths))
+        x = x + self.out(windows.attend(qkv))
         change = self.down(self.up(functional.layer_norm(x, x.shape[1:], *self.mlp_norm)))
         return x + change if x.requires_grad else x.add_(change)
 
@@ -74,20 +74,20 @@ class WhisperEncoder:
         self.device, self.dtype = device, dtype or fastest_dtype(device)
         self.window_samples = config["max_source_positions"] * RATE // 50
         weights = read_weights(model, lambda key: encoder_key(key, range(-1, self.layers[-1])))
-        heads = config["encoder_attention_heads"]
+        self.heads = config["encoder_attention_heads"]
         self.settings = {
             "encoder": model,
-            "weights": weights_digest(weights, str(heads)),
+            "weights": weights_digest(weights, str(self.heads)),
             "layers": list(self.layers),
             "device": device.type,
             "precision": str(self.dtype).removeprefix("torch."),
         }
         try:
-            self._build({name: weight.to(device) for name, weight in weights.items()}, heads)
+            self._build({name: weight.to(device) for name, weight in weights.items()})
         except KeyError as error:
             raise InputError(f"{model} is not a whole Whisper checkpoint: it lacks {error}.") from error
 
-    def _build(self, weights: dict[str, Tensor], heads: int) -> None:
+    def _build(self, weights: dict[str, Tensor]) -> None:
         self.convolutions = [
             Dense(
                 weights[f"{name}.weight"].transpose(1, 2).flatten(1).to(self.dtype),
@@ -97,7 +97,7 @@ class WhisperEncoder:
             for name in ("conv1", "conv2")
         ]
         self.positions = weights["embed_positions.weight"].float().clone()
-        self.blocks = [Block(weights, f"layers.{n}.", heads, self.dtype) for n in range(self.layers[-1])]
+        self.blocks = [Block(weights, f"layers.{n}.", self.dtype) for n in range(self.layers[-1])]
 
     @torch.inference_mode()
     def frames(self, windows: Sequence[Waveform]) -> Frames:
@@ -107,8 +107,8 @@ class WhisperEncoder:
             x, lengths = _unfold(x, lengths, stride)
             x = convolution(x)
         used = sum(lengths)
-        packed = [*lengths, len(x) - used] if len(x) > used else lengths
-        states = [x + torch.cat([self.positions[:length] for length in packed])]
+        packed = Windows([*lengths, len(x) - used] if len(x) > used else lengths, self.heads)
+        states = [x + torch.cat([self.positions[:length] for length in packed.lengths])]
         for block in self.blocks:
             states.append(block(states[-1], packed))
         return Frames([states[layer][:used] for layer in self.layers], lengths)

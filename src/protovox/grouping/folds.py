@@ -65,7 +65,7 @@ def even_folds(groups: Codes, labels: Codes, most: int, rng: np.random.Generator
 
 def _loads(groups: Codes, values: Codes) -> csr_array:
     """Each group's share of each value. Shape: (groups, values)."""
-    loads = csr_array((np.ones(len(groups)), (groups, values)))
+    loads = coo_array((np.ones(len(groups)), (groups, values))).tocsr()  # which adds up repeats
     loads.data /= np.bincount(values)[loads.indices]
     return loads
 
