@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from protovox.audio.clip import Waveform
 from protovox.audio.measures import speech_span
 from protovox.encoders import cnn_kernels, cnn_workspace
+from protovox.encoders.hardware import reuse_memory
 from protovox.encoders.images import VIRIDIS, Levels, spectrogram_levels
 from protovox.encoders.trainable import TrainableEncoder
 
@@ -65,7 +66,9 @@ class SpectrogramCnn(TrainableEncoder):
     def forward(self, features: Tensor) -> Tensor:
         levels = features[:, : self.size**2].view(-1, self.size, self.size)
         if not self.training:  # a few images at a time stay in the processor's cache
-            return torch.cat([self.layer_by_layer(part) for part in levels.split(2**18 // self.size**2)])
+            reuse_memory()
+            pixels = 2**16 if features.is_cpu else 2**18
+            return torch.cat([self.layer_by_layer(part) for part in levels.split(pixels // self.size**2)])
         if features.device.type != "cpu":
             return self.layer_by_layer(levels)
         dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else torch.float32

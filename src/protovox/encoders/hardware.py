@@ -9,9 +9,6 @@ import torch
 
 from protovox.errors import InputError
 
-# Once glibc has seen a block this large freed, it reuses smaller ones instead of asking the kernel anew.
-_REUSED_BYTES = 31 * 2**20
-
 
 def choose_device(name: str = "auto") -> torch.device:
     """The named device; "auto" is CUDA where there is one."""
@@ -34,6 +31,11 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def reuse_memory() -> None:
+    """Once a block this large is freed, glibc reuses smaller ones instead of asking the kernel anew."""
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
 @contextmanager
 def one_core_each(device: torch.device) -> Iterator[int]:
     """Yields how many batches to run at once. On a CPU, a batch a core beats all cores on one batch."""
@@ -41,7 +43,7 @@ def one_core_each(device: torch.device) -> Iterator[int]:
     if device.type != "cpu":
         yield 2  # one is prepared while the other runs
         return
-    torch.empty(_REUSED_BYTES, dtype=torch.uint8)
+    reuse_memory()
     torch.set_num_threads(1)
     try:
         yield min(threads, 16)
