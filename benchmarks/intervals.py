@@ -39,7 +39,7 @@ def simulate(name, world, speakers, named, rng):
     if named:
         table["speaker"] = [f"{name} {number}" for number in speaker]
     embedding = Embedding(vectors.reshape(-1, 1, DIMENSIONS).astype(np.float32))
-    return ClipSet.measure(Corpus(name, table, None, embedding), CLASSES, embedding, seed=0)
+    return ClipSet(Corpus(name, table, None, embedding), CLASSES, embedding, None, None, seed=0)
 
 
 def study(world, speakers, named, rng):

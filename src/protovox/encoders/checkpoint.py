@@ -3,12 +3,11 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub.constants import HF_HUB_CACHE
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
 
 from protovox.errors import InputError
@@ -56,15 +55,6 @@ def _read_json(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is damaged ({error}). Delete it and fetch the model again.") from error
 
 
-def _cached(model: str, name: str) -> Path | None:
-    """By the cache's documented layout, since the hub's own lookup imports a whole HTTP client."""
-    folder = Path(HF_HUB_CACHE, "--".join(["models", *model.split("/")]))
-    with suppress(OSError, ValueError):
-        file = folder / "snapshots" / (folder / "refs" / "main").read_text().strip() / name
-        return file if file.is_file() else None
-    return None
-
-
 def _fetch(model: str, *names: str) -> Path:
     """The first of the files that the model has. The network is used only if none is on disk."""
     folder = Path(model).expanduser()
@@ -76,14 +66,10 @@ def _fetch(model: str, *names: str) -> Path:
             f"The model folder {model} has no {names[0]}. Save the model there with `save_pretrained`; "
             "weights must be safetensors, as pickled ones (.bin, .pt) are never loaded."
         )
-    for name in names:
-        if cached := _cached(model, name):
-            return cached
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import validate_repo_id
-
     try:
-        validate_repo_id(model)
+        for name in names:
+            if isinstance(cached := try_to_load_from_cache(model, name), str):
+                return Path(cached)
     except ValueError as error:
         raise InputError(f'"{model}" is neither a folder nor a name such as openai/whisper-base.') from error
     notice(f"{names[0]} of {model} is not on this machine yet; fetching it.")
