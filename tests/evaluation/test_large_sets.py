@@ -68,7 +68,7 @@ def test_a_sampled_set_says_so_and_still_lists_every_clip_and_copy(simulate, str
 
 
 def test_voices_beyond_the_held_clips_join_their_own_group(simulate, monkeypatch):
-    monkeypatch.setattr("protovox.grouping.voices._MOST_HELD", 300)
+    monkeypatch.setattr("protovox.grouping.voices.MOST_HELD", 300)
     corpus = load_corpus(simulate("wxyz", takes=100))
     truth = corpus.column("speaker")
     for given in (np.full(len(truth), "", dtype=object), np.where(np.arange(len(truth)) % 7, "", truth)):

@@ -6,11 +6,12 @@ import soundfile
 from scipy import signal
 
 from protovox.corpus.load import load_corpus
-from protovox.grouping.copies import duplicate_groups, fingerprints, match_audio
+from protovox.grouping.copies import duplicate_groups, match_audio
+from protovox.grouping.prints import Fingerprints
 
 
 def prints_of(waveforms):
-    return fingerprints(load_corpus({"audio": list(waveforms), "rate": 16000}, labelled=False))
+    return Fingerprints(load_corpus({"audio": list(waveforms), "rate": 16000}, labelled=False))
 
 
 def through(samples, **codec):

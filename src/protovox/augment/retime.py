@@ -22,9 +22,7 @@ def retime(samples: Waveform, before: Sequence[int], after: Sequence[int]) -> Wa
     starts = np.interp(np.arange(frames) * _HOP, after, before).round().astype(int) + _SLACK
     result, window = np.zeros((frames + 1) * _HOP, dtype=np.float32), hann(2 * _HOP)
     energy = np.append(0, np.cumsum(padded**2, dtype=np.float64))
-    scale = np.sqrt(
-        energy[2 * _HOP :] - energy[: -2 * _HOP] + 1e-12
-    )  # of the frame that starts at each sample
+    scale = np.sqrt(energy[2 * _HOP :] - energy[: -2 * _HOP] + 1e-12)  # of the frame at each sample
     taken = starts[0]
     for frame, start in enumerate(starts.tolist()):
         if frame:

@@ -39,7 +39,6 @@ from protovox.cli.options import (
 )
 from protovox.cluster import on_ray
 from protovox.errors import InputError
-from protovox.storage.atomic import with_companion
 from protovox.storage.text import printable
 
 
@@ -195,8 +194,8 @@ def predict(
         skip_bad=skip_bad,
     )
     print(result.summary(most_rows=None) if out is None else f"{result}\n\nPredictions: {printable(out)}")
-    if out is not None and hasattr(result, "speakers"):
-        print(f"Each speaker's answer: {printable(with_companion(out, 'speakers')[1])}")
+    if out is not None and hasattr(result, "files"):
+        print(f"Each speaker's answer: {printable(result.files(out)[1])}")
 
 
 def verify(

@@ -54,9 +54,7 @@ def find_shortcuts(
     scores = np.stack(
         [scale.agreement(_held_out(each, versions, folds), versions) for each in features.values()]
     )
-    scores = scores.clip(
-        0 if scale.is_graded else 0.5
-    )  # a useless feature's held-out score can lie far lower
+    scores = scores.clip(0 if scale.is_graded else 0.5)  # a useless feature can score far below chance
     chances = p_value(scores[:, 0], scores[:, 1:].max(axis=0))
     least = max(_STRONG_CORRELATION if scale.is_graded else _STRONG_AUC, (model or 0) - _RIVAL_WITHIN)
     found = [

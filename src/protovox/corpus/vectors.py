@@ -15,6 +15,7 @@ Vectors = NDArray[np.float32]  # (clips, dimensions)
 Values = NDArray[np.float32]  # (clips, layers, width)
 
 HELD_BYTES = 2**27  # of one corpus's vectors; more stay on disk
+MOST_HELD = 8000  # clips of a set, wherever all their vectors are needed at once
 BLOCK = 1024  # clips that are read and worked on at once
 
 

@@ -81,9 +81,10 @@ class FineTunedWhisper(SequenceEncoder):
         weights, used = dict(zip(self.names, self.weights, strict=True)), len(clips.rows)
         spare = _ROW_STEP - used % _ROW_STEP  # rows that attend only to each other
         x = functional.pad(states[self.lowest], (0, 0, 0, spare))
+        windows = Windows([*clips.lengths, spare], self.heads)
         for number in range(self.lowest, self.layers[-1]):
             block = Block(weights, f"layers.{number}.", fastest_dtype(x.device))
-            x = block(x, Windows([*clips.lengths, spare], self.heads))
+            x = block(x, windows)
             states[number + 1] = x[:used]
         moments = []
         for layer in self.layers:

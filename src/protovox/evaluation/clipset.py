@@ -12,7 +12,7 @@ from torch import Tensor
 
 from protovox.audio.clip import Waveform
 from protovox.corpus.corpus import Corpus, Texts
-from protovox.corpus.vectors import Embedding, Rows
+from protovox.corpus.vectors import MOST_HELD, Embedding, Rows
 from protovox.evaluation.cases import pooled
 from protovox.grouping.copies import Matches, link_duplicates, match_audio, match_vectors
 from protovox.grouping.prints import Fingerprints
@@ -21,7 +21,6 @@ from protovox.stats.scores import Codes, Floats, encode
 
 LEAST_SPEAKERS = 3  # with fewer, nothing can be said about speakers in general
 MOST_CLIPS = 2000  # of a set, wherever the cost grows faster than the set
-MOST_HELD = 8000  # of a set, wherever all its vectors are needed at once
 _MOST_UNITS = 40
 
 Audio = Iterable[tuple[int, Waveform]]  # rows and their samples

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from protovox.evaluation.clipset import MOST_HELD, ClipSet, positions
+from protovox.corpus.vectors import MOST_HELD
+from protovox.evaluation.clipset import ClipSet, positions
 from protovox.evaluation.known_voices import Heard, KnownVoices
 from protovox.grouping.copies import Matches
 from protovox.stats.scores import Codes, encode, mean_by

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.vectors import Embedding, Rows, Vectors
+from protovox.corpus.vectors import MOST_HELD, Embedding, Rows, Vectors
 from protovox.grouping.folds import components
 from protovox.grouping.neighbours import most_alike
 from protovox.grouping.prints import Fingerprints, Match
 from protovox.stats.scores import Codes, Floats
 
 _SKETCH = 128  # dimensions, which keep a distance to within a tenth or so
-_MOST_CENTRED = 8000
 
 
 @dataclass(frozen=True)
@@ -40,10 +39,6 @@ class Matches:
         return Matches(self.rows[rows], self.correlation[rows], self.strength[rows])
 
 
-def fingerprints(corpus: Corpus) -> Fingerprints:
-    return Fingerprints(corpus)
-
-
 def match_audio(clips: Fingerprints, originals: Fingerprints) -> Matches:
     """Match each clip against the originals; given the same ones twice, against the others among them."""
     if clips is originals:
@@ -53,7 +48,7 @@ def match_audio(clips: Fingerprints, originals: Fingerprints) -> Matches:
 
 def match_vectors(clips: Embedding, originals: Embedding) -> Matches:
     """Without audio only unaltered copies show: vectors all but equal, as seen from the corpus mean."""
-    centre = originals.take(np.arange(0, len(originals), -(-len(originals) // _MOST_CENTRED))).content.mean(0)
+    centre = originals.take(np.arange(0, len(originals), -(-len(originals) // MOST_HELD))).content.mean(0)
     size = len(centre)
     axes = np.linalg.qr(np.random.default_rng(0).standard_normal((size, min(size, _SKETCH)), np.float32))[0]
 

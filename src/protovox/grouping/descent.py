@@ -1,27 +1,23 @@
 """Which candidates came from real clips that must have no part in them."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
 from protovox.corpus.corpus import Corpus
-from protovox.grouping.copies import fingerprints, match_audio
+from protovox.grouping.copies import match_audio
+from protovox.grouping.prints import Fingerprints
 
 
 class Ancestors:
     """Real clips, which are fingerprinted once for all sets."""
 
     def __init__(self, real: Corpus) -> None:
-        self._real, self._prints = real, fingerprints(real)
-
-    @cached_property
-    def speakers(self) -> list[str]:
-        return sorted(set(self._real.column("speaker")) - {""})
+        self._real, self._prints = real, Fingerprints(real)
+        self.speakers = real.distinct("speaker")
 
     def gave(self, clips: Corpus) -> NDArray[np.bool_]:
         """Whether each clip is by one of their speakers, names one of their files, or copies their audio."""
-        came = match_audio(fingerprints(clips), self._prints).originals >= 0
+        came = match_audio(Fingerprints(clips), self._prints).originals >= 0
         speakers, paths = set(self.speakers), set(self._real.column("path"))
         for column, known in (
             ("speaker", speakers),

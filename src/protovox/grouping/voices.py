@@ -6,11 +6,10 @@ import numpy as np
 
 from protovox.audio.measures import TIMBRE_BANDS, timbre
 from protovox.corpus.corpus import Corpus, Texts
-from protovox.corpus.vectors import Embedding, Rows
+from protovox.corpus.vectors import MOST_HELD, Embedding, Rows
 from protovox.stats.scores import Codes, Floats, encode, mean_by
 
 _MOST_CLIPS = 1200  # are clustered; the rest join the nearest group
-_MOST_HELD = 8000  # set the scaling and the named voices
 _MOST_VOICES = 24
 _LEAST_CLIPS_A_VOICE = 8
 _NEIGHBOURS = 10
@@ -66,7 +65,7 @@ def speakers_or_voices(
 
 
 def _at_most(rows: Rows, rng: np.random.Generator) -> Rows:
-    return rows if len(rows) <= _MOST_HELD else np.sort(rng.choice(rows, _MOST_HELD, replace=False))
+    return rows if len(rows) <= MOST_HELD else np.sort(rng.choice(rows, MOST_HELD, replace=False))
 
 
 def _voices(embedding: Embedding, classes: Codes, rows: Rows, points: list[Floats]) -> Texts:

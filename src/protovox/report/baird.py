@@ -103,7 +103,7 @@ def _folds(study: Study) -> dict[str, dict[str, Any]]:
     def describe(fold: Corpus) -> dict[str, Any]:
         sexes = list(dict(zip(fold.column("speaker"), fold.column("sex"), strict=True)).values())
         return {
-            "speakers": sorted(set(fold.column("speaker")) - {""}),
+            "speakers": fold.distinct("speaker"),
             "male": sexes.count("male"),
             "female": sexes.count("female"),
             "clips": {name: list(fold.labels).count(name) for name in study.sets[SOURCE].classes},

@@ -86,7 +86,8 @@ def fit(
         Kind.parse(method), Effort(seed, steps), regimen, shrinkage, augment, balance, adapt_speaker
     )
     _check_out(out, corpus)
-    loaded = read_labelled(corpus, ReadOptions(label, pattern, label_map, classes), skip_bad, only_train=True)
+    options = ReadOptions(label, pattern, label_map, classes)
+    loaded = read_labelled(corpus, options, skip_bad, only_train=True, spectra=True)  # for the shortcuts
     parts, graded = parts_by(loaded, by), bool(ordered or numeric)
     if adapt_speaker and (graded or has_one_label_a_speaker(loaded)):
         raise InputError(

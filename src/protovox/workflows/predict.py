@@ -25,7 +25,7 @@ from protovox.stats.estimate import Estimate
 from protovox.stats.scores import Floats
 from protovox.storage.atomic import StrPath, check_outputs
 from protovox.storage.text import listed
-from protovox.workflows.cohort.answers import CohortPredictions, answer, files
+from protovox.workflows.cohort.answers import CohortPredictions, answer
 from protovox.workflows.cohort.model import CohortModel
 from protovox.workflows.recognition.model import Model
 from protovox.workflows.recognition.store import load_model
@@ -101,7 +101,7 @@ def predict(
     model = load_model(model)
     _check(model, sources, none_below, adapt_speaker)
     if out is not None and isinstance(model, CohortModel):
-        check_outputs(files(out), inputs=sources)
+        check_outputs(CohortPredictions.files(out), inputs=sources)
     corpora = [load_corpus(each, ReadOptions(label, pattern, label_map), labelled=False) for each in sources]
     whole, parts = _together(corpora)
     breakdown = parts_by(whole, by)

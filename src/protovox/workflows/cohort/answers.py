@@ -40,8 +40,8 @@ class CohortPredictions:
 
     def save(self, out: StrPath) -> None:
         """Write the clips' rows and, for `x.csv`, the speakers' as `x.speakers.csv`."""
-        check_outputs(files(out))
-        for table, path in zip((self.speakers, self.table), files(out)[::-1], strict=True):
+        check_outputs(self.files(out))
+        for table, path in zip((self.speakers, self.table), self.files(out)[::-1], strict=True):
             write_table(table, path)
 
     def summary(self, most_rows: int | None = 60) -> str:
@@ -60,9 +60,9 @@ class CohortPredictions:
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
 
-
-def files(out: StrPath) -> tuple[Path, Path]:
-    return with_companion(out, "speakers")
+    @staticmethod
+    def files(out: StrPath) -> tuple[Path, Path]:
+        return with_companion(out, "speakers")
 
 
 def answer(model: CohortModel, clips: Corpus, scores: Floats, parts: Parts) -> CohortPredictions:

@@ -44,7 +44,12 @@ class Material:
 
 
 def read_labelled(
-    source: Source, options: ReadOptions, skip_bad: bool, only_train: bool, classes: int = 2
+    source: Source,
+    options: ReadOptions,
+    skip_bad: bool,
+    only_train: bool,
+    classes: int = 2,
+    spectra: bool = False,
 ) -> Corpus:
     corpus = load_corpus(source, options)
     kept_out = np.isin(corpus.column("split"), ["dev", "test"])
@@ -60,7 +65,7 @@ def read_labelled(
             f"{quoted(corpus.name)} has one class, {listed(corpus.classes)}, but telling classes apart needs "
             "two. Add a class, or choose another column with --label."
         )
-    return screen([corpus], skip_bad=skip_bad, spectra=True)[0]
+    return screen([corpus], skip_bad=skip_bad, spectra=spectra)[0]
 
 
 def counts_speakers(corpus: Corpus, asked: str) -> bool:
