@@ -10,7 +10,7 @@ import numpy as np
 
 import protovox
 from protovox.encoders.load import DEFAULT_ENCODER
-from protovox.report.baird import PAPER
+from protovox.studies.baird.report import PAPER
 
 
 def cell(estimate, sign=""):

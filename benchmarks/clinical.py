@@ -14,7 +14,7 @@ from planted import DATA, noise
 from scipy.ndimage import gaussian_filter1d
 
 import protovox
-from protovox.report.wording import interval, number
+from protovox.terminal import interval, number
 
 
 def impair(samples, severity):

@@ -15,8 +15,8 @@ import torch
 from torch import nn
 
 from protovox.corpus.load import load_corpus
-from protovox.encoders.cnn import SmallSpectrogramCnn, SpectrogramCnn
 from protovox.encoders.hardware import fastest_dtype
+from protovox.encoders.trainable.cnn import SmallSpectrogramCnn, SpectrogramCnn
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.fewshot.methods.prototypical import Prototypical
 from protovox.fewshot.training import Schedule, Trainer

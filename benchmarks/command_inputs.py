@@ -49,7 +49,7 @@ def write_segments(clips, path, rng):
 def write_stored(count, path, first_speaker, rng, speakers=200, classes=8):
     """Gaussian classes and speakers, in the shape of the default encoder's vectors."""
     from protovox.corpus.corpus import Corpus
-    from protovox.corpus.vectors import Embedding
+    from protovox.corpus.embeddings import Embeddings
     from protovox.corpus.write import write_vectors
 
     shape = len(_LAYERS), _WIDTH
@@ -58,7 +58,7 @@ def write_stored(count, path, first_speaker, rng, speakers=200, classes=8):
     values += 0.03 * np.random.default_rng(0).standard_normal((classes, *shape), np.float32)[label]
     values += 0.5 * rng.standard_normal((speakers, *shape), np.float32)[speaker]
     table = pd.DataFrame({"path": range(count), "label": label, "speaker": speaker + first_speaker})
-    embedding = Embedding(values, _LAYERS, _LAYERS[1:], _LAYERS[:1])
+    embedding = Embeddings(values, _LAYERS, _LAYERS[1:], _LAYERS[:1])
     write_vectors(Corpus(path.stem, table.astype(str), None), embedding, path)
 
 

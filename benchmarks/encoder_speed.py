@@ -21,7 +21,7 @@ from protovox.encoders.embed import embed
 from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.encoders.pooling import prepare
-from protovox.encoders.whisper import WhisperEncoder
+from protovox.encoders.pretrained.whisper import WhisperEncoder
 from protovox.fewshot.prototypes import fit_prototypes
 from protovox.stats.scores import confusion, encode, macro_f1
 

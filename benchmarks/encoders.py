@@ -17,11 +17,11 @@ import pandas as pd
 
 import protovox
 from protovox.corpus.load import load_corpus
-from protovox.encoders.checkpoint import read_weights
 from protovox.encoders.load import load_encoder
-from protovox.encoders.whisper import encoder_key
-from protovox.fewshot.held_out import recall_estimate
-from protovox.stats.jackknife import jackknife
+from protovox.encoders.pretrained.checkpoint import read_weights
+from protovox.encoders.pretrained.whisper import encoder_key
+from protovox.fewshot.held_out import uar_estimate
+from protovox.stats.intervals import jackknife
 from protovox.stats.scores import encode
 
 ROWS = {  # name: the options of `fit`, and the row to compare with
@@ -97,7 +97,7 @@ def main():
 
     for name in options.rows:
         found, baseline = row(name), ROWS[name][1]
-        recall = recall_estimate(encode(found["speaker"]), found["label"].values, found["predicted"].values)
+        recall = uar_estimate(encode(found["speaker"]), found["label"].values, found["predicted"].values)
         worst = (found["label"] == found["predicted"]).groupby(found["speaker"]).mean().min()
         trained = found["trained"][0]
         print(

@@ -7,10 +7,10 @@ import protovox
 from protovox.evaluation.clip_table import real_rows
 from protovox.evaluation.findings import diagnose
 from protovox.evaluation.judge import Judge
-from protovox.evaluation.plausibility import Extra
-from protovox.evaluation.ratings import measure_ratings
+from protovox.evaluation.scores.plausibility import Extra
+from protovox.evaluation.scores.ratings import measure_ratings
 from protovox.evaluation.selection import choose
-from protovox.report.wording import interval, number
+from protovox.terminal import interval, number
 
 
 def show(name, estimate):

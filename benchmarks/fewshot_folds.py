@@ -10,7 +10,7 @@ import pandas as pd
 
 import protovox
 from protovox.corpus.load import load_corpus
-from protovox.fewshot.held_out import recall_estimate
+from protovox.fewshot.held_out import uar_estimate
 from protovox.stats.scores import encode
 
 
@@ -60,7 +60,7 @@ def main():
                 parts.append(clips.assign(mix=mix, adapt=adapt, **answers))
     for (mix, adapt), part in pd.concat(parts).groupby(["mix", "adapt"], sort=False):
         labels, predicted = part["label"].to_numpy(), part["predicted"].to_numpy()
-        recall = recall_estimate(encode(part["speaker"]), labels, predicted)
+        recall = uar_estimate(encode(part["speaker"]), labels, predicted)
         error = calibration_error(part["confidence"].to_numpy(), labels == predicted)
         print(
             f"{mix:20} {'adapted' if adapt else '':8} mean recall {recall.value:.3f} "

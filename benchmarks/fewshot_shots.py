@@ -15,10 +15,10 @@ import pandas as pd
 
 import protovox
 from protovox.corpus.load import load_corpus
-from protovox.fewshot.held_out import recall_estimate
-from protovox.fewshot.methods.catalogue import VARIANTS
+from protovox.fewshot.held_out import uar_estimate
+from protovox.fewshot.methods.registry import VARIANTS
+from protovox.recognition.predict import NONE
 from protovox.stats.scores import encode
-from protovox.workflows.predict import NONE
 
 TASKS = {
     "emotion": ("emodb", {"shots": [1, 5, 20]}),
@@ -49,7 +49,7 @@ def methods(data, options):
             model = protovox.fit(table[folds != fold], method=method, encoder=options.encoder)
             seconds.append(time.perf_counter() - start)
             predicted[folds == fold] = protovox.predict(model, table[folds == fold]).predicted
-        recall = recall_estimate(encode(table["speaker"]), table["label"].to_numpy(), predicted)
+        recall = uar_estimate(encode(table["speaker"]), table["label"].to_numpy(), predicted)
         print(
             f"{method:13} {recall.value:.3f} ({recall.low:.3f} to {recall.high:.3f}), slowest fit "
             f"{max(seconds):.0f} s",

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from planted import CORPORA, altered, joined, of_speakers, whole, with_columns
 
-from protovox.evaluation.distribution import frechet_distance
 from protovox.evaluation.findings import CHECKS, conclude
 from protovox.evaluation.judge import Judge
-from protovox.evaluation.similarity import Tally, tally
+from protovox.evaluation.scores.distribution import frechet_distance
+from protovox.evaluation.scores.similarity import Tally, tally
 
 SIGNAL_FAULTS = (
     "noise at 10 dB",

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.embeddings import Embeddings
 from protovox.evaluation.clipset import ClipSet
-from protovox.evaluation.diversity import measure_diversity
 from protovox.evaluation.judge import Judge
-from protovox.evaluation.similarity import measure_similarity
+from protovox.evaluation.scores.diversity import measure_diversity
+from protovox.evaluation.scores.similarity import measure_similarity
 
 CLASSES, DIMENSIONS = list("abcd"), 32
 WORLDS = {  # the deviations of class, speaker and manner, where the noise has 1; and the clips of each cell
@@ -38,7 +38,7 @@ def simulate(name, world, speakers, named, rng):
     )
     if named:
         table["speaker"] = [f"{name} {number}" for number in speaker]
-    embedding = Embedding(vectors.reshape(-1, 1, DIMENSIONS).astype(np.float32))
+    embedding = Embeddings(vectors.reshape(-1, 1, DIMENSIONS).astype(np.float32))
     return ClipSet(Corpus(name, table, None, embedding), CLASSES, embedding, None, None, seed=0)
 
 

@@ -18,8 +18,8 @@ from piper import PiperVoice, SynthesisConfig
 
 import protovox
 from protovox.corpus.write import write_manifest
-from protovox.report.wording import interval, number
 from protovox.storage.atomic import atomic_folder
+from protovox.terminal import interval, number
 
 VOICES = ["en_US/ljspeech/medium", "en_US/john/medium", "en_GB/cori/high"]
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]

@@ -24,7 +24,7 @@ from protovox.encoders.embed import embed
 from protovox.encoders.load import load_encoder
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.measuring import measure
-from protovox.grouping.prints import Fingerprints, Kept
+from protovox.splits.fingerprints import Fingerprints, Kept
 
 DATA = Path(os.environ.get("PROTOVOX_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 CORPORA = ("emodb", "fsdd", "ravdess")
@@ -122,9 +122,11 @@ def with_columns(clips, **columns):
 
 def joined(*parts):
     table = pd.concat([part.corpus.table for part in parts], ignore_index=True)
-    facts = pd.concat([part.corpus.facts for part in parts], ignore_index=True)
-    corpus = Corpus("joined", table, sum((part.corpus.clips for part in parts), ()), facts=facts)
+    signal_stats = pd.concat([part.corpus.signal_stats for part in parts], ignore_index=True)
+    corpus = Corpus(
+        "joined", table, sum((part.corpus.clips for part in parts), ()), signal_stats=signal_stats
+    )
     embedding = replace(parts[0].embedding, stored=np.concatenate([part.embedding.values for part in parts]))
-    timbres = np.concatenate([part.timbres for part in parts])
+    long_term_spectra = np.concatenate([part.long_term_spectra for part in parts])
     prints = Fingerprints(corpus, Kept(ChainMap({}, *(part.prints.kept.prints for part in parts))))
-    return ClipSet(corpus, parts[0].classes, embedding, timbres, prints, seed=0)
+    return ClipSet(corpus, parts[0].classes, embedding, long_term_spectra, prints, seed=0)

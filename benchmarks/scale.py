@@ -16,9 +16,9 @@ import pandas as pd
 import soundfile
 from timing import emodb_sides, timed_command
 
-from protovox.augment.waveform import add_noise, change_speed
+from protovox.audio.transforms.waveform import add_noise, change_speed
+from protovox.corpus.embeddings import BLOCK, Embeddings, OnDisk
 from protovox.corpus.parquet import write_parquet
-from protovox.corpus.vectors import BLOCK, Embedding, OnDisk
 
 CLASSES, SHAPE = 8, (4, 1024)
 
@@ -50,7 +50,7 @@ def write_vectors(folder, counts):
 
         paths = [f"{name}/{row}.wav" for row in range(count)]
         table = pd.DataFrame({"path": paths, "label": label, "speaker": [f"{name} {n}" for n in speaker]})
-        embedding = Embedding(OnDisk(draw, np.arange(count), *SHAPE), (1, 2, 3, 4), (2, 3, 4), (1,))
+        embedding = Embeddings(OnDisk(draw, np.arange(count), *SHAPE), (1, 2, 3, 4), (2, 3, 4), (1,))
         write_parquet(table, embedding, folder / f"{name}.parquet")
     return "parquet"
 

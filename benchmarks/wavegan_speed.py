@@ -14,9 +14,9 @@ import torch
 from torch import nn
 
 from protovox.encoders.hardware import choose_device
-from protovox.wavegan.networks import LATENTS
-from protovox.wavegan.settings import PRESETS, SAMPLES
-from protovox.wavegan.trainer import Trainer
+from protovox.generation.wavegan.networks import LATENTS
+from protovox.generation.wavegan.settings import PRESETS, SAMPLES
+from protovox.generation.wavegan.trainer import Trainer
 
 
 class Plain:

@@ -19,7 +19,7 @@ from piper import PiperVoice, SynthesisConfig
 from protovox.audio.clip import RATE
 from protovox.audio.measures import speech_span
 
-OUT = Path(__file__).parents[1] / "src/protovox/workflows/demo_corpus"
+OUT = Path(__file__).parents[1] / "src/protovox/evaluation/demo_corpus"
 WORDS = ["left", "right", "up", "down"]
 PHRASES = ["{}.", "Go {}.", "{}, please.", "Now {}!", "Look {}?", "{} again.", "Move {}.", "And {}."]
 

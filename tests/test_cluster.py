@@ -13,7 +13,8 @@ import ray
 
 import protovox
 from protovox import cluster
-from protovox.encoders import crew, whisper
+from protovox.encoders import executor
+from protovox.encoders.pretrained import whisper
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,7 @@ def test_the_report_is_the_same_when_a_worker_is_killed_midway(
     address, corpora, empty_cache, tmp_path, monkeypatch
 ):
     real, new, alone = corpora
-    work, log = crew._work_there, tmp_path / "batches"
+    work, log = executor._work_there, tmp_path / "batches"
 
     def dying(*inputs):
         vectors = work(*inputs)
@@ -104,7 +105,7 @@ def test_segments_and_bad_files_come_back_as_from_one_process(address, data, tmp
 def test_a_worker_with_other_weights_is_refused(address):
     with protovox.on_ray(address), pytest.raises(protovox.InputError, match="other weights"):
         design = "openai/whisper-base", "cpu", (1, 2, 3, 4), "another digest"
-        cluster.current.get().submit(crew._work_there, design, len).result()
+        cluster.current.get().submit(executor._work_there, design, len).result()
 
 
 def test_the_cluster_is_on_loopback_and_runs_nothing_that_reports_usage(address):

@@ -37,7 +37,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def inputs(tmp_path_factory):
     """The corpora that docs/data.md names, cut from the demo's speech."""
     folder = tmp_path_factory.mktemp("manual")
-    shipped = ROOT / "src/protovox/workflows/demo_corpus"
+    shipped = ROOT / "src/protovox/evaluation/demo_corpus"
     clips = pd.read_csv(shipped / "clips.csv")
     clips = clips[clips.label != "down"].assign(path=lambda rows: rows.index.map("{:03}.wav".format))
     clips["sex"] = clips.speaker.str.contains("ljspeech|cori|slt|-f").map({True: "female", False: "male"})

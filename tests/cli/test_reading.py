@@ -34,7 +34,7 @@ def test_lists_may_be_repeated_spaced_or_quoted():
 def test_bad_input_gets_one_message_and_status_2_before_the_encoder_loads(
     run, data, tmp_path, monkeypatch, row, cause
 ):
-    monkeypatch.setattr("protovox.workflows.vectors.load_encoder", lambda *_: pytest.fail("it was loaded"))
+    monkeypatch.setattr("protovox.encoders.embedder.load_encoder", lambda *_: pytest.fail("it was loaded"))
     clip, candidate = data / "fsdd" / "0_theo_0.wav", tmp_path / "set"
     for label in "01":
         (candidate / label).mkdir(parents=True)

@@ -37,9 +37,9 @@ def test_every_bad_file_of_every_corpus_is_listed_at_once(corpus):
 def test_skipping_keeps_rows_audio_and_facts_in_step(corpus):
     (kept,) = screen([corpus], skip_bad=True)
     assert list(kept.labels) == ["a", "b"] and len(kept.skipped) == 3
-    assert kept.facts[["seconds", "rate"]].to_numpy().tolist() == [[1, 8000], [1, 8000]]
-    assert [abs(samples).max() for _, samples in sorted(kept.waveforms())] == list(kept.facts["peak"])
-    assert kept.facts["peak"][1] == 0
+    assert kept.signal_stats[["seconds", "rate"]].to_numpy().tolist() == [[1, 8000], [1, 8000]]
+    assert [abs(samples).max() for _, samples in sorted(kept.waveforms())] == list(kept.signal_stats["peak"])
+    assert kept.signal_stats["peak"][1] == 0
 
 
 def test_skipping_does_not_drop_a_real_class_unnoticed(corpus):

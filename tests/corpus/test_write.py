@@ -6,8 +6,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.load import load_corpus
-from protovox.corpus.vectors import Embedding
 from protovox.corpus.write import write_csv, write_manifest, write_vectors
 from protovox.errors import InputError
 
@@ -67,7 +67,7 @@ def test_a_manifest_moves_with_the_audio_below_it(tree, tmp_path):
 
 def test_vectors_are_a_corpus_with_or_without_their_audio(tree, tmp_path):
     corpus, path = load_corpus(tree("c", "joy/a.wav", "sad/b.wav")), tmp_path / "out" / "v.parquet"
-    embedding = Embedding(np.arange(12, dtype="f4").reshape(2, 2, 3), (1, 4), (4,), (1,), {"encoder": "x"})
+    embedding = Embeddings(np.arange(12, dtype="f4").reshape(2, 2, 3), (1, 4), (4,), (1,), {"encoder": "x"})
     write_vectors(corpus, embedding, path)
     assert len(load_corpus(path).clips) == 2
     corpus.clips[0].audio.unlink()

@@ -5,9 +5,9 @@ import pytest
 import torch
 from torch import nn
 
-from protovox.encoders.cnn import SmallSpectrogramCnn, SpectrogramCnn
-from protovox.encoders.cnn_workspace import empty
 from protovox.encoders.images import VIRIDIS, spectrogram_levels
+from protovox.encoders.trainable.cnn import SmallSpectrogramCnn, SpectrogramCnn
+from protovox.encoders.trainable.cnn_workspace import empty
 
 
 def tone(hertz, samples=16000):
@@ -25,8 +25,8 @@ def stock_network(encoder):
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 2e-3), (torch.bfloat16, 0.5)])
 def test_training_gives_the_values_gradients_and_statistics_of_stock_layers(monkeypatch, dtype, tolerance):
     """Rounding to bf16 changes which place wins some poolings, as it does under stock autocast."""
-    monkeypatch.setattr("protovox.encoders.cnn_workspace._PIXELS", 2 * 32**2)  # several uneven lots
-    monkeypatch.setattr("protovox.encoders.cnn_workspace._FEWEST_FOR_THREADS", 2)
+    monkeypatch.setattr("protovox.encoders.trainable.cnn_workspace._PIXELS", 2 * 32**2)  # several uneven lots
+    monkeypatch.setattr("protovox.encoders.trainable.cnn_workspace._FEWEST_FOR_THREADS", 2)
     torch.manual_seed(0)
     encoder = SmallSpectrogramCnn()
     encoder.dropout.p = 0

@@ -3,8 +3,8 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from protovox.encoders.attention import Windows
 from protovox.encoders.dense import row_products
+from protovox.encoders.pretrained.attention import Windows
 
 
 @pytest.mark.parametrize("transposed", [False, True])

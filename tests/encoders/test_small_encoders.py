@@ -3,12 +3,16 @@ import pytest
 import torch
 from torch.nn.utils import rnn
 
-from protovox.encoders.gru import Gru, GruLayer, PaperGru
-from protovox.encoders.ligru import Ligru, LigruLayer
-from protovox.encoders.mfcc import mfcc
-from protovox.encoders.quaternion import QuaternionGru, QuaternionLayer, hamilton_matrix, polar_weights
-from protovox.encoders.recurrence import Packing
-from protovox.encoders.sincnet import SincFilters, SincNet
+from protovox.encoders.trainable.gru import Gru, GruLayer, PaperGru, mfcc
+from protovox.encoders.trainable.ligru import Ligru, LigruLayer
+from protovox.encoders.trainable.quaternion import (
+    QuaternionGru,
+    QuaternionLayer,
+    hamilton_matrix,
+    polar_weights,
+)
+from protovox.encoders.trainable.recurrence import Packing
+from protovox.encoders.trainable.sincnet import SincFilters, SincNet
 
 DESIGNS = [Gru, Ligru, QuaternionGru, SincNet]
 LENGTHS = [3, 7, 1, 7, 4]

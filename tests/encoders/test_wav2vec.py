@@ -6,7 +6,7 @@ import torch
 
 from protovox.encoders.embed import embed
 from protovox.encoders.load import load_encoder
-from protovox.encoders.wav2vec import Wav2vecEncoder
+from protovox.encoders.pretrained.wav2vec import Wav2vecEncoder
 from protovox.errors import InputError
 
 CLIPS = [np.random.default_rng(0).normal(size=size).astype(np.float32) for size in (9000, 4000, 100, 16000)]
@@ -39,7 +39,7 @@ def test_the_lower_layers_are_those_of_the_whole_model(saved):
 
 def test_batching_and_threads_do_not_change_a_vector(saved, tmp_path, monkeypatch):
     encoder = load_encoder(saved[1], "cpu")
-    monkeypatch.setattr("protovox.encoders.crew.BATCH_SAMPLES", 10_000)
+    monkeypatch.setattr("protovox.encoders.executor.BATCH_SAMPLES", 10_000)
     monkeypatch.setattr("torch.get_num_threads", lambda: 2)
     monkeypatch.setattr("torch.set_num_threads", lambda _: None)
     together = embed(encoder, enumerate(CLIPS), len(CLIPS)).values

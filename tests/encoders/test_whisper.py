@@ -6,7 +6,7 @@ from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperForCondi
 
 from protovox.encoders.load import load_encoder
 from protovox.encoders.pooling import pool, prepare
-from protovox.encoders.whisper import WhisperEncoder, log_mel
+from protovox.encoders.pretrained.whisper import WhisperEncoder, log_mel
 from protovox.errors import InputError
 
 CPU = torch.device("cpu")
@@ -121,7 +121,7 @@ def test_a_cached_model_needs_no_network_and_a_missing_one_says_what_to_download
     def offline(*_, **__):
         raise OSError("no network")
 
-    monkeypatch.setattr("protovox.encoders.checkpoint.hf_hub_download", offline)
+    monkeypatch.setattr("protovox.encoders.pretrained.checkpoint.hf_hub_download", offline)
     assert load_encoder(device="cpu").settings == encoder.settings
     with pytest.raises(InputError, match=r"model\.safetensors from https://huggingface\.co/nobody/nothing"):
         load_encoder("nobody/nothing")

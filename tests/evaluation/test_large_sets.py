@@ -10,12 +10,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import protovox
+from protovox.corpus.embeddings import OnDisk
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
-from protovox.corpus.vectors import OnDisk
+from protovox.encoders.embedder import Embedder
 from protovox.evaluation.measuring import measure_real, measure_set
-from protovox.grouping.voices import speakers_or_voices
-from protovox.workflows.vectors import Embedder
+from protovox.splits.voices import speakers_or_voices
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_a_sampled_set_says_so_and_still_lists_every_clip_and_copy(simulate, str
 
 
 def test_voices_beyond_the_held_clips_join_their_own_group(simulate, monkeypatch):
-    monkeypatch.setattr("protovox.grouping.voices.MOST_HELD", 300)
+    monkeypatch.setattr("protovox.splits.voices.MOST_HELD", 300)
     corpus = load_corpus(simulate("wxyz", takes=100))
     truth = corpus.column("speaker")
     for given in (np.full(len(truth), "", dtype=object), np.where(np.arange(len(truth)) % 7, "", truth)):
@@ -122,7 +122,7 @@ def test_audio_that_is_never_held_gives_the_same_report(table, tmp_path, request
     held = protovox.evaluate(real, new)
     request.getfixturevalue("streamed")
     monkeypatch.setattr("protovox.corpus.screen.KEPT_BYTES", 0)
-    monkeypatch.setattr("protovox.grouping.prints.Kept.offer", lambda *_: None)
+    monkeypatch.setattr("protovox.splits.fingerprints.Kept.offer", lambda *_: None)
     read = protovox.evaluate(real, new)
     assert repr(read) == repr(held)
     assert "copied: 2 of" in repr(read)
@@ -144,4 +144,4 @@ def test_a_measured_set_holds_none_of_its_audio(table, streamed, monkeypatch):
     clips = measure_set(screen([load_corpus(new)])[0], embedder, judged)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held < 0.03 * 4 * 16000 * clips.fact("seconds").sum()
+    assert held < 0.03 * 4 * 16000 * clips.signal_stat("seconds").sum()

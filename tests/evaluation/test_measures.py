@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import protovox
-from protovox.evaluation import distribution
+from protovox.evaluation.scores import distribution
 
 
 @pytest.fixture(scope="module")

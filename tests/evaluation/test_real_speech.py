@@ -141,7 +141,7 @@ def test_select_keeps_the_good_digits(table, tmp_path):
 
 
 def test_an_encoder_trained_for_the_occasion_judges_only_speakers_that_it_has_not_heard(table, monkeypatch):
-    monkeypatch.setattr("protovox.encoders.cnn.SmallSpectrogramCnn.steps", 2)
+    monkeypatch.setattr("protovox.encoders.trainable.cnn.SmallSpectrogramCnn.steps", 2)
     real = table("fsdd", "george jackson lucas nicolas")[:160:2]
     copies = altered(real, lambda x: x / 2, rate=8000).drop(columns="speaker")
     result = protovox.evaluate(real, copies, encoder="cnn-small")

@@ -12,13 +12,13 @@ from torch.testing import assert_close
 from protovox.errors import InputError
 from protovox.fewshot.episodes import ABSENT
 from protovox.fewshot.methods.base import Task
-from protovox.fewshot.methods.catalogue import Kind
 from protovox.fewshot.methods.graph import GraphNetwork
 from protovox.fewshot.methods.matching import Matching
 from protovox.fewshot.methods.meta_lstm import MetaLstm, preprocess
 from protovox.fewshot.methods.prototypical import Prototypical
+from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.methods.siamese import Siamese
-from protovox.fewshot.network import Effort, Network
+from protovox.fewshot.network import Network, TrainingOptions
 from protovox.fewshot.scatter import fit_metric
 
 WIDTH = 6
@@ -144,7 +144,7 @@ def test_graph_network_convolves_labelled_and_unlabelled_nodes(task, attention):
 
 @pytest.mark.parametrize("name", ["prototypical", *LEARNED])
 def test_scores_are_log_probabilities_that_no_other_query_affects(task, name):
-    method = shaken(Kind.parse(name).build(WIDTH, 3))
+    method = shaken(MethodSpec.parse(name).build(WIDTH, 3))
     scores = method(task)
     assert_close(scores.exp().sum(-1), torch.ones(2, 4))
     assert_close(method(replace(task, query=task.query[:, 2:3])), scores[:, 2:3], atol=1e-4, rtol=1e-4)
@@ -155,7 +155,10 @@ def test_training_moves_the_weights_and_carries_over_to_more_classes_than_it_saw
     examples = make_examples(classes=6, gap=1.2)
     seen = examples.take(np.flatnonzero((examples.labels < 4) & (examples.groups < 4)))
     metric = fit_metric(seen, 1.0)
-    once, network = (Network.trained(Kind.parse(name), seen, metric, Effort(steps=steps)) for steps in (1, 6))
+    once, network = (
+        Network.trained(MethodSpec.parse(name), seen, metric, TrainingOptions(steps=steps))
+        for steps in (1, 6)
+    )
     assert not torch.equal(once.adapter.weight, network.adapter.weight)
     points, known = network.embed(examples.vectors)[None], examples.groups < 4
     predicted = network.logits(points[:, known], examples.labels[known], points[:, ~known])[0].argmax(1)
@@ -164,4 +167,4 @@ def test_training_moves_the_weights_and_carries_over_to_more_classes_than_it_saw
 
 def test_an_unknown_method_lists_the_known_ones():
     with pytest.raises(InputError, match='"gnn:global"'):
-        Kind.parse("gnn:local")
+        MethodSpec.parse("gnn:local")

@@ -7,8 +7,8 @@ from scipy.stats import norm
 
 from protovox.fewshot.adaptation import Declined
 from protovox.fewshot.head import Choice
-from protovox.fewshot.methods.catalogue import Kind
-from protovox.fewshot.network import Effort
+from protovox.fewshot.methods.registry import MethodSpec
+from protovox.fewshot.network import TrainingOptions
 from protovox.fewshot.recogniser import Recogniser
 from protovox.fewshot.selection import candidates
 from protovox.fewshot.verification import Threshold
@@ -17,7 +17,9 @@ from protovox.fewshot.verification import Threshold
 def fit(examples):
     blocks = examples.blocks.shape[1]
     choices = candidates(Choice(tuple(range(blocks))), blocks, 0, [0.25, 1, 4])
-    return Recogniser.fit(Kind.parse("prototypical"), examples, choices, Effort(), standardise=False)
+    return Recogniser.fit(
+        MethodSpec.parse("prototypical"), examples, choices, TrainingOptions(), standardise=False
+    )
 
 
 def halves(examples, speakers):

@@ -7,8 +7,8 @@ from torch.testing import assert_close
 
 from protovox.fewshot.discriminant import Discriminant
 from protovox.fewshot.head import Choice, Head, feature_scale
-from protovox.fewshot.methods.catalogue import Kind
-from protovox.fewshot.network import Effort
+from protovox.fewshot.methods.registry import MethodSpec
+from protovox.fewshot.network import TrainingOptions
 from protovox.fewshot.scatter import Scatter
 
 
@@ -43,7 +43,7 @@ def test_a_held_out_fold_leaves_no_trace_however_wild(make_examples):
 
 @pytest.mark.parametrize("method", ["prototypical", "siamese"])
 def test_clips_get_the_same_scores_whole_and_in_pieces(make_examples, method):
-    head = Head.fit(Kind.parse(method), make_examples(), Choice((1,)), Effort(steps=1), True)
+    head = Head.fit(MethodSpec.parse(method), make_examples(), Choice((1,)), TrainingOptions(steps=1), True)
     blocks = make_examples(takes=30, seed=1).blocks
     for whole, pieces in zip(head.score(blocks), head.score(iter(blocks.split(97))), strict=True):
         np.testing.assert_allclose(whole, pieces, atol=1e-4)

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from protovox.evaluation.clipset import Units
-from protovox.evaluation.similarity import Tally
-from protovox.stats.jackknife import jackknife
+from protovox.evaluation.scores.similarity import Tally
+from protovox.stats.intervals import jackknife
 
 
 def f1_estimate(speakers, labels, predicted, classes):

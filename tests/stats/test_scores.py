@@ -4,8 +4,8 @@ from scipy import optimize, special, stats
 from sklearn import metrics
 
 from protovox.stats.calibration import fit_temperature
-from protovox.stats.correlation import spearman_estimate
-from protovox.stats.scores import confusion, macro_f1, mean_recall
+from protovox.stats.ranks import spearman_estimate
+from protovox.stats.scores import confusion, macro_f1, uar
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -15,7 +15,7 @@ def test_scores_equal_scikit_learns_over_the_classes_that_have_clips(seed):
     matrix, options = confusion(labels, predicted, 6), {"labels": np.unique(labels), "average": "macro"}
     np.testing.assert_array_equal(matrix, metrics.confusion_matrix(labels, predicted, labels=range(6)))
     assert macro_f1(matrix) == pytest.approx(metrics.f1_score(labels, predicted, **options))
-    assert mean_recall(matrix) == pytest.approx(metrics.recall_score(labels, predicted, **options))
+    assert uar(matrix) == pytest.approx(metrics.recall_score(labels, predicted, **options))
 
 
 def test_rank_correlation_equals_scipys_with_ties():

@@ -8,7 +8,7 @@ import pytest
 
 from protovox.errors import InputError
 from protovox.storage.atomic import atomic_file, atomic_folder, check_outputs
-from protovox.storage.versions import check_version
+from protovox.storage.formats import check_version
 
 
 @pytest.fixture(params=["attributes", "list"])

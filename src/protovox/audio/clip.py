@@ -1,10 +1,12 @@
-"""Where a clip's audio is, and what it holds once decoded."""
+"""Where a clip's audio is, what it holds once decoded, and the limits on its size."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from protovox.errors import InputError
 
 RATE = 16_000
 
@@ -29,3 +31,27 @@ class Recording:
     source_rate: int
     channels: int
     clipped: float  # see `measures.clipped_share`
+
+
+MAX_CLIP_S = 30 * 60  # a recording may be longer, if its segments are not
+MAX_CLIP_SAMPLES = 2**28  # over all channels: 1 GB in memory
+MIN_RATE, MAX_RATE = 1_000, 768_000
+
+
+class BadAudio(InputError):
+    """A clip that cannot be used. The message is the reason alone; the caller knows the clip."""
+
+
+def check_size(frames: int, rate: int, channels: int) -> None:
+    if frames > MAX_CLIP_S * rate:
+        raise BadAudio(
+            f"longer than the limit of {MAX_CLIP_S // 60} minutes for one clip; "
+            "list segments of it with start and end columns"
+        )
+    if frames * channels > MAX_CLIP_SAMPLES:
+        raise BadAudio(f"over the limit of {MAX_CLIP_SAMPLES:,} samples for one clip; mix or resample it")
+
+
+def check_rate(rate: int) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise BadAudio(f"its sample rate of {rate:,} Hz is outside {MIN_RATE:,} to {MAX_RATE:,} Hz")

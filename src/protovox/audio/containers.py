@@ -10,7 +10,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from protovox.audio.limits import BadAudio, check_size
+from protovox.audio.clip import BadAudio, check_size
 
 Frames = NDArray[np.float32]  # (frames, channels)
 

@@ -14,13 +14,12 @@ from typing import Any, TypeVar
 import soxr
 
 from protovox import cluster
-from protovox.audio.clip import RATE, Clip, Recording
+from protovox.audio.clip import RATE, BadAudio, Clip, Recording, check_rate, check_size
 from protovox.audio.files import Stream, open_audio
-from protovox.audio.limits import BadAudio, check_rate, check_size
 from protovox.audio.measures import clipped_share
 from protovox.audio.mixing import as_frames, to_mono
 from protovox.errors import InputError
-from protovox.storage.text import printable
+from protovox.text import printable
 
 T = TypeVar("T")
 File = dict[int, Clip]  # the clips that one file or array holds, by row

@@ -1,7 +1,8 @@
-"""Audio files, opened by their content whatever their suffix."""
+"""Audio files: opened by their content whatever their suffix, and written as WAV."""
 
 import io
 import re
+import wave
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from protovox.audio.limits import BadAudio
+from protovox.audio.clip import RATE, BadAudio, Waveform
 
 SUFFIXES = frozenset(
     {".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".webm", ".mka"}
@@ -120,3 +121,12 @@ def _native(source: Path | IO[bytes], stack: ExitStack) -> Stream | None:
     if sound.format in ("MP3", "OGG") or not sound.seekable():  # seeking in these is not exact
         return None
     return Stream(sound.samplerate, sound.channels, sound.frames, read)
+
+
+def wav_bytes(samples: Waveform) -> bytes:
+    """Mono 16-bit PCM. The caller keeps the samples between -1 and 1."""
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, RATE, len(samples), "NONE", ""))
+        file.writeframes((samples * 32768).round().clip(-32768, 32767).astype(np.int16).tobytes())
+    return buffer.getvalue()

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import mel_filters, power_spectrogram
 
-TIMBRE_BANDS = 64
+SPECTRUM_BANDS = 64
 
 _FRAME = RATE // 100
 _SPEECH_RANGE_DB = 35
@@ -44,14 +44,14 @@ def bandwidth_and_snr(samples: Waveform) -> tuple[float, float]:
     return float(bandwidth), float(frames.max() - np.percentile(frames, 5))
 
 
-def timbre(samples: Waveform) -> NDArray[np.float32]:
+def long_term_spectrum(samples: Waveform) -> NDArray[np.float32]:
     """Mean mel spectra of the loudest third and the quietest fifth of the speech: a voice, and its room.
 
-    In dB, where white noise as strong as the speech would be 0. Shape: (2, `TIMBRE_BANDS`).
+    In dB, where white noise as strong as the speech would be 0. Shape: (2, `SPECTRUM_BANDS`).
     """
     speech = samples[speech_span(samples)]
     power = power_spectrogram((speech - speech.mean()) / max(speech.std(), 1e-12), 512, 256)
-    filters = mel_filters(TIMBRE_BANDS, 512)
+    filters = mel_filters(SPECTRUM_BANDS, 512)
     levels = 10 * np.log10(power @ filters / (192 * filters.sum(axis=0)) + 1e-8)  # 192: the window's energy
     levels = levels[np.argsort(levels.mean(axis=1))]
     return np.stack([levels[len(levels) * 2 // 3 :].mean(0), levels[: max(1, len(levels) // 5)].mean(0)])

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from protovox.audio.clip import BadAudio
 from protovox.audio.files import Frames
-from protovox.audio.limits import BadAudio
 
 _SILENT = 1e-4  # of the loudest channel's power
 _CANCELLED = 0.1

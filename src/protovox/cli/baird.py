@@ -18,7 +18,7 @@ from protovox.cli.options import (
     read_options,
 )
 from protovox.cli.wavegan import Preset
-from protovox.storage.text import printable
+from protovox.text import printable
 
 
 def baird(

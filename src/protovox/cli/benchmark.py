@@ -37,7 +37,7 @@ from protovox.cli.options import (
     read_options,
 )
 from protovox.cluster import on_ray
-from protovox.storage.text import printable
+from protovox.text import printable
 
 
 def benchmark(

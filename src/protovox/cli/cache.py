@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from protovox.errors import InputError
-from protovox.storage.text import printable
+from protovox.text import printable
 
 
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete the cached vectors.")] = False) -> None:

@@ -7,7 +7,7 @@ import typer
 
 import protovox
 from protovox.cli.options import Device, Encoder, Seed
-from protovox.storage.text import printable
+from protovox.text import printable
 
 
 def demo(

@@ -22,7 +22,7 @@ from protovox.cli.options import (
 )
 from protovox.errors import InputError
 from protovox.evaluation.codes import CODES
-from protovox.storage.text import listed, printable, quoted
+from protovox.text import listed, printable, quoted
 
 Real = Annotated[str, typer.Argument(metavar="REAL", help="The real corpus: a manifest or a folder.")]
 TrainedOn = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from protovox.errors import InputError
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 Task = Annotated[
     str,

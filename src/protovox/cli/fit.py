@@ -39,7 +39,7 @@ from protovox.cli.options import (
 )
 from protovox.cluster import on_ray
 from protovox.errors import InputError
-from protovox.storage.text import printable
+from protovox.text import printable
 
 
 def fit(

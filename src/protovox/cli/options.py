@@ -7,7 +7,7 @@ import typer
 
 from protovox.corpus.options import ReadOptions
 from protovox.errors import InputError
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 CorpusPath = Annotated[str, typer.Argument(metavar="CORPUS", help="A manifest or a folder.")]
 Encoder = Annotated[

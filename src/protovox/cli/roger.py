@@ -17,7 +17,7 @@ from protovox.cli.options import (
     SkipBad,
     read_options,
 )
-from protovox.storage.text import printable
+from protovox.text import printable
 
 _PRESETS = "the preset's"
 

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protovox.audio.clip import RATE
+from protovox.audio.clip import RATE, BadAudio
 from protovox.audio.decode import decode_bytes
-from protovox.audio.limits import BadAudio
+from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import ALIASES, key
-from protovox.corpus.vectors import Embedding
 from protovox.errors import InputError
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 UNEVEN_VECTORS = "each vector must be one list of numbers, all of one length."
 _RATES = ("rate", "samplerate", "samplingrate", "sr")
@@ -96,7 +95,7 @@ def take_vectors(listing: Listing) -> None:
     broken = np.flatnonzero(~np.isfinite(values).all(axis=1))
     if len(broken):
         raise InputError(f"{listing.place(broken[0])}: the vector holds NaN or infinity ({len(broken)} do).")
-    listing.embedding = Embedding(values[:, None, :])
+    listing.embedding = Embeddings(values[:, None, :])
     columns.setdefault("path", [""] * len(cells))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from protovox.corpus.arrays import as_numbers
 from protovox.corpus.columns import as_text
 from protovox.errors import InputError
-from protovox.storage.text import counted
+from protovox.text import counted
 
 _MOST_PADDING = 20  # times the longest length; a frame is 80 samples or more
 

@@ -8,13 +8,13 @@ import pandas as pd
 
 from protovox.audio.files import is_audio_name
 from protovox.corpus.arrays import take_arrays, take_vectors
-from protovox.corpus.limits import check_rows
+from protovox.corpus.corpus import check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import ALIASES, SEXES, SPLITS, key
 from protovox.corpus.paths import PathFinder
 from protovox.corpus.times import read_times
 from protovox.errors import InputError
-from protovox.storage.text import listed, quoted
+from protovox.text import listed, quoted
 
 _INVISIBLE = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
 _SPREADSHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!"}

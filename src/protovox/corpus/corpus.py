@@ -1,4 +1,4 @@
-"""The one form that every corpus takes once read."""
+"""The one form that every corpus takes once read, and the limits on its size."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,26 @@ from numpy.typing import NDArray
 
 from protovox.audio.clip import Clip, Waveform
 from protovox.audio.decode import use_all
-from protovox.corpus.vectors import Embedding, Rows
+from protovox.corpus.embeddings import Embeddings, Rows
+from protovox.errors import InputError
+
+MAX_ROWS = 1_000_000
+MAX_CLASSES = 10_000
+MAX_MANIFEST_BYTES = 512 * 2**20
+
+
+def check_rows(rows: int, origin: object) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{origin} has over {MAX_ROWS:,} clips, which is the limit. Use a sample of it.")
+
+
+def check_bytes(size: int, origin: object) -> None:
+    if size > MAX_MANIFEST_BYTES:
+        raise InputError(
+            f"{origin} holds {size >> 20:,} MB, and a manifest may hold {MAX_MANIFEST_BYTES >> 20} MB. "
+            "Use a sample of it, or drop the columns that are not needed."
+        )
+
 
 T = TypeVar("T")
 Texts = NDArray[np.object_]
@@ -27,8 +46,8 @@ class Corpus:
     name: str
     table: pd.DataFrame
     clips: tuple[Clip, ...] | None  # None where there are only vectors
-    embedding: Embedding | None = None  # where the corpus came as vectors
-    facts: pd.DataFrame | None = None  # signal measures, one row for each clip, set by `screen`
+    embedding: Embeddings | None = None  # where the corpus came as vectors
+    signal_stats: pd.DataFrame | None = None  # signal measures, one row for each clip, set by `screen`
     notes: tuple[str, ...] = ()  # what was recognised or assumed in reading it
     skipped: tuple[tuple[str, str], ...] = ()  # (path, reason) of the bad clips left out
     decoded: Mapping[Clip, Waveform] = field(default_factory=dict, repr=False)  # what `screen` had room for
@@ -61,14 +80,16 @@ class Corpus:
             table=self.table.iloc[rows].reset_index(drop=True),
             clips=None if self.clips is None else tuple(self.clips[row] for row in rows),
             embedding=None if self.embedding is None else self.embedding.take(rows),
-            facts=None if self.facts is None else self.facts.iloc[rows].reset_index(drop=True),
+            signal_stats=None
+            if self.signal_stats is None
+            else self.signal_stats.iloc[rows].reset_index(drop=True),
         )
 
     def waveforms(self) -> Iterator[tuple[int, Waveform]]:
         """Each row's number and audio, in any order, never all in memory at once."""
-        return ((row, samples.copy()) for row, samples in self.listen(lambda samples: samples))
+        return ((row, samples.copy()) for row, samples in self.map_audio(lambda samples: samples))
 
-    def listen(self, use: Callable[[Waveform], T]) -> Iterator[tuple[int, T]]:
+    def map_audio(self, use: Callable[[Waveform], T]) -> Iterator[tuple[int, T]]:
         """Each row's number and what `use` makes of its audio, which it must not change; in any order."""
         clips = self.clips or ()
         yield from ((row, use(self.decoded[clip])) for row, clip in enumerate(clips) if clip in self.decoded)

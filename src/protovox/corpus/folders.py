@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 
 from protovox.audio.files import is_audio_name
+from protovox.corpus.corpus import check_rows
 from protovox.corpus.layouts.audformat import read_audformat
 from protovox.corpus.layouts.kaldi import read_kaldi
-from protovox.corpus.limits import check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.read import SUFFIXES, read_manifest
 from protovox.corpus.names import SPLITS, key
 from protovox.corpus.paths import PathFinder
 from protovox.errors import InputError
 from protovox.storage.ownership import foreign
-from protovox.storage.text import listed, quoted
+from protovox.text import listed, quoted
 
 
 def read_folder(folder: Path, label: str | None) -> Listing:

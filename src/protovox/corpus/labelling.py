@@ -10,11 +10,11 @@ from protovox.corpus.layouts.recognise import recognise
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import SEXES, STANDARD, key
 from protovox.corpus.options import ReadOptions
-from protovox.corpus.origins import INHERITED, RealNames, find_namesakes, resolve_sources
+from protovox.corpus.provenance import INHERITED, RealNames, find_namesakes, resolve_sources
 from protovox.corpus.times import read_times
 from protovox.corpus.tree import class_levels, empty_classes, levels, split_level
 from protovox.errors import InputError
-from protovox.storage.text import counted, listed, quoted
+from protovox.text import counted, listed, quoted
 
 
 def label_corpus(listing: Listing, options: ReadOptions, *, labelled: bool) -> None:

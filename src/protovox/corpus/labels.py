@@ -1,13 +1,15 @@
-"""Renaming and picking classes, and matching names across corpora."""
+"""Renaming and picking classes, and telling whether labels belong to clips or to speakers."""
 
 import difflib
 import re
 import shlex
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
+from protovox.corpus.corpus import Corpus
 from protovox.corpus.names import folded
 from protovox.errors import InputError
-from protovox.storage.text import listed, printable
+from protovox.text import listed, printable
 
 # Only ever suggested, never applied.
 _SYNONYMS = (
@@ -80,3 +82,24 @@ def unknown_labels(origin: str, unknown: list[str], classes: list[str]) -> Input
         f"The real classes are {listed(classes, 40)}. "
         f"Join them with --map {printable(shlex.quote(','.join(pairs)))}, or leave them out with --classes."
     )
+
+
+LEAST_SPEAKERS_A_CLASS = 3
+_MOST_CLASSES = 10
+
+
+def has_one_label_a_speaker(corpus: Corpus) -> bool:
+    """True of a diagnosis or of sex; false of emotions, and where the speakers are the classes."""
+    speakers = corpus.column("speaker")
+    pairs = set(zip(speakers, corpus.labels, strict=True))
+    return all(speakers) and len(corpus.classes) < len(pairs) == len(set(speakers))
+
+
+def is_cohort(corpus: Corpus) -> bool:
+    """One label a speaker, and enough speakers to count them. Lone clips of many classes are just clips."""
+    if not has_one_label_a_speaker(corpus):
+        return False
+    labels = dict(zip(corpus.column("speaker"), corpus.labels, strict=True))
+    sizes = Counter(labels.values())
+    plausible = len(sizes) == 2 or (len(corpus) >= 2 * len(labels) and len(sizes) <= _MOST_CLASSES)
+    return plausible and min(sizes.values()) >= LEAST_SPEAKERS_A_CLASS

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.embeddings import Embeddings
 
 Columns = dict[str, list[Any]]
 
@@ -18,7 +18,7 @@ class Listing:
     columns: Columns
     lines: list[int] | None = None  # each row's line in its manifest
     notes: list[str] = field(default_factory=list)
-    embedding: Embedding | None = None
+    embedding: Embeddings | None = None
     arrays: list[tuple[Any, int]] | None = None  # (samples, rate), for audio in memory
     corpus: Corpus | None = None  # if it was read before
     is_tree: bool = False  # found by walking `folder`, so that subfolders may be classes

@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from protovox.audio.clip import Clip
-from protovox.corpus.corpus import Corpus
+from protovox.corpus.corpus import MAX_CLASSES, Corpus
 from protovox.corpus.labelling import label_candidates, label_corpus
 from protovox.corpus.labels import pick_classes, unknown_labels
-from protovox.corpus.limits import MAX_CLASSES
 from protovox.corpus.listing import Listing
 from protovox.corpus.options import ReadOptions
-from protovox.corpus.origins import RealNames
 from protovox.corpus.pattern import apply_pattern
+from protovox.corpus.provenance import RealNames
 from protovox.corpus.sets import name_of, named_sets
 from protovox.corpus.sources import Source, read_listing
 from protovox.errors import InputError
-from protovox.storage.text import counted, listed, quoted
+from protovox.text import counted, listed, quoted
 
 __all__ = ["ReadOptions", "Source", "load_corpus", "load_sets"]
 

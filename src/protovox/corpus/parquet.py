@@ -13,19 +13,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from protovox.corpus.arrays import UNEVEN_VECTORS, vector_column
-from protovox.corpus.limits import check_rows
-from protovox.corpus.vectors import BLOCK, HELD_BYTES, Embedding, OnDisk, Rows, Values
+from protovox.corpus.corpus import check_rows
+from protovox.corpus.embeddings import BLOCK, HELD_BYTES, Embeddings, OnDisk, Rows, Values
 from protovox.errors import InputError
 from protovox.storage.atomic import StrPath, atomic_file
-from protovox.storage.versions import check_version
+from protovox.storage.formats import check_version
 
 FORMAT_VERSION = 1
 _KEY = b"protovox"
-_DESCRIPTION = [field.name for field in fields(Embedding) if field.name != "stored"]
+_DESCRIPTION = [field.name for field in fields(Embeddings) if field.name != "stored"]
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
-def write_parquet(table: pd.DataFrame, embedding: Embedding | None, path: StrPath) -> None:
+def write_parquet(table: pd.DataFrame, embedding: Embeddings | None, path: StrPath) -> None:
     stored = pa.Table.from_pandas(table, preserve_index=False)
     header: dict[str, Any] = {"format_version": FORMAT_VERSION}
     schema, parts = stored.schema, iter([stored])
@@ -45,7 +45,7 @@ def write_parquet(table: pd.DataFrame, embedding: Embedding | None, path: StrPat
             file.write_table(part)
 
 
-def read_parquet(path: Path) -> tuple[pd.DataFrame, Embedding | None]:
+def read_parquet(path: Path) -> tuple[pd.DataFrame, Embeddings | None]:
     """The table, and its vectors, which stay in the file if they are many."""
     with _opened(path) as file:
         count, schema = file.metadata.num_rows, file.schema_arrow
@@ -64,7 +64,7 @@ def read_parquet(path: Path) -> tuple[pd.DataFrame, Embedding | None]:
         layers = len(described.get("layers", [0]))
         size = len(next(file.iter_batches(1, columns=[column])).column(0).flatten())
         vectors = OnDisk(_Column(path, column, layers, size).read, np.arange(count), layers, size // layers)
-        return table, Embedding(vectors if 4 * size * count > HELD_BYTES else vectors.load(), **described)
+        return table, Embeddings(vectors if 4 * size * count > HELD_BYTES else vectors.load(), **described)
 
 
 def _is_vector(kind: pa.DataType) -> bool:

@@ -6,9 +6,9 @@ import numpy as np
 
 from protovox.corpus.columns import find_column
 from protovox.corpus.corpus import Corpus, Texts
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.errors import InputError
-from protovox.storage.text import listed, quoted
+from protovox.text import listed, quoted
 
 _MOST_PARTS = 200
 

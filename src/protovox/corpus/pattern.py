@@ -6,7 +6,7 @@ import re
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import SEXES, SPLITS, STANDARD, key
 from protovox.errors import InputError
-from protovox.storage.text import counted, listed, quoted
+from protovox.text import counted, listed, quoted
 
 _TOKEN = re.compile(r"\{(\w+)(?::(\d{1,3}))?\}|(\*+)|(.)", re.DOTALL)
 _MAX_WILDCARDS = 10

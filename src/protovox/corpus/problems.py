@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.names import folded
-from protovox.storage.text import counted, listed, quoted
+from protovox.text import counted, listed, quoted
 
 SILENT_PEAK = 10 ** (-60 / 20)
 CLIPPED_SHARE = 0.005
@@ -68,21 +68,21 @@ def _duplicates(table: pd.DataFrame) -> Iterator[Problem]:
 
 
 def _signals(corpus: Corpus, table: pd.DataFrame) -> Iterator[Problem]:
-    facts = corpus.facts
-    if facts is None:
+    signal_stats = corpus.signal_stats
+    if signal_stats is None:
         return
-    silent = facts["peak"] < SILENT_PEAK
+    silent = signal_stats["peak"] < SILENT_PEAK
     for code, found, meaning in (
         ("silent", silent, "never above -60 dB of full scale"),
         (
             "clipped",
-            (facts["clipped"] > CLIPPED_SHARE) & ~silent,
+            (signal_stats["clipped"] > CLIPPED_SHARE) & ~silent,
             f"over {CLIPPED_SHARE:.1%} of samples on a flat top",
         ),
     ):
         if rows := tuple((row,) for row in np.flatnonzero(found).tolist()):
             yield Problem(code, f"{counted(len(rows), f'{code} clip')}: {meaning}.", rows)
-    narrow = facts["rate"] < 16_000
+    narrow = signal_stats["rate"] < 16_000
     shares = narrow.groupby(table["label"]).mean()
     if shares.max() - shares.min() > 0.25:
         yield Problem(

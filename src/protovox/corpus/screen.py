@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from protovox.audio.clip import RATE, Clip, Recording, Waveform
+from protovox.audio.clip import RATE, BadAudio, Clip, Recording, Waveform
 from protovox.audio.decode import try_all
-from protovox.audio.limits import BadAudio
 from protovox.audio.measures import bandwidth_and_snr, speech_span
 from protovox.corpus.corpus import Corpus
 from protovox.errors import InputError
 from protovox.progress import notice, progress
-from protovox.storage.text import counted, listed, printable
+from protovox.text import counted, listed, printable
 
 KEPT_BYTES = 256 * 2**20  # of decoded audio, so that small corpora are decoded once
 
@@ -21,7 +20,7 @@ Faults = dict[int, str]  # row -> reason
 
 
 def screen(corpora: Sequence[Corpus], *, skip_bad: bool = False, spectra: bool = False) -> list[Corpus]:
-    """The corpora with their `facts`. Corpora of vectors, and those screened before, pass unchanged.
+    """The corpora with their `signal_stats`. Corpora of vectors, and those screened before, pass unchanged.
 
     Every missing, unreadable, empty or non-finite clip is named in one `InputError`, or with `skip_bad` moves
     to `skipped`. Silence is not bad: it is a fault to measure. The first corpus sets the classes.
@@ -43,36 +42,38 @@ def screen(corpora: Sequence[Corpus], *, skip_bad: bool = False, spectra: bool =
 
 
 def _is_due(corpus: Corpus) -> bool:
-    return corpus.clips is not None and corpus.facts is None
+    return corpus.clips is not None and corpus.signal_stats is None
 
 
 def _measure(
     corpus: Corpus, room: int, spectra: bool, advance: Callable[[int], None]
 ) -> tuple[Corpus, Faults]:
     clips = corpus.clips or ()
-    facts, faults = {}, {}
+    signal_stats, faults = {}, {}
     decoded: dict[Clip, Waveform] = {}
-    for row, outcome in try_all(clips, lambda recording: (recording.samples, _facts(recording, spectra))):
+    for row, outcome in try_all(
+        clips, lambda recording: (recording.samples, _signal_stats(recording, spectra))
+    ):
         advance(1)
         if isinstance(outcome, BadAudio):
             faults[row] = str(outcome)
             continue
-        samples, facts[row] = outcome
+        samples, signal_stats[row] = outcome
         if samples.nbytes <= room:
             decoded[clips[row]] = samples
             room -= samples.nbytes
-    good = np.array(sorted(facts), dtype=np.intp)
+    good = np.array(sorted(signal_stats), dtype=np.intp)
     return replace(
         corpus.take(good) if faults else corpus,
-        facts=pd.DataFrame([facts[row] for row in good.tolist()]),
+        signal_stats=pd.DataFrame([signal_stats[row] for row in good.tolist()]),
         skipped=corpus.skipped + tuple(_named(corpus, faults)),
         decoded=decoded,
     ), faults
 
 
-def _facts(recording: Recording, spectra: bool) -> dict[str, float]:
+def _signal_stats(recording: Recording, spectra: bool) -> dict[str, float]:
     span = speech_span(recording.samples)
-    facts = {
+    signal_stats = {
         "seconds": len(recording.samples) / RATE,
         "speech_seconds": (span.stop - span.start) / RATE,
         "rate": recording.source_rate,
@@ -81,8 +82,8 @@ def _facts(recording: Recording, spectra: bool) -> dict[str, float]:
         "clipped": recording.clipped,
     }
     if spectra:
-        facts["bandwidth_hz"], facts["snr_db"] = bandwidth_and_snr(recording.samples)
-    return facts
+        signal_stats["bandwidth_hz"], signal_stats["snr_db"] = bandwidth_and_snr(recording.samples)
+    return signal_stats
 
 
 def _named(corpus: Corpus, faults: Faults) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.names import STANDARD, key
 from protovox.corpus.sources import Source, is_path
 from protovox.errors import InputError
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 _NAMELESS = {"metadata", "manifest", "wav", "wavs", "audio", "db"}
 

@@ -17,7 +17,7 @@ from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.read import read_manifest
 from protovox.corpus.paths import absolute
 from protovox.errors import InputError
-from protovox.storage.text import printable
+from protovox.text import printable
 
 Source = Any  # a path, a list of audio files, a `Corpus`, a data frame, or a mapping of columns
 

@@ -7,7 +7,7 @@ import unicodedata
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import key
 from protovox.errors import InputError
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 _ABSENT = {"", "-", "na", "n/a", "nan", "nat", "none", "null", "#n/a"}
 _TIME = re.compile(

@@ -9,8 +9,8 @@ import pandas as pd
 
 from protovox.corpus.cells import protect
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.parquet import write_parquet
-from protovox.corpus.vectors import Embedding
 from protovox.storage.atomic import StrPath, atomic_file
 
 _ROWS_AT_ONCE = 50_000
@@ -46,7 +46,7 @@ def write_manifest(corpus: Corpus | pd.DataFrame, path: StrPath) -> None:
         write_csv(table, path)
 
 
-def write_vectors(corpus: Corpus, embedding: Embedding, path: StrPath) -> None:
+def write_vectors(corpus: Corpus, embedding: Embeddings, path: StrPath) -> None:
     """Write Parquet: the corpus's table, and a `vector` column with all the layers side by side."""
     write_parquet(_portable(corpus.table, path), embedding, path)
 

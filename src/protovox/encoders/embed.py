@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from protovox.audio.clip import Waveform
-from protovox.corpus.vectors import Embedding, Values
+from protovox.corpus.embeddings import Embeddings, Values
 from protovox.encoders.base import FrameEncoder
+from protovox.encoders.buffer import EmbeddingBuffer
 from protovox.encoders.cache import VectorCache
-from protovox.encoders.crew import Job, crew_for
+from protovox.encoders.executor import Job, executor_for
 from protovox.encoders.pooling import RECIPE, pool
-from protovox.encoders.spool import Spool
-from protovox.encoders.trained import TrainedEncoder
+from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.progress import progress
 
 
@@ -21,7 +21,7 @@ def embed(
     count: int,
     name: str = "clips",
     keep: bool = True,
-) -> Embedding:
+) -> Embeddings:
     """Vectors for rows 0 to `count` - 1, whose audio may arrive in any order. Equal audio is encoded once.
 
     Without `keep`, new vectors stay out of the cache.
@@ -36,14 +36,14 @@ def embed(
     with (
         closing(VectorCache(settings)) as cache,
         progress(f"Encoding {name}", count) as advance,
-        crew_for(encoder) as crew,
+        executor_for(encoder) as executor,
     ):
-        spool = Spool(count, len(encoder.layers), width, cache.folder)
+        buffer = EmbeddingBuffer(count, len(encoder.layers), width, cache.folder)
 
         def submit(unfinished: int) -> None:
             """Start the batch, and wait until only so many are unfinished."""
             if batch:
-                running.append((list(batch), crew.submit(encode, list(batch.values()))))
+                running.append((list(batch), executor.submit(encode, list(batch.values()))))
                 batch.clear()
             while len(running) > unfinished:
                 keys, job = running.popleft()
@@ -51,7 +51,7 @@ def embed(
                 if keep:
                     cache.put(vectors)
                 for key, vector in vectors.items():
-                    spool.put(waiting[key], vector)
+                    buffer.put(waiting[key], vector)
                     advance(len(waiting.pop(key)))
 
         for row, samples in waveforms:
@@ -59,13 +59,13 @@ def embed(
                 trained.check(samples)
             key = cache.key(samples)
             if (vector := cache.get(key)) is not None:
-                spool.put([row], vector)
+                buffer.put([row], vector)
                 advance(1)
             elif key in waiting:
                 waiting[key].append(row)
             else:
                 waiting[key], batch[key] = [row], samples
-                if sum(map(len, batch.values())) >= crew.batch_samples:
-                    submit(unfinished=2 * crew.size)
+                if sum(map(len, batch.values())) >= executor.batch_samples:
+                    submit(unfinished=2 * executor.size)
         submit(unfinished=0)
-    return Embedding(spool.vectors, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
+    return Embeddings(buffer.vectors, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)

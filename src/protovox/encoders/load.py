@@ -8,26 +8,26 @@ from typing import Any
 from torch import Tensor
 
 from protovox.encoders.base import FrameEncoder
-from protovox.encoders.checkpoint import read_config
-from protovox.encoders.fine_tuned import FineTunedWhisper
 from protovox.encoders.hardware import choose_device
 from protovox.encoders.model_files import is_model, read_model, section
-from protovox.encoders.trainable import TrainableEncoder
-from protovox.encoders.trained import TrainedEncoder
-from protovox.encoders.wav2vec import KINDS, Wav2vecEncoder
-from protovox.encoders.whisper import WhisperEncoder
+from protovox.encoders.pretrained.checkpoint import read_config
+from protovox.encoders.pretrained.wav2vec import KINDS, Wav2vecEncoder
+from protovox.encoders.pretrained.whisper import WhisperEncoder
+from protovox.encoders.trainable.base import TrainableEncoder
+from protovox.encoders.trainable.fine_tuned import FineTunedWhisper
+from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
-from protovox.storage.text import printable, quoted
+from protovox.text import printable, quoted
 
 DEFAULT_ENCODER = "openai/whisper-base"
 TRAINABLE = {  # name: module and class
-    "cnn": ("protovox.encoders.cnn", "SpectrogramCnn"),
-    "cnn-small": ("protovox.encoders.cnn", "SmallSpectrogramCnn"),
-    "gru": ("protovox.encoders.gru", "Gru"),
-    "gru-paper": ("protovox.encoders.gru", "PaperGru"),
-    "ligru": ("protovox.encoders.ligru", "Ligru"),
-    "quaternion": ("protovox.encoders.quaternion", "QuaternionGru"),
-    "sincnet": ("protovox.encoders.sincnet", "SincNet"),
+    "cnn": ("protovox.encoders.trainable.cnn", "SpectrogramCnn"),
+    "cnn-small": ("protovox.encoders.trainable.cnn", "SmallSpectrogramCnn"),
+    "gru": ("protovox.encoders.trainable.gru", "Gru"),
+    "gru-paper": ("protovox.encoders.trainable.gru", "PaperGru"),
+    "ligru": ("protovox.encoders.trainable.ligru", "Ligru"),
+    "quaternion": ("protovox.encoders.trainable.quaternion", "QuaternionGru"),
+    "sincnet": ("protovox.encoders.trainable.sincnet", "SincNet"),
 }
 
 

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from protovox.errors import InputError
 from protovox.storage.atomic import StrPath, atomic_folder
-from protovox.storage.text import printable
-from protovox.storage.versions import check_version
+from protovox.storage.formats import check_version
+from protovox.text import printable
 
 FORMAT_VERSION = 1
 DESCRIPTION, TENSORS, PAGE = "model.json", "model.safetensors", "report.html"

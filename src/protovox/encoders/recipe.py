@@ -11,9 +11,9 @@ from torch import Tensor
 
 from protovox.audio.clip import Waveform
 from protovox.audio.spectra import power_spectrogram
-from protovox.augment.waveform import change_speed
+from protovox.audio.transforms.waveform import change_speed
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.embeddings import Embeddings
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.embed import embed
 from protovox.encoders.pooling import prepare
@@ -35,7 +35,7 @@ class Recipe:
     spectrum: bool = False
     variation: Variation = "none"
 
-    def embedding(self, encoder: FrameEncoder, corpus: Corpus) -> Embedding:
+    def embedding(self, encoder: FrameEncoder, corpus: Corpus) -> Embeddings:
         if self.in_context:
             return embed_segments(encoder, corpus.clips or (), corpus.name)
         return embed(encoder, corpus.waveforms(), len(corpus), corpus.name)
@@ -72,7 +72,7 @@ class Recipe:
             for row, samples in corpus.waveforms():
                 for place, variant in enumerate(vary(samples), start=row * count):
                     if self.spectrum:
-                        spectra[place] = long_term_spectrum(variant, encoder.width)
+                        spectra[place] = fine_spectrum(variant, encoder.width)
                     yield place, variant
 
         values = embed(encoder, variants(), len(spectra), name).values
@@ -80,7 +80,7 @@ class Recipe:
         return torch.from_numpy(values).unflatten(0, (len(corpus), count))
 
 
-def long_term_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
+def fine_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
     """Mean and deviation of the log spectrum, in bands of 16 Hz: much finer than an encoder's mel bands."""
     logs = np.log(power_spectrogram(prepare(samples), 1024, 256)[:, :512] + np.float32(1e-4))
     bands = np.linspace(0, 511, width)
@@ -90,7 +90,7 @@ def long_term_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
 
 def spectra_of_parts(samples: Waveform) -> Tensor:
     """The long-term spectrum of a clip, and then those of its quarters. Shape: (5, 1024)."""
-    return torch.from_numpy(np.stack([long_term_spectrum(part, 512) for part in (samples, *_parts(samples))]))
+    return torch.from_numpy(np.stack([fine_spectrum(part, 512) for part in (samples, *_parts(samples))]))
 
 
 def _at_speeds(samples: Waveform) -> list[Waveform]:

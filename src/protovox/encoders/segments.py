@@ -16,12 +16,12 @@ from protovox.audio.clip import RATE, Clip, Waveform
 from protovox.audio.decode import decode_all
 from protovox.audio.files import open_audio
 from protovox.audio.mixing import as_frames
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.embeddings import Embeddings
 from protovox.encoders.base import FrameEncoder
+from protovox.encoders.buffer import EmbeddingBuffer
 from protovox.encoders.cache import VectorCache
-from protovox.encoders.crew import Job, crew_for
+from protovox.encoders.executor import Job, executor_for
 from protovox.encoders.pooling import at_level, in_batches
-from protovox.encoders.spool import Spool
 from protovox.progress import progress
 
 RECIPE = (
@@ -39,7 +39,7 @@ def are_short_segments(clips: Sequence[Clip]) -> bool:
     return short > len(clips) / 2
 
 
-def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "segments") -> Embedding:
+def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "segments") -> Embeddings:
     """A vector for each clip, from the frames of the stretch of recording around it."""
     settings = encoder.settings | {"recipe": RECIPE}
     stretches, members = stretches_around(clips)
@@ -47,13 +47,13 @@ def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "se
     with (
         closing(VectorCache(settings)) as cache,
         progress(f"Encoding {name}", len(clips)) as advance,
-        crew_for(encoder) as crew,
+        executor_for(encoder) as executor,
     ):
-        spool = Spool(len(clips), len(encoder.layers), 2 * encoder.width, cache.folder)
+        buffer = EmbeddingBuffer(len(clips), len(encoder.layers), 2 * encoder.width, cache.folder)
 
         def store(rows: list[int], vectors: Iterable[NDArray[np.float32]]) -> None:
             for row, vector in zip(rows, vectors, strict=True):
-                spool.put([row], vector)
+                buffer.put([row], vector)
             advance(len(rows))
 
         def wait(unfinished: int) -> None:
@@ -71,10 +71,10 @@ def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "se
             if len(found) == len(rows):
                 store(rows, found)
             else:
-                running.append((rows, keys, crew.submit(pool_spans, samples, spans)))
-                wait(unfinished=4 * crew.size)
+                running.append((rows, keys, executor.submit(pool_spans, samples, spans)))
+                wait(unfinished=4 * executor.size)
         wait(unfinished=0)
-    return Embedding(spool.vectors, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
+    return Embeddings(buffer.vectors, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
 
 
 @torch.inference_mode()

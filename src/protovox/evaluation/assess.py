@@ -9,17 +9,17 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.parts import parts_by
 from protovox.evaluation.clip_table import candidate_rows, map_coordinates, real_rows
 from protovox.evaluation.clipset import ClipSet
-from protovox.evaluation.comparisons import Contender, compare
-from protovox.evaluation.distribution import measure_distribution
-from protovox.evaluation.diversity import measure_diversity
 from protovox.evaluation.findings import NOT_CHECKED, diagnose, verdict
 from protovox.evaluation.judge import Judge
 from protovox.evaluation.notes import real_notes, set_notes
-from protovox.evaluation.plausibility import measure_plausibility
-from protovox.evaluation.ratings import measure_ratings
 from protovox.evaluation.reference import Reference
 from protovox.evaluation.results import Assessment, RealResult, SetResult
-from protovox.evaluation.similarity import Tally, measure_similarity, sampled_f1
+from protovox.evaluation.scores.comparisons import Contender, compare
+from protovox.evaluation.scores.distribution import measure_distribution
+from protovox.evaluation.scores.diversity import measure_diversity
+from protovox.evaluation.scores.plausibility import measure_plausibility
+from protovox.evaluation.scores.ratings import measure_ratings
+from protovox.evaluation.scores.similarity import Tally, measure_similarity, sampled_f1
 from protovox.progress import progress
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.fewshot.prototypes import Distance, Prototypes, fit_prototypes
 from protovox.stats.scores import Codes, Floats, mean_by
 

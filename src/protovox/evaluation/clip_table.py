@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from protovox.corpus.vectors import Vectors
+from protovox.corpus.embeddings import Vectors
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.distances import Places
 from protovox.evaluation.known_voices import KnownVoices

@@ -12,11 +12,11 @@ from torch import Tensor
 
 from protovox.audio.clip import Waveform
 from protovox.corpus.corpus import Corpus, Texts
-from protovox.corpus.vectors import MOST_HELD, Embedding, Rows
+from protovox.corpus.embeddings import MOST_HELD, Embeddings, Rows
 from protovox.evaluation.cases import pooled
-from protovox.grouping.copies import Matches, link_duplicates, match_audio, match_vectors
-from protovox.grouping.prints import Fingerprints
-from protovox.grouping.voices import speakers_or_voices
+from protovox.splits.copies import Matches, link_duplicates, match_audio, match_vectors
+from protovox.splits.fingerprints import Fingerprints
+from protovox.splits.voices import speakers_or_voices
 from protovox.stats.scores import Codes, Floats, encode
 
 LEAST_SPEAKERS = 3  # with fewer, nothing can be said about speakers in general
@@ -24,7 +24,7 @@ MOST_CLIPS = 2000  # of a set, wherever the cost grows faster than the set
 _MOST_UNITS = 40
 
 Audio = Iterable[tuple[int, Waveform]]  # rows and their samples
-Encode = Callable[[Audio, int, str], Embedding]  # of audio, its count, and a name
+Encode = Callable[[Audio, int, str], Embeddings]  # of audio, its count, and a name
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Units:
 class ClipSet:
     corpus: Corpus
     classes: list[str]  # of the real corpus
-    embedding: Embedding
-    timbres: Floats | None  # these two are None without audio
+    embedding: Embeddings
+    long_term_spectra: Floats | None  # these two are None without audio
     prints: Fingerprints | None
     seed: int
     groups: tuple[Texts, Codes] | None = None  # speakers and duplicates, as found before a cut or a crop
@@ -56,7 +56,7 @@ class ClipSet:
             self,
             corpus=self.corpus.take(rows),
             embedding=self.embedding.take(rows),
-            timbres=None if self.timbres is None else self.timbres[rows],
+            long_term_spectra=None if self.long_term_spectra is None else self.long_term_spectra[rows],
             prints=None if self.prints is None else self.prints.take(rows),
             matched=self.matched and (self.matched[0], self.matched[1].take(rows)),
             groups=self.groups and (self.groups[0][rows], self.groups[1][rows]),
@@ -88,10 +88,12 @@ class ClipSet:
     def voice(self) -> Tensor:
         return torch.from_numpy(self.embedding.voice)
 
-    def fact(self, name: str) -> Floats:
+    def signal_stat(self, name: str) -> Floats:
         """One of `screen`'s measures of the audio; NaN without audio."""
-        facts = self.corpus.facts
-        return np.full(len(self), np.nan) if facts is None else facts[name].to_numpy(dtype=float)
+        signal_stats = self.corpus.signal_stats
+        return (
+            np.full(len(self), np.nan) if signal_stats is None else signal_stats[name].to_numpy(dtype=float)
+        )
 
     @cached_property
     def named_speakers(self) -> list[str]:
@@ -104,7 +106,7 @@ class ClipSet:
             return self.groups[0]
         column = self.corpus.column
         return speakers_or_voices(
-            column("speaker"), column("label"), self.embedding, self.timbres, self.rng()
+            column("speaker"), column("label"), self.embedding, self.long_term_spectra, self.rng()
         )
 
     @cached_property
@@ -161,7 +163,7 @@ class ClipSet:
         return np.union1d(order[:most], order[labels.groupby(labels).cumcount().to_numpy() < most // 200])
 
     @cached_property
-    def held(self) -> Embedding:
+    def held(self) -> Embeddings:
         """The vectors of `held_rows`, in memory."""
         whole = len(self.held_rows) == len(self)
         return (self.embedding if whole else self.embedding.take(self.held_rows)).loaded()

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 
 from protovox.evaluation.clipset import ClipSet, Encode
-from protovox.evaluation.control import noise_gains
 from protovox.evaluation.cropping import crop, crop_seconds
 from protovox.evaluation.known_voices import KnownVoices
 from protovox.evaluation.origins import trace
-from protovox.evaluation.plausibility import Extra, Trial, as_extra
-from protovox.evaluation.protocol import candidate_folds, choose_protocol
 from protovox.evaluation.reference import Reference
 from protovox.evaluation.results import TrainingFold
 from protovox.evaluation.scored import Scored
+from protovox.evaluation.scores.plausibility import Extra, Trial, as_extra, noise_gains
+from protovox.evaluation.scores.protocol import candidate_folds, choose_protocol
 from protovox.fewshot.prototypes import Distance
-from protovox.stats.estimate import Estimate
+from protovox.stats.intervals import Estimate
 
 
 class Judge:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from protovox.corpus.corpus import Texts
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.embeddings import Embeddings
 from protovox.evaluation.distances import nearest
 from protovox.evaluation.reference import Reference, finite_logits
 from protovox.fewshot.prototypes import Prototypes, fit_prototypes
@@ -46,14 +46,14 @@ class KnownVoices:
             logits[test], reach[test] = _locate(self._fit(~test), voice[test])
         return logits, reach
 
-    def hear(self, clips: Embedding, intended: Codes) -> Heard:
+    def hear(self, clips: Embeddings, intended: Codes) -> Heard:
         real_logits, real_reach = self.held_out
         temperature, usual = (
             fit_temperature(real_logits, self.of_real),
             max(float(np.median(real_reach)), 0.1),
         )
 
-        def measure(rows: slice, block: Embedding) -> tuple[np.ndarray, ...]:
+        def measure(rows: slice, block: Embeddings) -> tuple[np.ndarray, ...]:
             logits, reach = _locate(self._model, torch.from_numpy(block.voice))
             chances = probabilities(logits, temperature)[np.arange(len(block)), intended[rows]]
             return logits.argmax(axis=1), reach / usual, np.where(intended[rows] >= 0, chances, np.nan)

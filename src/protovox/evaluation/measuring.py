@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from protovox.audio.fingerprint import fingerprint
-from protovox.audio.measures import TIMBRE_BANDS, timbre
-from protovox.corpus.cohort import is_cohort
+from protovox.audio.measures import SPECTRUM_BANDS, long_term_spectrum
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.embeddings import Embeddings
+from protovox.corpus.labels import is_cohort
 from protovox.evaluation.clipset import Audio, ClipSet
-from protovox.grouping.copies import Matches
-from protovox.grouping.prints import Fingerprints, Match
+from protovox.splits.copies import Matches
+from protovox.splits.fingerprints import Fingerprints, Match
 
-Embed = Callable[[Corpus, Audio], Embedding]  # it may leave the audio unread
+Embed = Callable[[Corpus, Audio], Embeddings]  # it may leave the audio unread
 
 
 def measure_real(corpus: Corpus, embed: Embed, seed: int) -> ClipSet:
@@ -33,11 +33,13 @@ def measure(
     if corpus.clips is None:
         return ClipSet(corpus, classes, embed(corpus, ()), None, None, seed)
     clips, prints = corpus.clips, Fingerprints(corpus)
-    spectra = np.empty((len(corpus), 2, TIMBRE_BANDS), np.float32)
+    spectra = np.empty((len(corpus), 2, SPECTRUM_BANDS), np.float32)
     matches: list[tuple[int, Match]] = []
 
     def audio() -> Audio:
-        for row, (samples, spectrum, found) in corpus.listen(lambda x: (x, timbre(x), fingerprint(x))):
+        for row, (samples, spectrum, found) in corpus.map_audio(
+            lambda x: (x, long_term_spectrum(x), fingerprint(x))
+        ):
             spectra[row] = spectrum
             if originals is None:
                 prints.kept.offer(clips[row], found)

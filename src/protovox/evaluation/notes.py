@@ -6,7 +6,7 @@ from protovox.evaluation.checks.unlike_real import bandwidth_note
 from protovox.evaluation.reference import Reference
 from protovox.evaluation.results import Finding
 from protovox.evaluation.scored import Scored
-from protovox.storage.text import counted, listed
+from protovox.text import counted, listed
 
 
 def real_notes(reference: Reference) -> list[str]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from protovox.corpus.vectors import MOST_HELD
+from protovox.corpus.embeddings import MOST_HELD
 from protovox.evaluation.clipset import ClipSet, positions
 from protovox.evaluation.known_voices import Heard, KnownVoices
-from protovox.grouping.copies import Matches
+from protovox.splits.copies import Matches
 from protovox.stats.scores import Codes, encode, mean_by
 
 # On the scale of `Heard.likeness`. Doubt keeps a clip out of training; only confidence changes the yardstick.

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from torch import Tensor
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.errors import InputError
 from protovox.evaluation.cases import fit_cases
 from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet
 from protovox.evaluation.distances import Places, nearest_by_class
 from protovox.fewshot.prototypes import Distance, Prototypes
-from protovox.grouping.folds import even_folds, join
+from protovox.splits.folds import even_folds, join
 from protovox.stats.calibration import fit_temperature
 from protovox.stats.scores import Codes, Floats, encode
 

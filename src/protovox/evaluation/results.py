@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.vectors import Vectors
-from protovox.stats.estimate import Estimate
+from protovox.corpus.embeddings import Vectors
+from protovox.stats.intervals import Estimate
 
 Confusion = list[list[int]]  # [label][prediction], both in the order of `Assessment.classes`
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from protovox.corpus.vectors import Embedding, Rows
+from protovox.corpus.embeddings import Embeddings, Rows
 from protovox.evaluation.clipset import ClipSet, Units, positions
 from protovox.evaluation.distances import Places
 from protovox.evaluation.origins import Origins
@@ -63,7 +63,7 @@ class Scored:
         )
         real = model.standardise(self.real.content)
 
-        def measure(rows: slice, block: Embedding) -> tuple[np.ndarray, ...]:
+        def measure(rows: slice, block: Embeddings) -> tuple[np.ndarray, ...]:
             content, labels = torch.from_numpy(block.content), clips.labels[rows]
             place = Places.of(model.standardise(content), labels, model, real)
             fold = folds[np.where(by_nearest[rows], place.nearest, ties[rows])]

@@ -6,17 +6,17 @@ import numpy as np
 import torch
 
 from protovox.corpus.corpus import Texts
-from protovox.corpus.vectors import Embedding
+from protovox.corpus.embeddings import Embeddings
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.distances import nearest
 from protovox.evaluation.judge import Judge
-from protovox.evaluation.plausibility import measure_plausibility
 from protovox.evaluation.reference import Reference, finite_logits
 from protovox.evaluation.results import Plausibility
 from protovox.evaluation.scored import Scored
+from protovox.evaluation.scores.plausibility import measure_plausibility
 from protovox.progress import progress
 from protovox.stats.calibration import probabilities
-from protovox.stats.estimate import Estimate
+from protovox.stats.intervals import Estimate
 from protovox.stats.scores import Codes, Floats
 
 _INNER_FOLDS = 4
@@ -68,17 +68,21 @@ def _plain_faults(scored: Scored) -> list[Fault]:
     first = firsts[group]
     return [
         (originals >= 0, "copy", "of " + scored.real.corpus.column("path")[originals]),
-        (clips.fact("peak") == 0, "damaged", "silent"),
-        (clips.fact("clipped") > _CLIPPED + scored.real.fact("clipped").max(), "damaged", "clipped"),
+        (clips.signal_stat("peak") == 0, "damaged", "silent"),
+        (
+            clips.signal_stat("clipped") > _CLIPPED + scored.real.signal_stat("clipped").max(),
+            "damaged",
+            "clipped",
+        ),
         (first != np.arange(len(clips)), "duplicate", "of " + clips.corpus.column("path")[first]),
     ]
 
 
-def _judged_faults(clips: Embedding, labels: Codes, reference: Reference) -> list[Fault]:
+def _judged_faults(clips: Embeddings, labels: Codes, reference: Reference) -> list[Fault]:
     real, model, yardstick = reference.real, reference.model, reference.default
     standard = model.standardise(real.content)
 
-    def measure(rows: slice, block: Embedding) -> tuple[np.ndarray, ...]:
+    def measure(rows: slice, block: Embeddings) -> tuple[np.ndarray, ...]:
         content = torch.from_numpy(block.content)
         chances = probabilities(finite_logits(model, content), yardstick.temperature)
         own = chances[np.arange(len(block)), labels[rows]]

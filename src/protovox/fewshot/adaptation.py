@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax, logsumexp, softmax
 
-from protovox.fewshot.held_out import HeldOut, recall_estimate
+from protovox.fewshot.held_out import HeldOut, uar_estimate
 from protovox.stats.calibration import fit_temperature
-from protovox.stats.estimate import Estimate
+from protovox.stats.intervals import Estimate
 from protovox.stats.scores import Floats, encode, mean_by
 
 LEAST_CLIPS = 8
@@ -123,7 +123,7 @@ class Adapter:
         return adapted, declined
 
 
-def adapted_recall(held: HeldOut) -> Estimate:
+def adapted_uar(held: HeldOut) -> Estimate:
     """The mean recall to expect with adaptation: each fold is adapted by what the other folds taught."""
     predicted = held.logits.argmax(1)
     for fold in np.unique(held.folds):
@@ -133,4 +133,4 @@ def adapted_recall(held: HeldOut) -> Estimate:
         except Declined:
             continue
         predicted[inside] = adapter.of_speakers(held.logits[inside], held.groups[inside])[0].argmax(1)
-    return recall_estimate(held.groups, held.labels, predicted)
+    return uar_estimate(held.groups, held.labels, predicted)

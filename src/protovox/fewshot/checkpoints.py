@@ -14,7 +14,7 @@ from torch import Tensor
 from protovox.errors import InputError
 from protovox.fewshot.training import Trainer
 from protovox.storage.atomic import atomic_file
-from protovox.storage.text import printable
+from protovox.text import printable
 
 FORMAT_VERSION = 1  # of the files, whose names depend on it
 _SAVE_EVERY = 50  # steps
@@ -24,8 +24,8 @@ class Checkpoint:
     """A trainer, taken up where it was left. Its file is named after all that the result depends on."""
 
     def __init__(self, trainer: Trainer, folder: Path, recipe: object, features: Iterable[Tensor]) -> None:
-        facts = [FORMAT_VERSION, recipe, trainer.schedule, trainer.seed]
-        digest = hashlib.sha256(json.dumps(facts, default=str).encode())
+        inputs = [FORMAT_VERSION, recipe, trainer.schedule, trainer.seed]
+        digest = hashlib.sha256(json.dumps(inputs, default=str).encode())
         for each in features:
             digest.update(each.numpy().tobytes())
         self.trainer, self.file = trainer, folder / f"{digest.hexdigest()[:16]}.safetensors"

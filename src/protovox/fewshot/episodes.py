@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.errors import InputError
-from protovox.storage.text import counted, quoted
+from protovox.text import counted, quoted
 
 ABSENT = -1  # in place of a query that a small class could not supply
 _CELLS = 4_000_000  # episodes times clips that are drawn at once

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.fewshot.episodes import Sampler
 from protovox.stats.scores import Codes
 

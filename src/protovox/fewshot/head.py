@@ -9,8 +9,8 @@ from torch import Tensor
 
 from protovox.fewshot.discriminant import Discriminant
 from protovox.fewshot.examples import Examples
-from protovox.fewshot.methods.catalogue import Kind
-from protovox.fewshot.network import Effort, Network
+from protovox.fewshot.methods.registry import MethodSpec
+from protovox.fewshot.network import Network, TrainingOptions
 from protovox.fewshot.prototypes import fit_scaling
 from protovox.fewshot.scatter import Measure, Scatter, fit_metric, is_tall
 from protovox.stats.scores import Codes, Floats
@@ -31,7 +31,7 @@ class Choice:
 class Head:
     """Its prototypes say how typical a clip is. They also classify, unless there is a network."""
 
-    kind: Kind
+    kind: MethodSpec
     choice: Choice
     scale: Tensor  # (chosen blocks, width)
     examples: Examples  # with all blocks, unscaled
@@ -41,10 +41,10 @@ class Head:
     @classmethod
     def fit(
         cls,
-        kind: Kind,
+        kind: MethodSpec,
         examples: Examples,
         choice: Choice,
-        effort: Effort,
+        training_options: TrainingOptions,
         standardise: bool,
         network: Network | None = None,
         scatter: Scatter | None = None,
@@ -60,7 +60,7 @@ class Head:
             metric = (
                 scatter.metric(choice.shrinkage, scale) if scatter else fit_metric(support, choice.shrinkage)
             )
-            network = Network.trained(kind, support, metric, effort)
+            network = Network.trained(kind, support, metric, training_options)
         return cls(
             kind, choice, scale, examples, _prototypes(kind, examples, choice, scale, scatter), network
         )
@@ -113,7 +113,7 @@ def _support(examples: Examples, choice: Choice, scale: Tensor) -> Examples:
 
 
 def _prototypes(
-    kind: Kind, examples: Examples, choice: Choice, scale: Tensor, scatter: Scatter | None = None
+    kind: MethodSpec, examples: Examples, choice: Choice, scale: Tensor, scatter: Scatter | None = None
 ) -> Discriminant:
     if kind.distance == "mahalanobis" and (scatter or is_tall(examples, choice.blocks)):
         return (scatter or Scatter.of(examples.of_blocks(choice.blocks))).prototypes(choice.shrinkage, scale)

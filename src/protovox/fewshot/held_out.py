@@ -6,11 +6,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 from torch import Tensor
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.fewshot.head import Head
 from protovox.stats.calibration import fit_temperature
-from protovox.stats.estimate import Estimate
-from protovox.stats.jackknife import jackknife
+from protovox.stats.intervals import Estimate, jackknife
 from protovox.stats.scores import Codes, Floats, divide, encode, mean_by
 
 # A head that has seen only these rows, and the blocks of all clips as that head reads them.
@@ -58,7 +57,7 @@ class HeldOut:
         )
 
     def recall(self) -> Estimate:
-        return recall_estimate(self.groups, self.labels, self.logits.argmax(1))
+        return uar_estimate(self.groups, self.labels, self.logits.argmax(1))
 
     def recalls(self) -> Floats:
         """Of each class; NaN for one that could not be tested."""
@@ -76,14 +75,14 @@ def hold_out(learn: Learn, labels: Codes, groups: Codes, folds: Codes, fold: int
     return [HeldOut(*head.score(blocks[rows]), labels[rows], groups[rows], folds[rows])]
 
 
-def recall_estimate(units: Codes, labels: Codes, predicted: Codes, clips: int | None = None) -> Estimate:
+def uar_estimate(units: Codes, labels: Codes, predicted: Codes, clips: int | None = None) -> Estimate:
     """Mean recall, with an interval over independent units. `clips` counts distinct ones, if some recur."""
     units, codes = encode(units) % _MOST_UNITS, encode(labels)
     counts = np.zeros((units.max() + 1, 2, codes.max() + 1))
     np.add.at(counts, (units, (predicted == labels).astype(int), codes), 1)
 
-    def mean_recall(counts: Floats) -> Floats:
+    def uar(counts: Floats) -> Floats:
         sizes = counts.sum(-2)
         return divide(np.nansum(divide(counts[..., 1, :], sizes), -1), (sizes > 0).sum(-1))
 
-    return jackknife(np.arange(len(counts)), counts, mean_recall).share(clips or len(labels))
+    return jackknife(np.arange(len(counts)), counts, uar).share(clips or len(labels))

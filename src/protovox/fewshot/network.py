@@ -10,7 +10,7 @@ from protovox.errors import InputError
 from protovox.fewshot.episodes import Sampler
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.methods.base import Task
-from protovox.fewshot.methods.catalogue import SCHEDULES, Kind
+from protovox.fewshot.methods.registry import SCHEDULES, MethodSpec
 from protovox.fewshot.scatter import Measure
 from protovox.fewshot.training import Schedule, Trainer, seeded
 from protovox.stats.scores import Codes
@@ -23,7 +23,7 @@ _QUERIES = 512  # at once
 
 
 @dataclass(frozen=True)
-class Effort:
+class TrainingOptions:
     """What users may change about training."""
 
     seed: int = 0
@@ -50,7 +50,7 @@ class Network(nn.Module):
     centre: Tensor
     projection: Tensor | None
 
-    def __init__(self, kind: Kind, dimensions: int, classes: int, projected: bool = True) -> None:
+    def __init__(self, kind: MethodSpec, dimensions: int, classes: int, projected: bool = True) -> None:
         """Without `projected`, the vectors come from an encoder that is trained along with the network."""
         super().__init__()
         self.kind, self.options = kind, {"dimensions": dimensions, "classes": classes, "projected": projected}
@@ -62,19 +62,25 @@ class Network(nn.Module):
         self.method = kind.build(WIDTH, classes)
 
     @classmethod
-    def trained(cls, kind: Kind, examples: Examples, metric: Measure, effort: Effort) -> "Network":
+    def trained(
+        cls, kind: MethodSpec, examples: Examples, metric: Measure, training_options: TrainingOptions
+    ) -> "Network":
         """Train on episodes of the examples, as seen under their metric."""
-        centre, projection = whitened_components(examples, metric, np.random.default_rng(effort.seed))
-        with seeded(effort.seed):
+        centre, projection = whitened_components(
+            examples, metric, np.random.default_rng(training_options.seed)
+        )
+        with seeded(training_options.seed):
             network = cls(kind, len(centre), examples.classes)
         network.centre, network.projection = centre, projection
-        return network.taught(project(examples.vectors, centre, projection), examples.sampler(), effort)
+        return network.taught(
+            project(examples.vectors, centre, projection), examples.sampler(), training_options
+        )
 
-    def taught(self, points: Tensor, sampler: Sampler, effort: Effort) -> "Network":
+    def taught(self, points: Tensor, sampler: Sampler, training_options: TrainingOptions) -> "Network":
         """Itself, after training on clips that are already projected."""
-        schedule = effort.applied(SCHEDULES[self.kind.name], sampler)
+        schedule = training_options.applied(SCHEDULES[self.kind.name], sampler)
         trainer = Trainer(
-            self.adapter, self.method, lambda rows, _: points[rows], sampler, schedule, effort.seed
+            self.adapter, self.method, lambda rows, _: points[rows], sampler, schedule, training_options.seed
         )
         if sampler.most_shots().any():  # with one clip of each class, it stays as it starts
             trainer.run(description=f"Training {self.kind}")

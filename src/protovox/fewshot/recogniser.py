@@ -7,17 +7,17 @@ from functools import cached_property, partial
 import numpy as np
 from torch import Tensor
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.fewshot.adaptation import Adapter
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.head import Choice, Head, feature_scale
 from protovox.fewshot.held_out import HeldOut, hold_out
-from protovox.fewshot.methods.catalogue import Kind
-from protovox.fewshot.network import Effort
+from protovox.fewshot.methods.registry import MethodSpec
+from protovox.fewshot.network import TrainingOptions
 from protovox.fewshot.scatter import Scatter, is_tall
 from protovox.fewshot.selection import select
-from protovox.grouping.folds import even_folds
-from protovox.stats.estimate import Estimate
+from protovox.splits.folds import even_folds
+from protovox.stats.intervals import Estimate
 from protovox.stats.scores import Codes, Floats
 
 FOLDS = 5
@@ -36,13 +36,18 @@ class Recogniser:
 
     @classmethod
     def fit(
-        cls, kind: Kind, examples: Examples, choices: Sequence[Choice], effort: Effort, standardise: bool
+        cls,
+        kind: MethodSpec,
+        examples: Examples,
+        choices: Sequence[Choice],
+        training_options: TrainingOptions,
+        standardise: bool,
     ) -> "Recogniser":
         """Choose among the `choices`, the first being the default, then cross-validate and fit.
 
         Each fold's part of the expected score is measured with the choice that the other folds make.
         """
-        random = np.random.default_rng(effort.seed)
+        random = np.random.default_rng(training_options.seed)
         folds = even_folds(examples.groups, examples.labels, FOLDS, random)
         scale = feature_scale(examples) if standardise else None
         selection = select(examples, folds, choices, kind.distance, random, scale)
@@ -53,7 +58,7 @@ class Recogniser:
             seen, scatter = examples if len(rows) == len(examples) else examples.take(rows), None
             if shared and own.blocks == choice.blocks:
                 scatter = Scatter.joined([shared[fold] for fold in np.unique(folds[rows])])
-            return Head.fit(kind, seen, own, effort, standardise, scatter=scatter), examples.blocks
+            return Head.fit(kind, seen, own, training_options, standardise, scatter=scatter), examples.blocks
 
         def test(choice: Choice, fold: int) -> list[HeldOut]:
             return hold_out(partial(learn, choice), examples.labels, examples.groups, folds, fold)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.linalg import blas, cho_factor, cho_solve
 from torch import Tensor
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.fewshot.discriminant import Discriminant, Metric, floored
 from protovox.fewshot.examples import Examples
 from protovox.stats.scores import Floats, sum_by

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.encoders.dense import row_products
 from protovox.fewshot.discriminant import Discriminant, Distance, logits_from_products
 from protovox.fewshot.episodes import Episodes

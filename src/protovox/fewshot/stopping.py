@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.fewshot.episodes import ABSENT, Episodes, Sampler, Shape
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.methods.base import Method
 from protovox.fewshot.training import Trainer, task_of
-from protovox.grouping.folds import even_folds
+from protovox.splits.folds import even_folds
 
 _HELD_OUT = 5  # one group in so many
 _LEAST_GROUPS, _LEAST_CLIPS = 3, 30  # to train on, and to judge by

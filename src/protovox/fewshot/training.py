@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.errors import InputError
 from protovox.fewshot.episodes import ABSENT, Episodes, Sampler, Shape
 from protovox.fewshot.methods.base import Method, Task

@@ -10,8 +10,7 @@ from torch import Tensor
 from protovox.fewshot.discriminant import Metric
 from protovox.fewshot.head import Head
 from protovox.stats.calibration import fit_temperature
-from protovox.stats.estimate import Estimate
-from protovox.stats.jackknife import Sampled, influence
+from protovox.stats.intervals import Estimate, Sampled, influence
 from protovox.stats.scores import Codes, Floats, divide
 
 LEAST_SPEAKERS = 4

@@ -1,8 +1,9 @@
-"""Rank statistics of many score vectors at once, as a permutation test needs them."""
+"""Rank statistics. Each takes many score vectors at once, as a permutation test needs them."""
 
 import numpy as np
 
-from protovox.stats.scores import Floats, divide
+from protovox.stats.intervals import Estimate, Sampled, influence
+from protovox.stats.scores import Codes, Floats, divide
 
 
 def centred_ranks(values: Floats) -> Floats:
@@ -35,3 +36,20 @@ def auc(scores: Floats, members: Floats) -> Floats:
     pairs = inside * (len(members) - inside)
     each = 0.5 + divide((centred_ranks(scores) * members).sum(axis=0), pairs)
     return divide(np.nansum(each, axis=-1), (pairs > 0).sum(axis=-1))
+
+
+def spearman_estimate(groups: Codes, first: Floats, second: Floats, widening: float = 1) -> Estimate:
+    """With an interval on Fisher's scale, by leaving out each group; never narrower than for lone clips."""
+    if len(first) < 5 or np.isnan(value := float(spearman(first, second))):
+        return Estimate(None, reason="A correlation needs five rated clips whose ratings differ.")
+    units = np.unique(groups)
+    values = [value, *(float(spearman(first[groups != unit], second[groups != unit])) for unit in units)]
+    z = np.arctanh(np.clip(values, -1 + 1e-12, 1 - 1e-12))
+    found = (
+        Sampled(z[0], {"groups": influence(units, z[1:])})
+        .scaled("groups", widening)
+        .at_least(widening * (len(first) - 3) ** -0.5)
+        .estimate()
+    )
+    low, high = (None if end is None else float(np.tanh(end)) for end in (found.low, found.high))
+    return Estimate(value, low, high, found.reason)

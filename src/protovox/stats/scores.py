@@ -42,7 +42,7 @@ def macro_f1(matrix: Floats) -> Floats:
     return _mean_of_known(f1_scores(matrix))
 
 
-def mean_recall(matrix: Floats) -> Floats:
+def uar(matrix: Floats) -> Floats:
     """Mean recall of the classes that have clips, from 0 to 1."""
     return _mean_of_known(recalls(matrix))
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from protovox.errors import InputError
 from protovox.storage.ownership import claim, foreign
-from protovox.storage.text import listed
+from protovox.text import listed
 
 StrPath = str | os.PathLike[str]
 

@@ -8,7 +8,7 @@ from protovox.corpus.manifests.delimited import read_delimited
 from protovox.corpus.manifests.read import read_manifest
 from protovox.corpus.names import SPLITS, STANDARD, key
 from protovox.errors import InputError
-from protovox.storage.text import listed, quoted
+from protovox.text import listed, quoted
 
 Table = list[dict[str, str]]
 

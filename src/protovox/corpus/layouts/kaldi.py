@@ -9,7 +9,7 @@ from protovox.corpus.listing import Listing, columns_of
 from protovox.corpus.manifests.decoding import read_text
 from protovox.corpus.paths import PathFinder
 from protovox.errors import InputError
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 # Commands that only convert their file, which can then be read directly. FILE stands for it.
 _CONVERSION = re.compile(

@@ -7,7 +7,7 @@ from pathlib import Path
 from protovox.corpus.layouts import iemocap, named, timit
 from protovox.corpus.listing import Columns, columns_of
 from protovox.corpus.names import key
-from protovox.storage.text import counted
+from protovox.text import counted
 
 
 def recognise(root: Path, paths: list[str], label: str | None) -> tuple[Columns, str] | None:

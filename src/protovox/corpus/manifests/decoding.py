@@ -6,9 +6,9 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from protovox.corpus.limits import check_bytes
+from protovox.corpus.corpus import check_bytes
 from protovox.errors import InputError
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 # A manifest has too little prose to tell the Latin code pages apart, so only one of them is offered.
 _CODE_PAGE = locale.getencoding() if locale.getencoding().startswith("cp") else "cp1252"

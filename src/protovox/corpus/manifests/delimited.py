@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from protovox.audio.files import is_audio_name
-from protovox.corpus.limits import MAX_ROWS, check_rows
+from protovox.corpus.corpus import MAX_ROWS, check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.decoding import read_text
 from protovox.corpus.manifests.grid import HEADER_ROWS, Row, find_header, no_header, to_listing

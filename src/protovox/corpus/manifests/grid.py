@@ -5,11 +5,11 @@ from pathlib import Path
 
 from protovox.audio.files import is_audio_name
 from protovox.corpus.cells import unprotect
-from protovox.corpus.limits import check_rows
+from protovox.corpus.corpus import check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import STANDARD, key
 from protovox.errors import InputError
-from protovox.storage.text import listed, quoted
+from protovox.text import listed, quoted
 
 HEADER_ROWS = 100  # in which the header is sought
 

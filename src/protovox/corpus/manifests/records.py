@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from protovox.corpus.limits import check_rows
+from protovox.corpus.corpus import check_rows
 from protovox.corpus.listing import Listing, columns_of
 from protovox.corpus.manifests.decoding import read_text
 from protovox.errors import InputError

@@ -11,11 +11,11 @@ import openpyxl
 
 from protovox.corpus.cells import protect
 from protovox.corpus.columns import as_text
-from protovox.corpus.limits import check_bytes
+from protovox.corpus.corpus import check_bytes
 from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.grid import HEADER_ROWS, Row, find_header, no_header, to_listing
 from protovox.errors import InputError
-from protovox.storage.text import listed
+from protovox.text import listed
 
 _MAX_CELLS = 20_000_000
 

@@ -7,7 +7,7 @@ from protovox.evaluation.checks.evidence import Evidence, deviation, weigh
 from protovox.evaluation.scored import Scored
 from protovox.fewshot.prototypes import fit_scaling
 from protovox.stats.scores import Codes, Floats, divide, encode, mean_by, sum_by
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 _LEAST_CLIPS = 3
 _ADVICE = (

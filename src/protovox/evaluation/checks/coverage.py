@@ -4,8 +4,8 @@ import numpy as np
 
 from protovox.evaluation.checks.evidence import Evidence
 from protovox.evaluation.scored import Scored
-from protovox.grouping.prints import SHORTEST_SECONDS
-from protovox.storage.text import counted, quoted
+from protovox.splits.fingerprints import SHORTEST_SECONDS
+from protovox.text import counted, quoted
 
 
 def check_copies(scored: Scored) -> list[Evidence]:
@@ -16,7 +16,7 @@ def check_copies(scored: Scored) -> list[Evidence]:
     doubt = ""
     if clips.corpus.clips is None or scored.real.corpus.clips is None:
         doubt = "Altered copies can only be found in audio, not in vectors."
-    elif np.median(clips.fact("speech_seconds")) < SHORTEST_SECONDS:
+    elif np.median(clips.signal_stat("speech_seconds")) < SHORTEST_SECONDS:
         doubt = f"Altered copies cannot be told from chance in clips shorter than {SHORTEST_SECONDS} s."
     return [
         Evidence(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from protovox.corpus.vectors import Rows
+from protovox.corpus.embeddings import Rows
 from protovox.stats.scores import Floats, encode, mean_by
 
 _STANDARD_ERRORS = 3

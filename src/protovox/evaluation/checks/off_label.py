@@ -5,7 +5,7 @@ import numpy as np
 from protovox.evaluation.checks.evidence import Evidence, deviation, gap_error, weigh
 from protovox.evaluation.scored import Scored
 from protovox.stats.scores import Codes, Floats, confusion, divide, encode, mean_by, recalls
-from protovox.storage.text import quoted
+from protovox.text import quoted
 
 _LEAST_CLIPS = 4
 _ADVICE = "Listen to the clips listed. Check the labels, or how the generator is told which class to make."

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protovox.audio.measures import TIMBRE_BANDS
+from protovox.audio.measures import SPECTRUM_BANDS
 from protovox.audio.spectra import mel_filters
 from protovox.evaluation.checks.evidence import Evidence, gap_error, weigh
 from protovox.evaluation.clipset import LEAST_SPEAKERS
 from protovox.evaluation.scored import Scored
 from protovox.stats.scores import Floats
 
-_HERTZ = np.fft.rfftfreq(512, 1 / 16_000)[mel_filters(TIMBRE_BANDS, 512).argmax(axis=0)]
+_HERTZ = np.fft.rfftfreq(512, 1 / 16_000)[mel_filters(SPECTRUM_BANDS, 512).argmax(axis=0)]
 _INAUDIBLE_DB = -38  # a noise floor below this counts as none
 _LEAST_CLIPS = 5
 _ONE_CLASS = 2
@@ -31,25 +31,25 @@ class _Measure:
 
 
 def check_realism(scored: Scored) -> list[Evidence]:
-    if scored.clips.timbres is None or scored.real.timbres is None:
+    if scored.clips.long_term_spectra is None or scored.real.long_term_spectra is None:
         doubt = "Noise, clipping and a narrow bandwidth can only be measured in audio, not in vectors."
         return [_distance(scored), Evidence("signal", 0, cannot_pass=doubt)]
-    own, real = scored.clips.timbres, scored.real.timbres
+    own, real = scored.clips.long_term_spectra, scored.real.long_term_spectra
     return [_bandwidth(scored, own, real), _noise(scored, own, real), _clipping(scored), _distance(scored)]
 
 
-def bandwidth_hz(timbres: Floats) -> float:
+def bandwidth_hz(long_term_spectra: Floats) -> float:
     """The frequency above which the typical clip is empty."""
-    spectrum = np.median(timbres[:, 0], axis=0)
+    spectrum = np.median(long_term_spectra[:, 0], axis=0)
     top = np.flatnonzero(spectrum >= spectrum.max() - 60)[-1]
-    return 8000.0 if top >= TIMBRE_BANDS - 3 else float(round(_HERTZ[top], -2))
+    return 8000.0 if top >= SPECTRUM_BANDS - 3 else float(round(_HERTZ[top], -2))
 
 
 def bandwidth_note(scored: Scored) -> str:
     """A sentence on the two bandwidths, if they differ."""
-    if scored.clips.timbres is None or scored.real.timbres is None:
+    if scored.clips.long_term_spectra is None or scored.real.long_term_spectra is None:
         return ""
-    own, real = bandwidth_hz(scored.clips.timbres), bandwidth_hz(scored.real.timbres)
+    own, real = bandwidth_hz(scored.clips.long_term_spectra), bandwidth_hz(scored.real.long_term_spectra)
     if min(own, real) > 0.8 * max(own, real):
         return ""
     return (
@@ -93,8 +93,8 @@ def _bandwidth(scored: Scored, own: Floats, real: Floats) -> Evidence:
     reach = bandwidth_hz(real)
     upper = np.flatnonzero(_HERTZ.clip(2000, max(2200, min(7000, 0.96 * reach))) == _HERTZ)
 
-    def falls(timbres: Floats) -> Floats:
-        loud = timbres[:, 0]
+    def falls(long_term_spectra: Floats) -> Floats:
+        loud = long_term_spectra[:, 0]
         return np.stack(
             [loud[:, b - 16 : b - 6].mean(1) - loud[:, b - 1 : b + 1].mean(1) for b in upper], axis=1
         )
@@ -114,8 +114,8 @@ def _noise(scored: Scored, own: Floats, real: Floats) -> Evidence:
     """The level of the quietest frames, in the bands that both corpora have."""
     top = 0.9 * max(1000, min(bandwidth_hz(own), bandwidth_hz(real)))
 
-    def floor(timbres: Floats) -> Floats:
-        quiet = timbres[:, 1, _HERTZ.clip(300, top) == _HERTZ]
+    def floor(long_term_spectra: Floats) -> Floats:
+        quiet = long_term_spectra[:, 1, _HERTZ.clip(300, top) == _HERTZ]
         return np.percentile(quiet, 25, axis=1).clip(_INAUDIBLE_DB)[:, None]
 
     def describe(mine: float, theirs: float) -> str:
@@ -132,7 +132,7 @@ def _clipping(scored: Scored) -> Evidence:
             f"Many waveforms are clipped, in {mine:.1%} of their samples or more (real clips: {theirs:.1%})."
         )
 
-    own, real = (each.fact("clipped")[:, None] for each in (scored.clips, scored.real))
+    own, real = (each.signal_stat("clipped")[:, None] for each in (scored.clips, scored.real))
     measure = _Measure(own, real, 0.003, describe, quantiles=(0.75, 0.75))
     return _excess(scored, "clipping", measure, "Lower the gain before writing the audio.")
 

@@ -1,1 +1,0 @@
-"""Transforms of waveforms and spectrograms."""

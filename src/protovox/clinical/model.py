@@ -1,0 +1,104 @@
+"""What `protovox.fit` returns where the labels belong to the speakers. docs/clinical.md gives its format."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+import protovox
+from protovox.clinical.calibration import Calibration
+from protovox.clinical.confounds import Confound
+from protovox.clinical.predictor import Predictor
+from protovox.clinical.report import cohort_page, cohort_summary
+from protovox.clinical.results import Findings
+from protovox.clinical.targets import Scale
+from protovox.corpus.corpus import Corpus
+from protovox.encoders.model_files import write_model
+from protovox.encoders.recipe import Recipe
+from protovox.fewshot.features import named_encoder, vectors_of
+from protovox.stats.intervals import Estimate
+from protovox.stats.scores import Floats
+from protovox.storage.atomic import StrPath
+from protovox.terminal import Printable
+
+TASK = "cohort"
+_READING = ("offset", "gap", "variance")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CohortModel(Printable):
+    """A model of speakers' labels. Print it, show it in a notebook, `save` it, or give it to `predict`."""
+
+    recipe: Recipe
+    predictor: Predictor
+    findings: Findings
+    speakers: pd.DataFrame | None = None  # each one's held-out answer; not stored, as it names people
+    name: str = ""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.predictor.scale.classes
+
+    @property
+    def expected(self) -> Estimate:
+        """On new speakers: the mean recall or, for graded labels, the mean absolute error."""
+        return next(iter(self.findings.figures.values()))
+
+    def score(self, corpus: Corpus, device: str) -> Floats:
+        """Each clip's, with only a few vectors in memory at a time."""
+        shape = self.predictor.centre.shape
+        vectors = vectors_of(corpus, self.recipe, shape, lambda: named_encoder(self.recipe, device))
+        return np.concatenate([self.predictor.score(block.values) for _, block in vectors.blocks()])
+
+    def save(self, out: StrPath) -> None:
+        """Write `model.json`, `model.safetensors` and, straight after `fit`, `report.html` into `out`."""
+        predictor, page = self.predictor, None
+        description = {
+            "protovox": protovox.__version__,
+            "task": TASK,
+            "classes": self.classes,
+            "scale": predictor.scale.kind,
+            "recipe": asdict(self.recipe),
+            "trained_encoder": None,
+            "usual_clips": predictor.usual_clips,
+            "findings": asdict(self.findings),
+        }
+        arrays = {name: getattr(predictor, name) for name in ("centre", "weights", "clip_variance")}
+        arrays |= {name: getattr(predictor.reading, name) for name in _READING}
+        if self.speakers is not None:
+            page = cohort_page(self.name, predictor.scale, self.findings, self.speakers)
+        write_model(out, description, {name: torch.as_tensor(value) for name, value in arrays.items()}, page)
+
+    @classmethod
+    def restore(cls, stored: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> "CohortModel":
+        arrays, found = {name: value.numpy() for name, value in tensors.items()}, stored["findings"]
+        offset, gap, variance = (arrays[name] for name in _READING)
+        predictor = Predictor(
+            Scale(stored["scale"], tuple(stored["classes"])),
+            arrays["centre"],
+            arrays["weights"],
+            Calibration(offset, gap, variance, found["speakers"]),
+            arrays["clip_variance"],
+            stored["usual_clips"],
+        )
+        rebuilt = {
+            "figures": _estimates(found["figures"]),
+            "shortcuts": [Confound(**each) for each in found["shortcuts"]],
+            **{
+                part: {key: _estimates(each) for key, each in found[part].items()}
+                for part in ("per_class", "by")
+            },
+        }
+        recipe = Recipe(**stored["recipe"] | {"layers": tuple(stored["recipe"]["layers"])})
+        return cls(recipe, predictor, Findings(**found | rebuilt))
+
+    def __repr__(self) -> str:
+        return cohort_summary(self.predictor.scale, self.findings)
+
+
+def _estimates(stored: Mapping[str, Any]) -> dict[str, Estimate]:
+    return {name: Estimate(**each) for name, each in stored.items()}

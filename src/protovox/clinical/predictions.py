@@ -1,0 +1,86 @@
+"""A cohort model's answers, for each clip and each speaker."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from protovox.clinical.model import CohortModel
+from protovox.clinical.report import breakdown_lines, figure_lines, speaker_lines
+from protovox.clinical.validation import speaker_figures
+from protovox.corpus.corpus import Corpus
+from protovox.corpus.parts import Parts
+from protovox.corpus.write import write_table
+from protovox.errors import InputError
+from protovox.stats.intervals import Estimate
+from protovox.stats.scores import Codes, Floats, mean_by
+from protovox.storage.atomic import StrPath, check_outputs, with_companion
+from protovox.terminal import Printable, note_lines
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CohortPredictions(Printable):
+    """`table` has one row for each input row, in order, and `speakers` one for each named speaker."""
+
+    table: pd.DataFrame
+    speakers: pd.DataFrame
+    figures: dict[str, Estimate]  # by speaker, where the clips came with labels
+    by: dict[str, dict[str, Estimate]]
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.table["predicted"].to_numpy(dtype=object)
+
+    @property
+    def probabilities(self) -> Floats:
+        """Shape: (clips, classes)."""
+        return self.table.filter(regex="^p_").to_numpy(dtype=float)
+
+    def save(self, out: StrPath) -> None:
+        """Write the clips' rows and, for `x.csv`, the speakers' as `x.speakers.csv`."""
+        check_outputs(self.files(out))
+        for table, path in zip((self.speakers, self.table), self.files(out)[::-1], strict=True):
+            write_table(table, path)
+
+    def summary(self, most_rows: int | None = 60) -> str:
+        if not len(self.speakers):
+            clips = self.table.rename(columns={"path": "speaker"}).assign(clips=1)
+            note = "No speaker is named, so each clip is answered alone. Add a speaker column to pool them."
+            return "\n".join(speaker_lines(clips, most_rows or len(clips), "path") + note_lines([note]))
+        lines = speaker_lines(self.speakers, most_rows or len(self.speakers))
+        if self.figures:
+            lines += ["", "Against the speakers' own labels:", *figure_lines(self.figures)]
+        return "\n".join(lines + breakdown_lines(self.by))
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    @staticmethod
+    def files(out: StrPath) -> tuple[Path, Path]:
+        return with_companion(out, "speakers")
+
+
+def answer(model: CohortModel, clips: Corpus, scores: Floats, parts: Parts) -> CohortPredictions:
+    """`scores` has a row for each clip, NaN for an unreadable one."""
+    predictor, speakers = model.predictor, clips.column("speaker")
+    good = np.flatnonzero(np.isfinite(scores).all(axis=1))
+    table = clips.table[[name for name in ("path", "start", "end", "speaker") if name in clips.table]]
+    table = table.join(predictor.answer(scores[good], np.ones(len(good), dtype=np.intp)).set_index(good))
+    named = good[speakers[good] != ""]
+
+    def pool(rows: Codes) -> tuple[pd.DataFrame, dict[str, Estimate]]:
+        names, who = np.unique(speakers[rows], return_inverse=True)
+        counts = np.bincount(who, minlength=len(names))
+        answers = predictor.answer(mean_by(who, scores[rows], len(names)), counts)
+        pooled = pd.DataFrame({"speaker": names, "clips": counts}).join(answers)
+        try:
+            targets = mean_by(who, predictor.scale.values(clips.labels[rows])) if len(names) > 1 else None
+        except InputError:  # labels are not needed, and these are not the model's
+            targets = None
+        if targets is None or not (predictor.scale.is_graded or np.isin(targets, (0, 1)).all()):
+            return pooled, {}
+        return pooled, speaker_figures(predictor.scale, targets, answers)
+
+    by = {part: figures for part, rows in parts.items() if (figures := pool(np.intersect1d(rows, named))[1])}
+    return CohortPredictions(table, *pool(named), by)

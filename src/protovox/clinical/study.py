@@ -1,0 +1,121 @@
+"""Fit and test a model of labels that belong to the speakers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from protovox.clinical.confounds import find_confounds
+from protovox.clinical.model import CohortModel
+from protovox.clinical.predictor import Predictor
+from protovox.clinical.results import Findings
+from protovox.clinical.speakers import Speakers
+from protovox.clinical.targets import Scale
+from protovox.clinical.validation import Validation
+from protovox.corpus.corpus import Corpus
+from protovox.corpus.labels import LEAST_SPEAKERS_A_CLASS, has_one_label_a_speaker
+from protovox.corpus.parts import Parts, site_column
+from protovox.errors import InputError
+from protovox.fewshot.features import extract_features
+from protovox.splits.copies import duplicates_of
+from protovox.splits.folds import join
+from protovox.stats.scores import Codes, Floats, encode, mean_by
+from protovox.text import counted, listed, quoted
+
+_LEAST_SPEAKERS, _MOST_SPEAKERS = 6, 5000
+
+
+def study(
+    corpus: Corpus,
+    scale: Scale,
+    *,
+    group: str | None,
+    parts: Parts,
+    encoder: str | None,
+    layers: Sequence[int] | None,
+    device: str,
+    seed: int,
+) -> CohortModel:
+    speakers, targets = corpus.column("speaker"), scale.values(corpus.labels)
+    _check_speakers(corpus, scale, targets)
+    sites = site_column(corpus, group)
+    groups = join(speakers, duplicates_of(corpus), corpus.column("source"), sites)
+    _check_groups(corpus, scale, groups, group)
+    features = extract_features(
+        corpus, "content", encoder, device, layers, augment=False
+    )  # speed may be the symptom
+    if features.encoder_trainer is not None or features.trained is not None:
+        raise InputError("So few people cannot train or test a trained encoder. Use a pretrained --encoder.")
+    blocks, who = features.examples.blocks.numpy(), encode(speakers)
+    people, rng = Speakers.of(speakers, blocks, targets, groups), np.random.default_rng(seed)
+    validation = Validation.run(scale, people, people.groups if group else None, rng)
+    figures = validation.figures(people)
+    rivalled = figures["rank_correlation" if scale.is_graded else "auc"].value
+    rated = people.targets[:, 0]
+    notes = list(corpus.notes)
+    if not np.allclose(people.targets[who], targets):
+        notes.append("Some speakers' clips have different ratings; each speaker's mean was used.")
+    findings = Findings(
+        speakers=len(people),
+        clips=len(corpus),
+        held_out=group or "speaker",
+        figures=figures,
+        per_class=validation.per_class(),
+        class_sizes={}
+        if scale.is_graded
+        else dict(zip(scale.classes, map(int, people.targets.sum(0)), strict=True)),
+        p_value=validation.p_value,
+        guess_error=float(abs(rated - np.median(rated)).mean()) if scale.is_graded else None,
+        shortcuts=find_confounds(corpus, scale, groups, True, rng, rivalled),
+        by={
+            part: validation.figures(
+                Speakers.of(speakers[rows], blocks[rows], people.targets[who[rows]], groups[rows])
+            )
+            for part, rows in parts.items()
+        },
+        notes=notes,
+    )
+    labels = corpus.labels[np.unique(who, return_index=True)[1]]
+    known = {"speaker": people.names, "clips": people.clips, "label": labels}
+    table = pd.DataFrame(known | ({"rated": rated} if scale.is_graded else {})).join(
+        validation.answers(people)
+    )
+    return CohortModel(
+        features.recipe, Predictor.fit(scale, people, blocks, who), findings, table, corpus.name
+    )
+
+
+def _check_speakers(corpus: Corpus, scale: Scale, targets: Floats) -> None:
+    speakers, name = corpus.column("speaker"), quoted(corpus.name)
+    if "" in speakers:
+        raise InputError(f"Speakers' labels need a speaker for every clip of {name}. Add a speaker column.")
+    count = len(set(speakers))
+    if not _LEAST_SPEAKERS <= count <= _MOST_SPEAKERS:
+        raise InputError(
+            f"{name} has {counted(count, 'speaker')}, but labels that belong to speakers need "
+            f"{_LEAST_SPEAKERS} to {_MOST_SPEAKERS:,}."
+        )
+    values = mean_by(encode(speakers), targets)
+    if scale.is_graded:
+        if np.ptp(values) < 1e-9:
+            raise InputError(f"All speakers of {name} have the same mean rating, so none can be told apart.")
+    elif not has_one_label_a_speaker(corpus):
+        raise InputError(f"Some speakers of {name} have several classes. Leave out --task cohort.")
+    elif small := [
+        c for c, size in zip(scale.classes, values.sum(0), strict=True) if size < LEAST_SPEAKERS_A_CLASS
+    ]:
+        raise InputError(f"Class {listed(small)} needs {LEAST_SPEAKERS_A_CLASS} speakers. Add some.")
+
+
+def _check_groups(corpus: Corpus, scale: Scale, groups: Codes, column: str | None) -> None:
+    """Whichever group is held out, the rest must be enough to learn from."""
+    unit = column or "set of speakers who share a recording"
+    speakers = pd.Series(corpus.column("speaker"))
+    if speakers.nunique() - speakers.groupby(groups).nunique().max() < 4:
+        raise InputError(f"Holding out the largest {unit} leaves fewer than 4 speakers to learn from.")
+    spread = pd.Series(groups).groupby(corpus.labels).nunique()
+    if not scale.is_graded and len(alone := spread.index[spread == 1]):
+        raise InputError(
+            f"All of class {listed(alone)} is from one {unit}, so no test can tell the two apart. "
+            "Record that class elsewhere too."
+        )

@@ -1,1 +1,0 @@
-"""Labels that belong to the speaker, such as a diagnosis or a severity: everything counts in speakers."""

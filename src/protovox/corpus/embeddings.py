@@ -1,0 +1,108 @@
+"""Clips as embeddings."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protovox.progress import progress
+
+Rows = NDArray[np.intp]
+Vectors = NDArray[np.float32]  # (clips, dimensions)
+Values = NDArray[np.float32]  # (clips, layers, width)
+
+HELD_BYTES = 2**27  # of one corpus's vectors; more stay on disk
+MOST_HELD = 8000  # clips of a set, wherever all their vectors are needed at once
+BLOCK = 1024  # clips that are read and worked on at once
+
+
+@dataclass(frozen=True, eq=False)
+class OnDisk:
+    """Some rows of a file of vectors."""
+
+    read: Callable[[Rows], Iterator[Values]]  # ascending rows of the file, a block at a time
+    rows: Rows
+    layers: int
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.rows), self.layers, self.width
+
+    def __getitem__(self, rows: Rows) -> "OnDisk":
+        return replace(self, rows=self.rows[rows])
+
+    def load(self) -> Values:
+        values, order, done = np.empty(self.shape, np.float32), np.argsort(self.rows, stable=True), 0
+        for block in self.read(self.rows[order]):
+            values[order[done : done + len(block)]] = block
+            done += len(block)
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """One vector for each clip and encoder layer, and which layers serve which purpose."""
+
+    stored: Values | OnDisk
+    layers: tuple[int, ...] = (0,)
+    content_layers: tuple[int, ...] = (0,)  # best at what is said, and how
+    voice_layers: tuple[int, ...] = (0,)  # best at who says it
+    settings: dict[str, Any] = field(default_factory=dict)  # of the encoder; empty for the user's own vectors
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.stored.shape
+
+    @cached_property
+    def values(self) -> Values:
+        """All of them, in memory. Work that may meet a large corpus takes `blocks` instead."""
+        return self.stored.load() if isinstance(self.stored, OnDisk) else self.stored
+
+    def blocks(self) -> Iterator[tuple[slice, "Embeddings"]]:
+        """A few clips at a time, in order, with their rows."""
+        if isinstance(self.stored, OnDisk) and (np.diff(self.stored.rows) >= 0).all():
+            parts = self.stored.read(self.stored.rows)
+        else:
+            parts = (self.values[start : start + BLOCK] for start in range(0, len(self), BLOCK))
+        done = 0
+        for part in parts:
+            yield slice(done, done + len(part)), replace(self, stored=part)
+            done += len(part)
+
+    def each(self, measure: Callable[[slice, "Embeddings"], tuple[NDArray[Any], ...]]) -> list[NDArray[Any]]:
+        """What `measure` finds in each of the `blocks`, end to end."""
+        columns: list[NDArray[Any]] = []
+        with progress("Reading vectors", len(self), shown=len(self) > 8 * BLOCK) as advance:
+            for rows, block in self.blocks():
+                found = measure(rows, block)
+                columns = columns or [np.empty((len(self), *part.shape[1:]), part.dtype) for part in found]
+                for column, part in zip(columns, found, strict=True):
+                    column[rows] = part
+                advance(len(block))
+        return columns
+
+    def of_layers(self, layers: tuple[int, ...]) -> Vectors:
+        """The given layers, side by side."""
+        chosen = self.values.take([self.layers.index(layer) for layer in layers], axis=1)
+        return chosen.reshape(len(self), len(layers) * self.shape[2])
+
+    @property
+    def content(self) -> Vectors:
+        return self.of_layers(self.content_layers)
+
+    @property
+    def voice(self) -> Vectors:
+        return self.of_layers(self.voice_layers)
+
+    def take(self, rows: Rows) -> "Embeddings":
+        return replace(self, stored=self.stored[rows])
+
+    def loaded(self) -> "Embeddings":
+        return replace(self, stored=self.values)

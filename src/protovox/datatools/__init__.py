@@ -1,0 +1,1 @@
+"""Commands that prepare a corpus: `inspect`, `split` and `embed`."""

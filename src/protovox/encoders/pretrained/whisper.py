@@ -1,0 +1,129 @@
+"""Whisper's encoder on each clip's own frames: no padding, clips packed, upper layers left out."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from protovox.audio.clip import RATE, Waveform
+from protovox.audio.spectra import mel_filters, power_spectrogram
+from protovox.encoders.base import Frames, choose_layers
+from protovox.encoders.dense import Dense
+from protovox.encoders.hardware import fastest_dtype
+from protovox.encoders.pretrained.attention import Windows
+from protovox.encoders.pretrained.checkpoint import read_config, read_weights, weights_digest
+from protovox.errors import InputError
+
+_FFT, _HOP = 400, 160
+_ROW_STEP = 16  # the CPU kernels are compiled for each number of rows, so few numbers are used
+_KEY = re.compile(r"(?:model\.)?(?:encoder\.)?(conv[12]\..+|embed_positions\..+|layers\.(\d+)\..+)")
+
+
+def log_mel(samples: Waveform, bands: int) -> Tensor:
+    """Whisper's input features. Shapes: (samples,) -> (samples // 160, bands)."""
+    power = power_spectrogram(np.pad(samples, _FFT // 2, mode="reflect"), _FFT, _HOP)
+    power = power[: max(1, len(samples) // _HOP)]
+    logs = (torch.from_numpy(power) @ torch.from_numpy(mel_filters(bands, _FFT))).clamp_(min=1e-10).log10_()
+    return logs.clamp_(min=logs.max().item() - 8).add_(4).div_(4)
+
+
+def encoder_key(key: str, layers: range) -> str | None:
+    """A checkpoint's key without its prefix, if it is of one of these layers. What lies below them is -1."""
+    match = _KEY.fullmatch(key)
+    return match[1] if match and int(match[2] or -1) in layers else None
+
+
+class Block:
+    """One transformer layer, with attention kept inside each window. The residual stream stays in fp32."""
+
+    def __init__(self, weights: dict[str, Tensor], prefix: str, dtype: torch.dtype) -> None:
+        def pair(name: str, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+            weight = weights[f"{prefix}{name}.weight"].to(dtype)
+            return weight, weights.get(f"{prefix}{name}.bias", weight.new_zeros(len(weight))).to(dtype)
+
+        matrices, biases = zip(*(pair(f"self_attn.{name}_proj", dtype) for name in "qkv"), strict=True)
+        self.attention_norm = pair("self_attn_layer_norm", torch.float32)
+        self.qkv = Dense(torch.cat(matrices), torch.cat(biases))
+        self.out = Dense(*pair("self_attn.out_proj", dtype))
+        self.mlp_norm = pair("final_layer_norm", torch.float32)
+        self.up, self.down = Dense(*pair("fc1", dtype), gelu=True), Dense(*pair("fc2", dtype))
+
+    def __call__(self, x: Tensor, windows: Windows) -> Tensor:
+        qkv = self.qkv(functional.layer_norm(x, x.shape[1:], *self.attention_norm))
+        x = x + self.out(windows.attend(qkv))
+        change = self.down(self.up(functional.layer_norm(x, x.shape[1:], *self.mlp_norm)))
+        return x + change if x.requires_grad else x.add_(change)
+
+
+class WhisperEncoder:
+    """The lower layers of any Whisper checkpoint. Layer n is the output of the n-th transformer layer."""
+
+    def __init__(
+        self,
+        model: str,
+        device: torch.device,
+        layers: Sequence[int] | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        config = read_config(model)
+        depth, self.width, self.bands = config["encoder_layers"], config["d_model"], config["num_mel_bins"]
+        self.content_layers, self.voice_layers, self.layers = choose_layers(model, depth, layers)
+        self.device, self.dtype = device, dtype or fastest_dtype(device)
+        self.window_samples = config["max_source_positions"] * RATE // 50
+        weights = read_weights(model, lambda key: encoder_key(key, range(-1, self.layers[-1])))
+        self.heads = config["encoder_attention_heads"]
+        self.settings = {
+            "encoder": model,
+            "weights": weights_digest(weights, str(self.heads)),
+            "layers": list(self.layers),
+            "device": device.type,
+            "precision": str(self.dtype).removeprefix("torch."),
+        }
+        try:
+            self._build({name: weight.to(device) for name, weight in weights.items()})
+        except KeyError as error:
+            raise InputError(f"{model} is not a whole Whisper checkpoint: it lacks {error}.") from error
+
+    def _build(self, weights: dict[str, Tensor]) -> None:
+        self.convolutions = [
+            Dense(
+                weights[f"{name}.weight"].transpose(1, 2).flatten(1).to(self.dtype),
+                weights[f"{name}.bias"].to(self.dtype),
+                gelu=True,
+            )
+            for name in ("conv1", "conv2")
+        ]
+        self.positions = weights["embed_positions.weight"].float().clone()
+        self.blocks = [Block(weights, f"layers.{n}.", self.dtype) for n in range(self.layers[-1])]
+
+    @torch.inference_mode()
+    def frames(self, windows: Sequence[Waveform]) -> Frames:
+        mels = [log_mel(window, self.bands) for window in windows]
+        x, lengths = torch.cat(mels).to(self.device, self.dtype), [len(mel) for mel in mels]
+        for stride, convolution in enumerate(self.convolutions, start=1):
+            x, lengths = _unfold(x, lengths, stride)
+            x = convolution(x)
+        used = sum(lengths)
+        packed = Windows([*lengths, len(x) - used] if len(x) > used else lengths, self.heads)
+        states = [x + torch.cat([self.positions[:length] for length in packed.lengths])]
+        for block in self.blocks:
+            states.append(block(states[-1], packed))
+        return Frames([states[layer][:used] for layer in self.layers], lengths)
+
+
+def _unfold(x: Tensor, lengths: list[int], stride: int) -> tuple[Tensor, list[int]]:
+    """Each frame beside its two neighbours, zeros past a window's ends: a convolution becomes a product.
+
+    Shapes: (frames, width) -> (frames / stride, rounded up to `_ROW_STEP`, 3 * width).
+    """
+    zero_row, rows = len(x), []
+    for start, length in zip(np.cumsum([0, *lengths[:-1]]), lengths, strict=True):
+        taps = np.arange(0, length, stride)[:, None] + np.arange(-1, 2)
+        rows.append(np.where((taps >= 0) & (taps < length), taps + start, zero_row))
+    lengths = [len(taps) for taps in rows]
+    rows.append(np.full((-sum(lengths) % (_ROW_STEP * 2 // stride), 3), zero_row))
+    index = torch.from_numpy(np.concatenate(rows).ravel()).to(x.device)
+    return functional.pad(x, (0, 0, 0, 1)).index_select(0, index).view(-1, 3 * x.shape[1]), lengths

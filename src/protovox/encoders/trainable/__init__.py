@@ -1,0 +1,1 @@
+"""Encoders that Protovox trains from scratch or fine-tunes."""

@@ -1,0 +1,181 @@
+"""`protovox.SpeechMetric`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from protovox.corpus.batches import batch_columns
+from protovox.corpus.labels import match_names, renamed
+from protovox.corpus.load import Source, load_corpus, load_sets
+from protovox.corpus.options import ReadOptions
+from protovox.corpus.screen import screen
+from protovox.encoders.embedder import Embedder
+from protovox.errors import InputError
+from protovox.evaluation.findings import diagnose
+from protovox.evaluation.loading import check_class_count, check_classes, fit_judge
+from protovox.evaluation.measuring import measure_set
+from protovox.evaluation.results import Diversity, Finding, Similarity
+from protovox.evaluation.scores.distribution import frechet_of
+from protovox.evaluation.scores.diversity import measure_diversity
+from protovox.evaluation.scores.similarity import measure_similarity
+from protovox.terminal import Printable, number, paragraph
+from protovox.text import counted, listed
+
+
+@dataclass(frozen=True, repr=False)
+class CheckpointScores(Printable):
+    """What `evaluate` would say of the same clips, short of training on them."""
+
+    clips: int
+    similarity: Similarity
+    diversity: Diversity
+    frechet: float | None
+    copied: float  # the share of clips that copy a real one
+    findings: list[Finding]
+    undecided: list[str]
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Plain numbers for a logger, always under the same keys; NaN for what the clips cannot show."""
+        scores = {
+            "f1": self.similarity.f1.value,
+            "real_f1": self.similarity.real_f1.value,
+            "novelty": self.diversity.novelty.value,
+            "spread": self.diversity.spread.value,
+            "frechet": self.frechet,
+            "copied": self.copied,
+        }
+        return {name: float("nan" if value is None else value) for name, value in scores.items()}
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {number(value)}" for name, value in self.scores.items())
+        lines = paragraph(f"{counted(self.clips, 'clip')}: {scores}", "", "  ")
+        for finding in self.findings:
+            lines += paragraph(f"{finding.code}: {finding.message}", "  ! ")
+        return "\n".join(lines)
+
+
+class SpeechMetric:
+    """Fits a real corpus once, then scores a generator's audio at each checkpoint.
+
+    Call it with one batch, or `update` it with several and `compute`. The arguments are `evaluate`'s.
+    """
+
+    def __init__(
+        self,
+        real: Source,
+        *,
+        encoder: str | None = None,
+        device: str = "auto",
+        seed: int = 0,
+        label: str | None = None,
+        pattern: str | None = None,
+        label_map: Mapping[str, str] | None = None,
+        classes: Sequence[str] | None = None,
+        skip_bad: bool = False,
+    ) -> None:
+        loaded = load_corpus(real, ReadOptions(label, pattern, label_map, classes))
+        check_class_count(loaded)
+        (corpus,) = screen([loaded], skip_bad=skip_bad)
+        check_classes(corpus)
+        self._label_map, self._picks, self._skip_bad = label_map, classes is not None, skip_bad
+        self._embedder = Embedder([corpus], encoder, device)
+        self._embedder.uses_stored = False
+        if corpus.clips is None and corpus.embedding and not corpus.embedding.settings:
+            raise InputError(
+                "The real corpus has only your own vectors. Give its audio, or `embed`'s vectors."
+            )
+        with _apart_from_training():
+            self._judge = fit_judge(corpus, self._embedder, "mahalanobis", None, seed)
+            # A missing or wrong encoder shows now, not mid-training.
+            self._embedder.of_audio((), 0, "nothing")
+        self._embedder.keeps = False  # a checkpoint's clips never come again
+        self._kept: dict[str, list[Any]] = {}
+
+    @property
+    def classes(self) -> list[str]:
+        """The real corpus's labels, sorted."""
+        return list(self._judge.reference.real.classes)
+
+    def __repr__(self) -> str:
+        real = self._judge.reference.real
+        return f"SpeechMetric of {counted(len(real), 'real clip')} in {counted(len(real.classes), 'class')}"
+
+    def __call__(
+        self, audio: Any, labels: Any, *, rate: int, lengths: Any = None, speakers: Any = None
+    ) -> CheckpointScores:
+        """Score these clips alone. The arguments are those of `update`."""
+        return self._score(self._checked(batch_columns(audio, labels, rate, lengths, speakers)))
+
+    def update(
+        self, audio: Any, labels: Any, *, rate: int, lengths: Any = None, speakers: Any = None
+    ) -> None:
+        """Keep a copy of a batch for `compute`.
+
+        Args:
+            audio: A list of waveforms, or an array or tensor shaped (clips, samples) or (clips, 1, samples).
+            labels: The class that each clip should have, named as in the real corpus; or one for all.
+            rate: The audio's sample rate.
+            lengths: Each clip's samples, if the batch is padded.
+            speakers: The voice that each clip should have, if the generator is told one.
+        """
+        for name, values in self._checked(batch_columns(audio, labels, rate, lengths, speakers)).items():
+            self._kept.setdefault(name, []).extend(values)
+
+    def compute(self) -> CheckpointScores:
+        """Score the batches given since the last `compute`, and forget them."""
+        kept, self._kept = self._kept, {}
+        if not kept:
+            raise InputError("There are no clips to score. Call update() before compute().")
+        return self._score(kept)
+
+    def reset(self) -> None:
+        """Forget the batches given so far."""
+        self._kept = {}
+
+    def _checked(self, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """With the real corpus's labels. A fault shows at the batch that has it, not at `compute`."""
+        labels = renamed(columns["label"], self._label_map)
+        unknown = sorted(set(labels) - set(match_names(labels, self.classes)))
+        if unknown and not self._picks:
+            raise InputError(
+                f"The batch has labels that the real corpus lacks: {listed(unknown)}. Its classes are "
+                f"{listed(self.classes, 40)}. Give names, such as metric.classes[position], or a label_map."
+            )
+        broken = sum(not np.isfinite(clip).all() for clip in columns["audio"] if clip.dtype.kind == "f")
+        if broken and not self._skip_bad:
+            raise InputError(
+                f"The batch has non-finite samples (NaN or infinity) in {counted(broken, 'clip')}. To leave "
+                "such clips out, make the metric with skip_bad=True."
+            )
+        return columns | {"label": labels}
+
+    def _score(self, columns: dict[str, list[Any]]) -> CheckpointScores:
+        judge, real = self._judge, self._judge.reference.real
+        options = ReadOptions(classes=real.classes if self._picks else None)
+        _, sets = load_sets(real.corpus, {"checkpoint": columns}, options)
+        (corpus,) = screen(sets, skip_bad=self._skip_bad)
+        with _apart_from_training():
+            clips = measure_set(corpus, self._embedder, real)
+            scored = judge.score(clips)
+            diagnosis = diagnose(scored)
+            return CheckpointScores(
+                len(clips),
+                measure_similarity(scored, judge.voices(clips)),
+                measure_diversity(scored),
+                frechet_of(scored),
+                float(np.mean(scored.origins.matches.originals >= 0)),
+                diagnosis.findings,
+                list(diagnosis.undecided),
+            )
+
+
+@contextmanager
+def _apart_from_training() -> Iterator[None]:
+    """The loop's mixed precision and default device must not reach the scores."""
+    with torch.autocast("cpu", enabled=False), torch.device("cpu"), torch.no_grad():
+        yield

@@ -1,0 +1,52 @@
+"""An encoder trained from nothing, for judging sets: what it learns from takes no part in the scores."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protovox.corpus.corpus import Corpus
+from protovox.encoders.base import FrameEncoder
+from protovox.errors import InputError
+from protovox.recognition.fit import fit
+from protovox.recognition.store import load_clip_model
+from protovox.splits.copies import duplicate_groups
+from protovox.splits.folds import balanced_folds, join
+from protovox.splits.leakage import Ancestors
+from protovox.text import counted, listed, quoted
+
+
+def train_on_half(
+    name: str, corpora: list[Corpus], device: str, seed: int
+) -> tuple[FrameEncoder, list[Corpus]]:
+    """Train on half the real speakers. Returns the corpora without those speakers and what came from them."""
+    real, *sets = corpora
+    speakers = real.column("speaker")
+    if "" in speakers or len(set(speakers)) < 2 or any(corpus.clips is None for corpus in corpora):
+        raise InputError(
+            f"The {name} encoder is trained on half the real speakers and judges with the rest, so it needs "
+            "audio and at least two named speakers. Add a speaker column, or leave out --encoder."
+        )
+    groups, strata = join(speakers, duplicate_groups(real)), [real.labels, real.column("sex")]
+    spent = balanced_folds(groups, strata, [1, 1], np.random.default_rng(seed)) == 0
+    training = real.take(np.flatnonzero(spent))
+    ancestors = Ancestors(training)
+    whom = listed(ancestors.speakers)
+    kept = [_without(real, spent, whom), *(_without(each, ancestors.gave(each), whom) for each in sets)]
+    if lost := sorted(set(real.classes) - set(kept[0].classes)):
+        raise InputError(
+            f"Too few speakers have {listed(lost)} to spare half for training. Leave out --encoder."
+        )
+    training = replace(training, table=training.table.drop(columns="split", errors="ignore"))
+    model = fit(training, task="content", encoder=name, device=device, seed=seed)
+    return load_clip_model(model).encoder(device), kept
+
+
+def _without(corpus: Corpus, spent: NDArray[np.bool_], whom: str) -> Corpus:
+    if spent.all():
+        raise InputError(
+            f"All of {quoted(corpus.name)} comes from the speakers that the encoder would be trained on "
+            f"({whom}). Leave out --encoder, or give a model fitted on another corpus."
+        )
+    note = f"Left out {counted(int(spent.sum()), 'clip')} from the speakers who trained the encoder: {whom}."
+    return replace(corpus.take(np.flatnonzero(~spent)), notes=(*corpus.notes, *[note] * bool(spent.any())))

@@ -1,0 +1,1 @@
+"""The scores of a candidate set, each beside its real-speech baseline."""

@@ -1,0 +1,1 @@
+"""Commands that make speech: `augment` and `wavegan`."""

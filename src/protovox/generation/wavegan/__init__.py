@@ -1,0 +1,1 @@
+"""WaveGAN (Donahue et al. 2019) and its training."""

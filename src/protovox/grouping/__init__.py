@@ -1,1 +1,0 @@
-"""What must stay together: voices, copies, folds."""

@@ -1,0 +1,1 @@
+"""Few-shot recognition: `fit`, `predict`, `verify` and `benchmark`."""

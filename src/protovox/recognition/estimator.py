@@ -1,0 +1,162 @@
+"""`protovox.FewShotClassifier`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from protovox.clinical.model import CohortModel
+from protovox.clinical.predictions import CohortPredictions
+from protovox.corpus.load import load_corpus
+from protovox.corpus.names import ALIASES, key
+from protovox.corpus.sources import is_path
+from protovox.errors import InputError
+from protovox.recognition.fit import add, fit
+from protovox.recognition.model import Model
+from protovox.recognition.predict import NONE, Predictions, predict
+from protovox.recognition.store import load_model
+from protovox.storage.atomic import StrPath
+
+_CLIP_COLUMNS = {"audio", *ALIASES["path"].split(), *ALIASES["vector"].split()}
+
+
+class FewShotClassifier(ClassifierMixin, BaseEstimator):
+    """`protovox.fit` and `protovox.predict` as a scikit-learn estimator; they describe the parameters.
+
+    `X` is a list of audio files, a list of waveforms at `rate`, a matrix of your own vectors, or a corpus (a
+    data frame with `path`, `audio` or `vector`, or a path). A `speaker` column does what `groups` does.
+
+    Attributes:
+        model_: The `protovox.fit` result, with the score to expect in `model_.expected`.
+        classes_: The labels, in the order of `predict_proba`'s columns.
+    """
+
+    def __init__(
+        self,
+        method: str = "prototypical",
+        *,
+        encoder: str | None = None,
+        rate: int | None = None,
+        task: str = "auto",
+        adapt_speaker: bool = False,
+        none_below: float = 0.0,
+        layers: Sequence[int] | None = None,
+        shrinkage: float | None = None,
+        augment: bool | None = None,
+        steps: int | None = None,
+        fine_tune: bool = False,
+        top_layers: int | None = None,
+        also_predict: str | Sequence[str] = (),
+        adversarial: str | Sequence[str] = (),
+        augment_with: str | Sequence[str] = (),
+        device: str = "auto",
+        seed: int = 0,
+    ) -> None:
+        self.method, self.encoder, self.rate, self.task = method, encoder, rate, task
+        self.adapt_speaker, self.none_below = adapt_speaker, none_below
+        self.layers, self.shrinkage, self.augment = layers, shrinkage, augment
+        self.fine_tune, self.top_layers, self.augment_with = fine_tune, top_layers, augment_with
+        self.also_predict, self.adversarial = also_predict, adversarial
+        self.steps, self.device, self.seed = steps, device, seed
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> "FewShotClassifier":
+        """`groups` are the clips' speakers. Without `y`, the corpus's own labels are used."""
+        options = {
+            name: value for name, value in self.get_params().items() if name not in ("rate", "none_below")
+        }
+        y = None if y is None else column_or_1d(y, warn=True)
+        return self._take(fit(self._source(X, y, groups, first=True), **options), y)
+
+    def add(self, X: Any, y: Any = None, groups: Any = None) -> "FewShotClassifier":
+        """Add examples, of known classes or new ones, without training."""
+        check_is_fitted(self)
+        y = None if y is None else column_or_1d(y, warn=True)
+        model = add(
+            self.model_, self._source(X, y, groups), device=self.device, label=None if y is None else "label"
+        )
+        return self._take(model, None if y is None else np.concatenate([self.classes_, y]))
+
+    def predict(self, X: Any, groups: Any = None) -> np.ndarray:
+        result = self._predictions(X, groups)
+        predicted = self.classes_[result.probabilities[:, self._columns].argmax(1)]
+        return (
+            np.where(result.predicted == NONE, NONE, predicted.astype(object))
+            if self.none_below
+            else predicted
+        )
+
+    def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
+        """Calibrated on held-out speakers, for classes that are equally likely beforehand."""
+        return self._predictions(X, groups).probabilities[:, self._columns]
+
+    def save(self, out: StrPath) -> None:
+        check_is_fitted(self)
+        self.model_.save(out)
+
+    @classmethod
+    def load(cls, folder: StrPath, **parameters: Any) -> "FewShotClassifier":
+        """A saved model, whose labels are text."""
+        model = load_model(folder)
+        if isinstance(model, CohortModel):
+            return cls(encoder=model.recipe.encoder, task="cohort", **parameters)._take(model, None)
+        method, encoder = str(model.recogniser.head.kind), model.recipe.encoder
+        estimator = cls(method, encoder=encoder, task=model.task, adapt_speaker=model.adapt_speaker)
+        return estimator.set_params(**parameters)._take(model, None)
+
+    def _take(self, model: Model | CohortModel, y: np.ndarray | None) -> "FewShotClassifier":
+        """Scikit-learn sorts labels by value, and a model sorts them as text."""
+        self.model_, self.classes_ = model, np.array(model.classes)
+        self._columns = np.arange(len(model.classes))
+        if y is not None:
+            values = np.unique(y)
+            names = load_corpus({"label": _texts(values), "vector": np.zeros((len(values), 1))}).labels
+            kept = np.isin(names, model.classes)
+            self.classes_, self._columns = values[kept], np.array(list(map(model.classes.index, names[kept])))
+        return self
+
+    def _predictions(self, X: Any, groups: Any) -> Predictions | CohortPredictions:
+        check_is_fitted(self)
+        options = {name: getattr(self, name) for name in ("adapt_speaker", "none_below", "device")}
+        return predict(self.model_, self._source(X, None, groups), **options)
+
+    def _source(self, X: Any, y: np.ndarray | None, groups: Any, first: bool = False) -> Any:
+        columns: dict[str, Any]
+        if is_path(X):
+            if y is not None or groups is not None:
+                raise InputError(
+                    "A corpus on disk brings its own labels and speakers. Give a list of files instead."
+                )
+            return X
+        if isinstance(X, Mapping) or (
+            isinstance(X, pd.DataFrame) and {key(str(name)) for name in X} & _CLIP_COLUMNS
+        ):
+            columns = dict(X.items())
+        elif (
+            not isinstance(X, pd.DataFrame)
+            and np.iterable(X)
+            and isinstance(next(iter(X), None), str | os.PathLike)
+        ):
+            columns = {"path": list(X)}
+        elif self.rate is not None:
+            columns = {"audio": list(X), "rate": self.rate}
+        elif isinstance(X, list | tuple | pd.Series) and len({np.shape(each) for each in X}) > 1:
+            raise InputError(
+                "The rows of X differ in length. If they are waveforms, give their rate, as in rate=16000."
+            )
+        else:
+            columns = {"vector": validate_data(self, X, reset=first, dtype=np.float32)}
+        if y is not None:
+            check_classification_targets(y)
+            columns["label"] = _texts(y)
+        if groups is not None:
+            columns["speaker"] = _texts(groups)
+        return columns
+
+
+def _texts(values: Any) -> list[str]:
+    return [str(value) for value in values]

@@ -1,1 +1,0 @@
-"""Results to HTML, JSON, CSV and the terminal."""

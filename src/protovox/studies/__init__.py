@@ -1,0 +1,1 @@
+"""Published studies, each repeated by one command."""

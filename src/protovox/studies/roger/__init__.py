@@ -1,0 +1,1 @@
+"""The study of Roger et al. (2022) on few-shot phone recognition."""

@@ -1,1 +1,0 @@
-"""The study of Baird et al. (2021), on any labelled corpus."""

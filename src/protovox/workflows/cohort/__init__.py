@@ -1,1 +1,0 @@
-"""`fit` and `predict` for labels that belong to the speaker."""

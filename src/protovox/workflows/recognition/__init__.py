@@ -1,1 +1,0 @@
-"""What `fit`, `predict`, `verify`, `benchmark` and `FewShotClassifier` share."""

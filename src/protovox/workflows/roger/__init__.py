@@ -1,1 +1,0 @@
-"""The phoneme study of Roger et al. (2022)."""

@@ -1,0 +1,83 @@
+import io
+
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+
+from protovox.corpus.load import load_corpus
+from protovox.splits.copies import duplicate_groups, match_audio
+from protovox.splits.fingerprints import Fingerprints
+
+
+def prints_of(waveforms):
+    return Fingerprints(load_corpus({"audio": list(waveforms), "rate": 16000}, labelled=False))
+
+
+def through(samples, **codec):
+    file = io.BytesIO()
+    soundfile.write(file, 0.9 * samples / abs(samples).max(), 16000, **codec)
+    return soundfile.read(io.BytesIO(file.getvalue()))[0]
+
+
+def new_phase(samples, rng):
+    transform = signal.ShortTimeFFT(signal.get_window("hann", 800), 200, 16000)
+    magnitude = abs(transform.stft(samples))
+    spectrum = magnitude * np.exp(2j * np.pi * rng.random(magnitude.shape))
+    for _ in range(12):
+        rebuilt = transform.istft(spectrum, k1=len(samples))
+        spectrum = magnitude * np.exp(1j * np.angle(transform.stft(rebuilt)))
+    return rebuilt
+
+
+DISGUISES = {
+    "gain, polarity and delay": lambda x, rng: np.pad(-0.1 * x, (rng.integers(8000), 77)),
+    "noise at 20 dB": lambda x, rng: x + rng.normal(0, x.std() / 10, len(x)),
+    "rotation": lambda x, rng: np.roll(x, rng.integers(8000)),
+    "mp3": lambda x, rng: through(x, format="MP3", compression_level=0.8),
+    "opus": lambda x, rng: through(x, format="OGG", subtype="OPUS"),
+    "new phase": new_phase,
+}
+
+
+@pytest.fixture(scope="module", params=["emodb", "fsdd"])
+def speech(request, data):
+    corpus = load_corpus(data / request.param)
+    audio = dict(corpus.take(np.arange(240)).waveforms())
+    return request.param, audio, prints_of(audio[row] for row in range(240))
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_a_disguised_copy_names_its_original(speech, disguise):
+    name, audio, originals = speech
+    rng, rows = np.random.default_rng(0), np.arange(0, 240, 24)
+    copies = prints_of(DISGUISES[disguise](audio[row], rng) for row in rows)
+    found = match_audio(copies, originals).originals
+    assert np.all((found == rows) | (found == -1))
+    if (name, disguise) != ("fsdd", "new phase"):  # single words are too alike for that
+        assert np.mean(found == rows) >= 0.9
+
+
+def test_other_takes_are_not_copies(speech):
+    prints = speech[2]
+    assert (match_audio(prints, prints).originals == -1).all()
+
+
+def test_two_takes_of_a_held_vowel_are_not_copies():
+    rng = np.random.default_rng(0)
+
+    def vowel():
+        hertz = 120 + signal.resample(rng.normal(0, 1.2, 30), 48000)
+        pulses = signal.sawtooth(2 * np.pi * np.cumsum(hertz) / 16000)
+        return signal.lfilter(*signal.iirpeak(700, 5, fs=16000), pulses)
+
+    prints = prints_of(vowel() for _ in range(20))
+    assert (match_audio(prints, prints).originals == -1).all()
+
+
+def test_the_one_true_duplicate_of_an_actor_is_found(data):
+    corpus = load_corpus(data / "ravdess")
+    corpus = corpus.take(np.flatnonzero(corpus.column("speaker") == "07"))
+    groups = duplicate_groups(corpus)
+    names = [path[-25:-5] for path in corpus.column("path")[np.bincount(groups)[groups] > 1]]
+    assert names == ["03-01-03-01-02-01-07", "03-01-03-01-02-02-07"]
