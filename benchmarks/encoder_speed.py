@@ -22,7 +22,7 @@ from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.encoders.pooling import prepare
 from protovox.encoders.pretrained.whisper import WhisperEncoder
-from protovox.fewshot.prototypes import fit_prototypes
+from protovox.fewshot.prototypes import Prototypes
 from protovox.stats.scores import confusion, encode, macro_f1
 
 CPU = torch.device("cpu")
@@ -83,7 +83,7 @@ def speed(rounds=15):
 def predictions(embedding, labels, folds):
     vectors, predicted = torch.from_numpy(embedding.content), np.empty_like(labels)
     for test in (folds == fold for fold in np.unique(folds)):
-        model = fit_prototypes(vectors[~test], torch.from_numpy(labels[~test]), labels.max() + 1)
+        model = Prototypes.fit(vectors[~test], torch.eye(labels.max() + 1)[labels[~test]], standardise=True)
         predicted[test] = model.logits(vectors[test]).argmax(1).numpy()
     return predicted
 

@@ -4,12 +4,12 @@ import torch
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import StandardScaler
 
-from protovox.fewshot.prototypes import fit_prototypes
+from protovox.fewshot.prototypes import Prototypes
 
 
 @pytest.mark.parametrize("distance", ["mahalanobis", "euclidean"])
 @pytest.mark.parametrize(("clips", "dimensions"), [(30, 50), (60, 7), (250, 260), (260, 250)])
-def test_logits_are_minus_half_the_squared_distances(distance, clips, dimensions):
+def test_logits_are_minus_the_squared_distances(distance, clips, dimensions):
     rng = np.random.default_rng(clips)
     labels = np.arange(clips) % 3
     vectors, queries = (
@@ -23,10 +23,7 @@ def test_logits_are_minus_half_the_squared_distances(distance, clips, dimensions
     covariance = np.eye(dimensions) + np.cov((standard - means[labels]).T, bias=True) * (
         distance != "euclidean"
     )
-    expected = (
-        -(cdist(scaler.transform(queries), means, "mahalanobis", VI=np.linalg.inv(covariance)) ** 2) / 2
-    )
-    model = fit_prototypes(torch.tensor(vectors), torch.tensor(labels), 4, distance)
+    expected = -(cdist(scaler.transform(queries), means, "mahalanobis", VI=np.linalg.inv(covariance)) ** 2)
+    model = Prototypes.fit(torch.tensor(vectors), torch.eye(3).double()[labels], distance, standardise=True)
     logits = model.logits(torch.tensor(queries)).numpy()
-    np.testing.assert_allclose(logits[:, :3] - logits[:, :1], expected - expected[:, :1], atol=1e-8)
-    assert np.isneginf(logits[:, 3]).all()
+    np.testing.assert_allclose(logits - logits[:, :1], expected - expected[:, :1], atol=1e-8)

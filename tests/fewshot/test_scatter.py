@@ -5,10 +5,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from protovox.fewshot.discriminant import Discriminant
 from protovox.fewshot.head import Choice, Head, feature_scale
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import TrainingOptions
+from protovox.fewshot.prototypes import Prototypes
 from protovox.fewshot.scatter import Scatter
 
 
@@ -26,7 +26,7 @@ def test_the_sums_of_folds_give_the_prototypes_of_their_clips(make_examples, var
     seen = examples.take(np.flatnonzero(examples.groups < 2))
     scale = feature_scale(seen)
     support = seen.scaled(scale)
-    expected = Discriminant.fit(support.vectors, support.members, shrinkage=0.25, variation=support.variation)
+    expected = Prototypes.fit(support.vectors, support.members, shrinkage=0.25, variation=support.variation)
     found = of_speakers(examples, [0, 1]).prototypes(0.25, scale)
     for part in ("centre", "means", "directions"):
         assert_close(getattr(found, part), getattr(expected, part), atol=1e-3, rtol=1e-3)

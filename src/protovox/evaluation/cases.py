@@ -1,11 +1,13 @@
 """What counts once: a clip or, where labels belong to the speakers, all of a speaker's clips."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from protovox.corpus.embeddings import Rows
-from protovox.fewshot.prototypes import Distance, Prototypes, fit_prototypes
+from protovox.fewshot.prototypes import Distance, Prototypes
 from protovox.stats.scores import Codes, Floats, mean_by
 
 
@@ -17,6 +19,19 @@ def pooled(cases: Codes, values: Floats) -> tuple[Rows, Floats]:
     return first, mean_by(which, values).astype(values.dtype)
 
 
-def fit_cases(vectors: Tensor, labels: Codes, cases: Codes, classes: int, distance: Distance) -> Prototypes:
+@dataclass(frozen=True)
+class Classifier:
+    """Prototypes of standardised embeddings, which may lack some classes."""
+
+    prototypes: Prototypes
+    present: np.ndarray
+
+    def standardise(self, vectors: Tensor) -> Tensor:
+        return self.prototypes.standardise(vectors)
+
+
+def fit_cases(vectors: Tensor, labels: Codes, cases: Codes, classes: int, distance: Distance) -> Classifier:
     first, means = pooled(cases, vectors.numpy())
-    return fit_prototypes(torch.from_numpy(means), torch.from_numpy(labels[first]), classes, distance)
+    members = torch.from_numpy(labels[first, None] == np.arange(classes)).float()
+    prototypes = Prototypes.fit(torch.from_numpy(means), members, distance, standardise=True)
+    return Classifier(prototypes, members.any(0).numpy())

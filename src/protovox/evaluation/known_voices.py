@@ -9,9 +9,9 @@ from torch import Tensor
 
 from protovox.corpus.corpus import Texts
 from protovox.corpus.embeddings import Embeddings
+from protovox.evaluation.cases import Classifier, fit_cases
 from protovox.evaluation.distances import nearest
 from protovox.evaluation.reference import Reference, finite_logits
-from protovox.fewshot.prototypes import Prototypes, fit_prototypes
 from protovox.stats.calibration import fit_temperature, probabilities
 from protovox.stats.scores import Codes, Floats, encode
 
@@ -67,17 +67,17 @@ class KnownVoices:
         return float(np.median(nearest(self._model.standardise(voice), real)[0]) / np.median(others))
 
     @cached_property
-    def _model(self) -> Prototypes:
+    def _model(self) -> Classifier:
         return self._fit(np.ones(len(self.of_real), dtype=bool))
 
-    def _fit(self, rows: np.ndarray) -> Prototypes:
-        speakers = torch.from_numpy(self.of_real[rows])
-        return fit_prototypes(self.reference.real.voice[rows], speakers, len(self.names))
+    def _fit(self, rows: np.ndarray) -> Classifier:
+        voice = self.reference.real.voice[rows]
+        return fit_cases(voice, self.of_real[rows], np.arange(len(voice)), len(self.names), "mahalanobis")
 
 
-def _locate(model: Prototypes, voice: Tensor) -> tuple[Floats, Floats]:
+def _locate(model: Classifier, voice: Tensor) -> tuple[Floats, Floats]:
     """Logits, and each clip's position on the line from the average voice (0) to its nearest speaker (1)."""
     logits = finite_logits(model, voice)
-    lengths = (model.means * model.directions).sum(dim=1).clamp(min=1e-9)
-    positions = (model.standardise(voice) @ model.directions.T / lengths).numpy()
+    lengths = (model.prototypes.means * model.prototypes.directions).sum(dim=1).clamp(min=1e-9)
+    positions = (model.standardise(voice) @ model.prototypes.directions.T / lengths).numpy()
     return logits, positions[np.arange(len(voice)), logits.argmax(axis=1)]

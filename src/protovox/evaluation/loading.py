@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import cast, get_args
+from typing import cast
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source, load_sets
@@ -22,6 +22,7 @@ from protovox.evaluation.scores.ratings import read_ratings
 from protovox.fewshot.prototypes import Distance
 from protovox.text import counted, listed, quoted
 
+_DISTANCES = ("mahalanobis", "euclidean")
 _MOST_CLASSES = 500
 _LEAST_REAL_CLIPS = 3  # of a class: one to hold out, and two to measure its spread
 
@@ -49,10 +50,8 @@ def prepare(
     by: Sequence[str] = (),
     one_set: bool = False,
 ) -> tuple[Judge, list[ClipSet]]:
-    if distance not in get_args(Distance):
-        raise InputError(
-            f"There is no distance {quoted(distance)}. Choose from {listed(get_args(Distance))}."
-        )
+    if distance not in _DISTANCES:
+        raise InputError(f"There is no distance {quoted(distance)}. Choose from {listed(_DISTANCES)}.")
     real_corpus, sets = load_sets(real, candidates, options)
     if isinstance(trained_on, str):
         trained_on = [name.strip() for name in trained_on.split(",")]

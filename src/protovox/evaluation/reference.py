@@ -9,10 +9,10 @@ from torch import Tensor
 
 from protovox.corpus.embeddings import Rows
 from protovox.errors import InputError
-from protovox.evaluation.cases import fit_cases
+from protovox.evaluation.cases import Classifier, fit_cases
 from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet
 from protovox.evaluation.distances import Places, nearest_by_class
-from protovox.fewshot.prototypes import Distance, Prototypes
+from protovox.fewshot.prototypes import Distance
 from protovox.splits.folds import even_folds, join
 from protovox.stats.calibration import fit_temperature
 from protovox.stats.scores import Codes, Floats, encode
@@ -21,11 +21,11 @@ FoldKind = Literal["speaker", "voice", "sentence", "clip"]
 _FOLDS_WITHIN_SPEAKERS = 5
 
 
-def finite_logits(model: Prototypes, vectors: Tensor) -> Floats:
+def finite_logits(model: Classifier, vectors: Tensor) -> Floats:
     """The model's logits, with a class that it never saw placed last rather than at minus infinity."""
-    logits = model.logits(vectors).numpy()
-    present = model.present.numpy()
-    logits[:, ~present] = logits[:, present].min(axis=1, keepdims=True) - 1
+    logits = model.prototypes.logits(vectors).numpy()
+    present = model.present
+    logits[:, ~present] = logits[:, present].min(axis=1, keepdims=True) - 2
     return logits - logits.mean(axis=1, keepdims=True)
 
 
@@ -50,7 +50,7 @@ class Yardstick:
         ]
 
     @cached_property
-    def models(self) -> list[Prototypes]:
+    def models(self) -> list[Classifier]:
         return [fit(self.real, train, self.distance) for train, _ in self.splits]
 
     @cached_property
@@ -64,7 +64,7 @@ class Yardstick:
     @cached_property
     def usable(self) -> Rows:
         """The real clips whose class is still known while they are held out."""
-        known = np.stack([model.present.numpy() for model in self.models])
+        known = np.stack([model.present for model in self.models])
         return np.flatnonzero(known[self.fold, self.real.labels])
 
     @cached_property
@@ -90,7 +90,7 @@ class Yardstick:
         return np.ma.masked_invalid(found).mean(axis=0).filled(np.nan), held_out
 
 
-def fit(clips: ClipSet, rows: Rows, distance: Distance) -> Prototypes:
+def fit(clips: ClipSet, rows: Rows, distance: Distance) -> Classifier:
     return fit_cases(clips.content[rows], clips.labels[rows], clips.cases[rows], len(clips.classes), distance)
 
 
@@ -103,13 +103,13 @@ class Reference:
     most_folds: int = 10
 
     @cached_property
-    def model(self) -> Prototypes:
+    def model(self) -> Classifier:
         return fit(self.real, np.arange(len(self.real)), self.distance)
 
     @cached_property
     def places(self) -> Places:
         standard = self.model.standardise(self.real.content)
-        return Places.of(standard, self.real.labels, self.model, standard, self.default.fold)
+        return Places.of(standard, self.real.labels, self.model.prototypes, standard, self.default.fold)
 
     @cached_property
     def speaker_groups(self) -> Codes:

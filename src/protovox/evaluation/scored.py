@@ -58,14 +58,14 @@ class Scored:
             ties = np.where(ties >= 0, ties, positions(sentences, self.real.corpus.column("sentence")))
             by_nearest = (ties < 0) & (sentences == "")
         known, folds = (
-            np.stack([each.present.numpy() for each in yardstick.models]),
+            np.stack([each.present for each in yardstick.models]),
             np.r_[yardstick.fold, -1],
         )
         real = model.standardise(self.real.content)
 
         def measure(rows: slice, block: Embeddings) -> tuple[np.ndarray, ...]:
             content, labels = torch.from_numpy(block.content), clips.labels[rows]
-            place = Places.of(model.standardise(content), labels, model, real)
+            place = Places.of(model.standardise(content), labels, model.prototypes, real)
             fold = folds[np.where(by_nearest[rows], place.nearest, ties[rows])]
             fold, logits = np.where(known[fold, labels], fold, -1), finite_logits(model, content)
             for number in np.unique(fold[fold >= 0]):

@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from protovox.fewshot.discriminant import Discriminant
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import Network, TrainingOptions
-from protovox.fewshot.prototypes import fit_scaling
+from protovox.fewshot.prototypes import Prototypes, fit_scaling
 from protovox.fewshot.scatter import Measure, Scatter, fit_metric, is_tall
 from protovox.stats.scores import Codes, Floats
 
@@ -35,7 +34,7 @@ class Head:
     choice: Choice
     scale: Tensor  # (chosen blocks, width)
     examples: Examples  # with all blocks, unscaled
-    discriminant: Discriminant
+    prototypes: Prototypes
     network: Network | None
 
     @classmethod
@@ -68,7 +67,7 @@ class Head:
     def with_examples(self, examples: Examples) -> "Head":
         """The head on other examples, of any classes. Nothing is trained."""
         prototypes = _prototypes(self.kind, examples, self.choice, self.scale)
-        return replace(self, examples=examples, discriminant=prototypes)
+        return replace(self, examples=examples, prototypes=prototypes)
 
     def vectors(self, blocks: Tensor) -> Tensor:
         """Shapes: (clips, all blocks, width) -> (clips, dimensions)."""
@@ -89,13 +88,13 @@ class Head:
                 # A class without examples never wins.
                 logits.append((2 * known.amin(1, keepdim=True) - 1e-6).repeat(1, self.examples.classes))
                 logits[-1][:, present] = known
-                likeness.append(self.discriminant.likeness(vectors, logits[-1].argmax(1)))
+                likeness.append(self.prototypes.likeness(vectors, logits[-1].argmax(1)))
         return torch.cat(logits).numpy(), torch.cat(likeness).numpy()
 
     def _classifier(self, present: Codes) -> Callable[[Tensor], Tensor]:
         """From vectors to the logits of the classes that have examples."""
         if (network := self.network) is None:
-            return lambda vectors: self.discriminant.logits(vectors)[:, present]
+            return lambda vectors: self.prototypes.logits(vectors)[:, present]
         shown = self.examples.sample(max(_MOST_SHOWN, len(present)), np.random.default_rng(0))
         support = torch.cat([network.embed(self.vectors(part)) for part in shown.blocks.split(_AT_ONCE)])
         labels = np.searchsorted(present, shown.labels)
@@ -114,10 +113,10 @@ def _support(examples: Examples, choice: Choice, scale: Tensor) -> Examples:
 
 def _prototypes(
     kind: MethodSpec, examples: Examples, choice: Choice, scale: Tensor, scatter: Scatter | None = None
-) -> Discriminant:
+) -> Prototypes:
     if kind.distance == "mahalanobis" and (scatter or is_tall(examples, choice.blocks)):
         return (scatter or Scatter.of(examples.of_blocks(choice.blocks))).prototypes(choice.shrinkage, scale)
     support = _support(examples, choice, scale)
-    return Discriminant.fit(
+    return Prototypes.fit(
         support.vectors, support.members, kind.distance, choice.shrinkage, support.variation
     )

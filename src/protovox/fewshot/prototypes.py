@@ -1,4 +1,7 @@
-"""Class prototypes (Snell et al. 2017) under a Mahalanobis or Euclidean distance, fitted in closed form."""
+"""The prototype classifier (Snell et al. 2017) that `evaluate`, `fit` and the studies all use.
+
+Under the Mahalanobis distance it is linear discriminant analysis (LDA) with equal priors and shrinkage.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,70 +12,129 @@ from torch.nn import functional
 
 from protovox.encoders.dense import row_products
 
-Distance = Literal["mahalanobis", "euclidean"]
+Distance = Literal["mahalanobis", "euclidean", "cosine"]
+COSINE_SCALE = 10.0  # cosines span too little for a softmax
+TINY = 1e-20
+_FLOOR = 1e-2  # of the variance, relative to the rest, where the support's clips are all but equal
+
+
+@dataclass(frozen=True)
+class Metric:
+    """The inverse of (the within-class covariance + shrinkage * mean variance * identity)."""
+
+    residuals: Tensor  # (..., rows, dimensions)
+    clips: int  # the covariance is a mean over clips, however many rows of variation each has
+    ridge: Tensor  # (..., 1, 1): the shrinkage times the mean variance
+
+    @classmethod
+    def fit(
+        cls,
+        support: Tensor,
+        members: Tensor,
+        variation: Tensor | None = None,
+        shrinkage: float = 1.0,
+        standardised: bool = False,
+    ) -> "Metric":
+        """Fit the metric. `variation` holds further changes to disregard, such as a faster voice makes.
+
+        Shapes: (..., clips, dimensions), (..., clips, classes), (..., clips, variants, dimensions).
+        """
+        residuals = (members @ class_means(support, members)).neg_().add_(support)
+        if variation is not None:
+            residuals = torch.cat([residuals, variation.flatten(-3, -2).to(support.dtype)], -2)
+        variance = support.new_ones(1, 1)
+        if not standardised:
+            variance = (support - support.mean(-2, keepdim=True)).square().mean((-2, -1), keepdim=True)
+            variance = floored(variance, residuals.square().mean((-2, -1), keepdim=True))
+        return cls(residuals, support.shape[-2], shrinkage * variance)
+
+    def __call__(self, targets: Tensor) -> Tensor:
+        """Multiply by the inverse covariance; with fewer rows than dimensions, by the Woodbury identity."""
+        residuals = self.residuals
+        dual = residuals.shape[-2] < residuals.shape[-1]
+        gram = _lower_gram(residuals if dual else residuals.mT)
+        gram.diagonal(dim1=-2, dim2=-1).add_(self.clips * self.ridge[..., 0])
+        factor = torch.linalg.cholesky(gram)
+        if dual:
+            explained = torch.cholesky_solve(residuals @ targets.mT, factor).mT @ residuals
+            return (targets - explained) / self.ridge
+        return torch.cholesky_solve(targets.mT, factor).mT * self.clips
 
 
 @dataclass(frozen=True)
 class Prototypes:
-    """Class means of standardised features. Leading axes, if any, are separate tasks."""
+    """Class means, as seen from the support's mean. Leading axes, if any, are separate tasks."""
 
+    distance: Distance
     centre: Tensor  # (..., 1, dimensions)
-    scale: Tensor  # (..., 1, dimensions)
     means: Tensor  # (..., classes, dimensions), standardised
-    directions: Tensor  # (..., classes, dimensions): the means times the inverse covariance
-    present: Tensor  # (..., classes): whether the class had any clip
+    directions: Tensor  # (..., classes, dimensions): the means under the metric
+    scale: Tensor | float = 1.0  # (..., 1, dimensions), where the features are standardised
+
+    @classmethod
+    def fit(
+        cls,
+        support: Tensor,
+        members: Tensor,
+        distance: Distance = "mahalanobis",
+        shrinkage: float = 1.0,
+        variation: Tensor | None = None,
+        standardise: bool = False,
+    ) -> "Prototypes":
+        """Fit a prototype for each class. `members` are the one-hot labels, and shapes are as for `Metric`.
+
+        With `standardise`, each feature is first divided by its standard deviation in the support.
+        """
+        centre, scale = fit_scaling(support) if standardise else (support.mean(-2, keepdim=True), 1.0)
+        centred = (support - centre).div_(scale)
+        directions = means = class_means(centred, members)
+        if distance == "mahalanobis":
+            if standardise and variation is not None:
+                variation = variation / torch.as_tensor(scale).unsqueeze(-2)
+            directions = Metric.fit(centred, members, variation, shrinkage, standardise)(means)
+        return cls(distance, centre, means, directions, scale)
 
     def standardise(self, vectors: Tensor) -> Tensor:
+        """Return the embeddings in the space of the `means`."""
         return (vectors - self.centre).div_(self.scale)
 
     def logits(self, vectors: Tensor) -> Tensor:
-        """Minus half the squared distance to each prototype, up to a constant for each clip.
+        """Return minus the squared distance up to a constant for each clip, or the scaled cosine.
 
-        Shapes: (..., clips, dimensions) -> (..., clips, classes). Absent classes get minus infinity.
+        Shapes: (..., clips, dimensions) -> (..., clips, classes).
         """
-        bias = (self.means * self.directions).sum(-1).div(-2).masked_fill(~self.present, -torch.inf)
-        return (vectors - self.centre) @ (self.directions / self.scale).mT + bias.unsqueeze(-2)
+        if self.distance == "cosine":
+            clips, means = (functional.normalize(x, dim=-1) for x in (self.standardise(vectors), self.means))
+            return COSINE_SCALE * clips @ means.mT
+        lengths = (self.means * self.directions).sum(-1).unsqueeze(-2)
+        return (vectors - self.centre) @ (2 * self.directions / self.scale).mT - lengths
+
+    def likeness(self, vectors: Tensor, classes: Tensor) -> Tensor:
+        """Two signs that each clip is of the class given for it; unlike logits, they are low for a stranger.
+
+        How far it has come from the centre towards the prototype shows a class that was never taught, and
+        minus its plain distance shows unfamiliar audio. Shapes: (clips, dimensions), (clips,) -> (clips, 2).
+        """
+        centred, means, directions = self.standardise(vectors), self.means[classes], self.directions[classes]
+        progress = (centred * directions).sum(1) / (means * directions).sum(1).clamp(min=TINY)
+        return torch.stack([progress, -(centred - means).norm(dim=1)], 1)
 
 
 def fit_scaling(vectors: Tensor) -> tuple[Tensor, Tensor]:
-    """Each feature's mean and standard deviation; a feature that does not vary is left unscaled."""
+    """Return each feature's mean and standard deviation. A feature that does not vary is left unscaled."""
     centre = vectors.mean(-2, keepdim=True)
     scale = (vectors - centre).square_().mean(-2, keepdim=True).sqrt_()
     return centre, scale.masked_fill(scale <= 1e-6 * centre.abs() + 1e-20, 1)
 
 
-def fit_prototypes(
-    vectors: Tensor, labels: Tensor, classes: int, distance: Distance = "mahalanobis", shrinkage: float = 1.0
-) -> Prototypes:
-    """Fit prototypes. The Mahalanobis covariance is the within-class one plus `shrinkage` times the identity.
-
-    Shapes: (..., clips, dimensions), (..., clips).
-    """
-    centre, scale = fit_scaling(vectors)
-    standard = (vectors - centre).div_(scale)
-    members = functional.one_hot(labels, classes).to(vectors.dtype)
-    counts = members.sum(-2)
-    means = members.mT @ standard / counts.clamp(min=1).unsqueeze(-1)
-    directions = means
-    if distance == "mahalanobis":
-        directions = solve_covariance(standard.sub_(members @ means), means, shrinkage)
-    return Prototypes(centre, scale, means, directions, counts > 0)
+def floored(variance: Tensor, mean_square: Tensor) -> Tensor:
+    """Keep the support's mean variance above a share of its rows' mean square."""
+    return variance.maximum(_FLOOR * mean_square) + TINY
 
 
-def solve_covariance(residuals: Tensor, targets: Tensor, shrinkage: float = 1.0) -> Tensor:
-    """`targets` times the inverse of (the residuals' covariance + shrinkage * identity).
-
-    With fewer clips than dimensions it is solved in the dual, by the Woodbury identity.
-    Shapes: (..., clips, dimensions), (..., rows, dimensions) -> (..., rows, dimensions).
-    """
-    clips, dimensions = residuals.shape[-2:]
-    dual = clips < dimensions
-    gram = _lower_gram(residuals if dual else residuals.mT)
-    gram.diagonal(dim1=-2, dim2=-1).add_(clips * shrinkage)
-    factor = torch.linalg.cholesky(gram)
-    if dual:
-        return (targets - torch.cholesky_solve(residuals @ targets.mT, factor).mT @ residuals) / shrinkage
-    return torch.cholesky_solve(targets.mT, factor).mT * clips
+def class_means(vectors: Tensor, members: Tensor) -> Tensor:
+    """Average each class. Shapes: (..., clips, width), (..., clips, classes) -> (..., classes, width)."""
+    return members.mT @ vectors / members.sum(-2).clamp(min=1).unsqueeze(-1)
 
 
 def _lower_gram(rows: Tensor, block: int = 256) -> Tensor:

@@ -10,8 +10,8 @@ from scipy.linalg import blas, cho_factor, cho_solve
 from torch import Tensor
 
 from protovox.corpus.embeddings import Rows
-from protovox.fewshot.discriminant import Discriminant, Metric, floored
 from protovox.fewshot.examples import Examples
+from protovox.fewshot.prototypes import Metric, Prototypes, floored
 from protovox.stats.scores import Floats, sum_by
 
 Measure = Callable[[Tensor], Tensor]  # vectors times an inverse covariance
@@ -75,12 +75,12 @@ class Scatter:
         factor = cho_factor(system, overwrite_a=True, check_finite=False)
         return lambda vectors: torch.from_numpy(cho_solve(factor, vectors.numpy().T, check_finite=False).T)
 
-    def prototypes(self, shrinkage: float, scale: Tensor) -> Discriminant:
+    def prototypes(self, shrinkage: float, scale: Tensor) -> Prototypes:
         centre, means = (
             torch.from_numpy(each).float() / scale.flatten()
             for each in (self.centre[None], self.means - self.centre)
         )
-        return Discriminant("mahalanobis", centre, means, self.metric(shrinkage, scale)(means))
+        return Prototypes("mahalanobis", centre, means, self.metric(shrinkage, scale)(means))
 
 
 def is_tall(examples: Examples, blocks: Sequence[int] | None = None) -> bool:

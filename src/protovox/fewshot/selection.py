@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from protovox.fewshot.discriminant import Distance, logits_from_products
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.head import Choice
+from protovox.fewshot.inner_products import logits_from_products
+from protovox.fewshot.prototypes import Distance
 from protovox.stats.calibration import fit_temperature, probabilities
 from protovox.stats.scores import Codes, Floats, encode, sum_by
 

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from protovox.corpus.embeddings import Rows
 from protovox.encoders.dense import row_products
-from protovox.fewshot.discriminant import Discriminant, Distance, logits_from_products
 from protovox.fewshot.episodes import Episodes
 from protovox.fewshot.examples import Examples
+from protovox.fewshot.inner_products import logits_from_products
 from protovox.fewshot.network import Network
-from protovox.fewshot.prototypes import fit_scaling
+from protovox.fewshot.prototypes import Distance, Prototypes, fit_scaling
 from protovox.fewshot.training import task_of
 
 _MOST_ROWS = 12_000  # whose inner products are kept: 0.6 GB
@@ -63,7 +63,7 @@ class PrototypeSolver:
                 scale = fit_scaling(known)[1]
                 known, asked = known / scale, asked / scale
             variation = self.examples.variation[support] if distance == "mahalanobis" else None
-            return Discriminant.fit(known, members, distance, variation=variation).logits(asked)
+            return Prototypes.fit(known, members, distance, variation=variation).logits(asked)
         if distance == "mahalanobis":
             changes = len(vectors) + support.unsqueeze(2) * self.variants + torch.arange(self.variants)
             support = torch.cat([support, changes.flatten(1)], 1)

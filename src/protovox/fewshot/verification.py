@@ -7,8 +7,8 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
-from protovox.fewshot.discriminant import Metric
 from protovox.fewshot.head import Head
+from protovox.fewshot.prototypes import Metric
 from protovox.stats.calibration import fit_temperature
 from protovox.stats.intervals import Estimate, Sampled, influence
 from protovox.stats.scores import Codes, Floats, divide
@@ -62,7 +62,7 @@ def error_rate(accepted: np.ndarray, first: Codes, second: Codes) -> Estimate:
 
 def cosines(head: Head, blocks: Tensor) -> Floats:
     """Between all clips, under the metric that the head's speakers taught. Shape: (clips, clips)."""
-    vectors = head.vectors(blocks) - head.discriminant.centre
+    vectors = head.vectors(blocks) - head.prototypes.centre
     products = vectors @ head.metric()(vectors).T
     lengths = products.diagonal().clamp(min=1e-20).sqrt()
     return (products / lengths / lengths.unsqueeze(1)).numpy()
@@ -75,7 +75,7 @@ def closeness(spectra: Tensor) -> float:
     """
     gap = spectra[:1, 0] - spectra[1:, 0]
     rows = (spectra[:, 1:] - spectra[:, :1]).flatten(0, 1)
-    metric = Metric(rows / rows.std().clamp(min=1e-10), torch.ones(1, 1), 1.0)
+    metric = Metric(rows / rows.std().clamp(min=1e-10), len(rows), torch.ones(1, 1))
     return -float((gap * metric(gap)).mean().clamp(min=1e-12).log())
 
 

@@ -14,12 +14,12 @@ from protovox.encoders.load import restore
 from protovox.encoders.model_files import read_model, section, write_model
 from protovox.encoders.recipe import Recipe
 from protovox.errors import InputError
-from protovox.fewshot.discriminant import Discriminant
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.head import Choice, Head
 from protovox.fewshot.held_out import HeldOut
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import Network
+from protovox.fewshot.prototypes import Prototypes
 from protovox.fewshot.recogniser import Recogniser
 from protovox.fewshot.training import seeded
 from protovox.fewshot.verification import Threshold
@@ -51,7 +51,7 @@ def save_model(model: Model, out: StrPath) -> None:
     }
     sections = {
         "examples": _arrays(head.examples) | {"changes": head.examples.changes.half()},
-        "prototypes": _arrays(head.discriminant),
+        "prototypes": _arrays(head.prototypes),
         "held_out": _arrays(recogniser.held),
         "network": head.network.state_dict() if head.network else {},
         "encoder": trained.state_dict() if trained else {},
@@ -83,7 +83,7 @@ def load_model(folder: StrPath | Model | CohortModel) -> Model | CohortModel:
     parts = section(tensors, "examples")
     codes = {name: parts[name].numpy() for name in ("labels", "groups", "strata")}
     examples = Examples(parts["blocks"], parts["changes"].float(), classes=len(stored["classes"]), **codes)
-    prototypes = Discriminant(kind.distance, **section(tensors, "prototypes"))
+    prototypes = Prototypes(kind.distance, **section(tensors, "prototypes"))
     head = Head(kind, Choice(**_tuples(stored["choice"])), tensors["scale"], examples, prototypes, network)
     held = HeldOut(**{name: value.numpy() for name, value in section(tensors, "held_out").items()})
     names = np.array(

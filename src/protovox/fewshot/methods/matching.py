@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from protovox.fewshot.discriminant import COSINE_SCALE
 from protovox.fewshot.methods.base import Method, Task
+from protovox.fewshot.prototypes import COSINE_SCALE
 
 
 class Matching(Method):

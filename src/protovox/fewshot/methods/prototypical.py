@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from protovox.fewshot.discriminant import Discriminant, Distance
 from protovox.fewshot.methods.base import Method, Task
+from protovox.fewshot.prototypes import Distance, Prototypes
 
 
 class Prototypical(Method):
@@ -14,4 +14,4 @@ class Prototypical(Method):
         self.distance, self.shrinkage = distance, shrinkage
 
     def logits(self, task: Task) -> Tensor:
-        return Discriminant.fit(task.support, task.members, self.distance, self.shrinkage).logits(task.query)
+        return Prototypes.fit(task.support, task.members, self.distance, self.shrinkage).logits(task.query)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import cast
 
 from protovox.errors import InputError
-from protovox.fewshot.discriminant import Distance
 from protovox.fewshot.episodes import Shape
 from protovox.fewshot.methods.base import Method
 from protovox.fewshot.methods.graph import Attention, GraphNetwork
@@ -12,6 +11,7 @@ from protovox.fewshot.methods.matching import Matching
 from protovox.fewshot.methods.meta_lstm import MetaLstm
 from protovox.fewshot.methods.prototypical import Prototypical
 from protovox.fewshot.methods.siamese import Siamese
+from protovox.fewshot.prototypes import Distance
 from protovox.fewshot.training import Schedule
 from protovox.text import listed, quoted
 

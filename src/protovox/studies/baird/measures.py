@@ -11,6 +11,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Rows
 from protovox.encoders.images import Levels
 from protovox.evaluation.distances import nearest
+from protovox.fewshot.prototypes import Prototypes
 from protovox.stats.intervals import Estimate, Sampled, jackknife
 from protovox.stats.scores import Codes, confusion, confusion_by, macro_f1
 
@@ -80,9 +81,8 @@ def classify(support: Points, directions: Tensor, queries: Points, seed: int) ->
             torch.stack([vectors[each[episode]].mean(0) for each in shots])
             for vectors in (support.vectors, directions)
         )
-        predicted[episode] = (
-            (queries.vectors[rows] @ weights.T - (means * weights).sum(1) / 2).argmax(1).numpy()
-        )
+        prototypes = Prototypes("mahalanobis", torch.zeros(1), means, weights)
+        predicted[episode] = prototypes.logits(queries.vectors[rows]).argmax(1).numpy()
     labels = queries.labels[asked]
     evaluations = zip(labels.reshape(EVALUATIONS, -1), predicted.reshape(EVALUATIONS, -1), strict=True)
     best = max(float(macro_f1(confusion(*pair, classes))) for pair in evaluations)

@@ -25,7 +25,7 @@ from protovox.fewshot.checkpoints import Checkpoint
 from protovox.fewshot.encoder_trainer import read_features
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.fewshot.methods.prototypical import Prototypical
-from protovox.fewshot.prototypes import fit_scaling, solve_covariance
+from protovox.fewshot.prototypes import Metric, fit_scaling
 from protovox.fewshot.training import Schedule, Trainer, seeded
 from protovox.progress import notice
 from protovox.splits.folds import join
@@ -63,10 +63,9 @@ class Pretrained:
         centre, scale = fit_scaling(vectors)
         standard = (vectors - centre) / scale
         members = functional.one_hot(torch.from_numpy(encode(labels_of(parts)))).float()
-        residuals = standard - members @ (members.T @ standard / members.sum(0)[:, None])
         return Model(
             lambda corpus: (self._vectors(corpus) - centre) / scale,
-            lambda support: solve_covariance(residuals, support),
+            Metric.fit(standard, members, standardised=True),
         )
 
 
