@@ -6,7 +6,7 @@ import soundfile
 from scipy import signal
 
 from protovox.corpus.load import load_corpus
-from protovox.splits.copies import duplicate_groups, match_audio
+from protovox.splits.copies import find_duplicates, match_audio
 from protovox.splits.fingerprints import Fingerprints
 
 
@@ -78,6 +78,6 @@ def test_two_takes_of_a_held_vowel_are_not_copies():
 def test_the_one_true_duplicate_of_an_actor_is_found(data):
     corpus = load_corpus(data / "ravdess")
     corpus = corpus.take(np.flatnonzero(corpus.column("speaker") == "07"))
-    groups = duplicate_groups(corpus)
+    groups = find_duplicates(corpus)
     names = [path[-25:-5] for path in corpus.column("path")[np.bincount(groups)[groups] > 1]]
     assert names == ["03-01-03-01-02-01-07", "03-01-03-01-02-02-07"]

@@ -4,7 +4,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.load import load_corpus
-from protovox.splits.copies import duplicate_groups, link_duplicates, match_vectors
+from protovox.splits.copies import find_duplicates, link_duplicates, match_vectors
 from protovox.splits.neighbours import most_alike
 
 
@@ -36,6 +36,6 @@ def test_a_search_in_leaves_finds_noisy_copies_of_speech(data, in_leaves):
     audio = [x for _, x in load_corpus(data / "fsdd").take(np.arange(0, 1200, 2)).waveforms()]
     rng = np.random.default_rng(0)
     noisy = [np.pad(x + rng.normal(0, x.std() / 10, len(x)), (99, 0)) for x in audio[::10]]
-    groups = duplicate_groups(load_corpus({"audio": audio + noisy, "rate": 16000}, labelled=False))
+    groups = find_duplicates(load_corpus({"audio": audio + noisy, "rate": 16000}, labelled=False))
     assert np.mean(groups[:600:10] == groups[600:]) >= 0.9
     assert len(set(groups[:600])) == 600

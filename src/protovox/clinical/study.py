@@ -17,8 +17,7 @@ from protovox.corpus.labels import LEAST_SPEAKERS_A_CLASS, has_one_label_a_speak
 from protovox.corpus.parts import Parts, site_column
 from protovox.errors import InputError
 from protovox.fewshot.features import extract_features
-from protovox.splits.copies import duplicates_of
-from protovox.splits.folds import join
+from protovox.splits.leakage import keep_together
 from protovox.stats.scores import Codes, Floats, encode, mean_by
 from protovox.text import counted, listed, quoted
 
@@ -39,7 +38,7 @@ def study(
     speakers, targets = corpus.column("speaker"), scale.values(corpus.labels)
     _check_speakers(corpus, scale, targets)
     sites = site_column(corpus, group)
-    groups = join(speakers, duplicates_of(corpus), corpus.column("source"), sites)
+    groups = keep_together(corpus, speakers, sites)
     _check_groups(corpus, scale, groups, group)
     features = extract_features(
         corpus, "content", encoder, device, layers, augment=False

@@ -15,8 +15,8 @@ from protovox.corpus.options import ReadOptions
 from protovox.corpus.problems import Problem, find_problems
 from protovox.corpus.screen import screen
 from protovox.datatools.text import counts, inspection_summary
-from protovox.splits.copies import duplicates_of
-from protovox.splits.folds import join
+from protovox.splits.copies import find_duplicates
+from protovox.splits.leakage import keep_together
 from protovox.terminal import Printable
 
 
@@ -68,12 +68,12 @@ def inspect(
     """
     loaded = load_corpus(corpus, ReadOptions(label, pattern, label_map, classes), labelled=None)
     (screened,) = screen([loaded], skip_bad=skip_bad, spectra=True)
-    duplicates, scale, shortcuts = duplicates_of(screened), Scale.of(screened.labels, ordered, numeric), []
+    duplicates, scale, shortcuts = find_duplicates(screened), Scale.of(screened.labels, ordered, numeric), []
     if len(screened.classes) > 1 and all(screened.labels):
         speakers = screened.column("speaker")
         by_speaker = has_one_label_a_speaker(screened) or (scale.is_graded and all(speakers))
         apart = len(set(speakers)) > 2 and not np.array_equal(speakers, screened.labels)
-        groups = join(duplicates, *[speakers] * apart)
+        groups = keep_together(screened, *[speakers] * apart, duplicates=duplicates)
         shortcuts = find_confounds(screened, scale, groups, by_speaker, np.random.default_rng(0))
     of_classes = ("small_class", "one_speaker", "alike_labels") if numeric else ()
     problems = [each for each in find_problems(screened, duplicates) if each.code not in of_classes]

@@ -14,8 +14,9 @@ from protovox.audio.clip import Waveform
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import MOST_HELD, Embeddings, Rows
 from protovox.evaluation.cases import pooled
-from protovox.splits.copies import Matches, link_duplicates, match_audio, match_vectors
+from protovox.splits.copies import Matches, find_duplicates, match_audio, match_vectors
 from protovox.splits.fingerprints import Fingerprints
+from protovox.splits.leakage import keep_together
 from protovox.splits.voices import speakers_or_voices
 from protovox.stats.scores import Codes, Floats, encode
 
@@ -176,7 +177,11 @@ class ClipSet:
     @cached_property
     def duplicates(self) -> Codes:
         """A group number for each clip, shared by copies of one recording."""
-        return self.groups[1] if self.groups else link_duplicates(self.match(self))
+        return self.groups[1] if self.groups else find_duplicates(self.corpus, self.prints)
+
+    @cached_property
+    def related(self) -> Codes:
+        return keep_together(self.corpus, duplicates=self.duplicates)
 
     def match(self, originals: "ClipSet") -> Matches:
         if self.prints is None or originals.prints is None:

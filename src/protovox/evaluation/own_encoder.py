@@ -10,9 +10,8 @@ from protovox.encoders.base import FrameEncoder
 from protovox.errors import InputError
 from protovox.recognition.fit import fit
 from protovox.recognition.store import load_clip_model
-from protovox.splits.copies import duplicate_groups
-from protovox.splits.folds import balanced_folds, join
-from protovox.splits.leakage import Ancestors
+from protovox.splits.folds import balanced_folds
+from protovox.splits.leakage import Ancestors, keep_together
 from protovox.text import counted, listed, quoted
 
 
@@ -27,7 +26,7 @@ def train_on_half(
             f"The {name} encoder is trained on half the real speakers and judges with the rest, so it needs "
             "audio and at least two named speakers. Add a speaker column, or leave out --encoder."
         )
-    groups, strata = join(speakers, duplicate_groups(real)), [real.labels, real.column("sex")]
+    groups, strata = keep_together(real, speakers), [real.labels, real.column("sex")]
     spent = balanced_folds(groups, strata, [1, 1], np.random.default_rng(seed)) == 0
     training = real.take(np.flatnonzero(spent))
     ancestors = Ancestors(training)

@@ -114,7 +114,7 @@ class Reference:
     @cached_property
     def speaker_groups(self) -> Codes:
         """Speakers, joined where they share a recording."""
-        return join(self.real.speakers, self.real.duplicates, self.real.corpus.column("source"))
+        return join(self.real.related, self.real.speakers)
 
     @cached_property
     def new_speakers(self) -> Yardstick | None:
@@ -129,7 +129,7 @@ class Reference:
     def same_speakers(self) -> Yardstick:
         """Whole sentences held out or, where sentences are unknown or are the classes, clips."""
         real, column = self.real, self.real.corpus.column
-        groups = join(column("sentence"), real.duplicates, column("source"))
+        groups = join(real.related, column("sentence"))
         if "" not in column("sentence") and _shared_classes(groups, real.labels) == 1:
             return Yardstick(
                 real, "sentence", even_folds(groups, real.labels, self.most_folds, real.rng()), self.distance
@@ -145,7 +145,7 @@ class Reference:
     def clip_folds(self) -> Codes:
         """Folds dealt out evenly within each class and speaker, with copies kept together."""
         real = self.real
-        groups = join(real.duplicates, real.corpus.column("source"), real.corpus.column("video"))
+        groups = join(real.related, real.corpus.column("video"))
         first = np.unique(groups, return_index=True)[1]
         order = np.lexsort((real.rng().random(len(first)), encode(real.speakers)[first], real.labels[first]))
         return (np.argsort(order) % _FOLDS_WITHIN_SPEAKERS)[groups]

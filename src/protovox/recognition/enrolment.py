@@ -14,8 +14,9 @@ from protovox.fewshot.methods.graph import GraphNetwork
 from protovox.fewshot.network import TrainingOptions
 from protovox.fewshot.recogniser import Recogniser
 from protovox.recognition.model import Model
-from protovox.splits.copies import duplicates_of, link_duplicates, match_vectors
+from protovox.splits.copies import link_duplicates, match_vectors
 from protovox.splits.folds import join
+from protovox.splits.leakage import keep_together
 from protovox.splits.units import Groups, names_of
 from protovox.stats.intervals import Estimate
 from protovox.text import counted, listed, quoted
@@ -68,7 +69,7 @@ def _joined(old: Groups, corpus: Corpus, blocks: torch.Tensor) -> Groups:
     if not all(names) and unit != "clip":
         names, unit = names_of(corpus, "recording"), "recording"
     vectors = blocks.flatten(1).numpy()
-    own = np.concatenate([old.codes, duplicates_of(corpus) + len(old.codes)])
+    own = np.concatenate([old.codes, keep_together(corpus) + len(old.codes)])
     names = np.concatenate([old.names, names])
     return Groups(
         unit,

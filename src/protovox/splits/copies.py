@@ -13,6 +13,7 @@ from protovox.splits.folds import components, join
 from protovox.splits.neighbours import most_alike
 from protovox.stats.scores import Codes, Floats
 
+_BRIEF_S = 0.25  # a few periods of one vowel correlate with another speaker's by chance
 _SKETCH = 128  # dimensions, which keep a distance to within a tenth or so
 
 
@@ -77,21 +78,16 @@ def link_duplicates(matches: Matches) -> Codes:
     return components(len(matches.rows), copies, matches.rows[copies])
 
 
-def duplicate_groups(corpus: Corpus) -> Codes:
-    """A group number for each row; copies of one recording, altered or not, share theirs."""
+def find_duplicates(corpus: Corpus, fingerprints: Fingerprints | None = None) -> Codes:
+    """Number the groups of rows that are copies of one recording, altered or not.
+
+    A brief segment is a duplicate only of one with the very same samples.
+    """
     if corpus.clips is None and corpus.embedding is not None:
         return link_duplicates(match_vectors(corpus.embedding, corpus.embedding))
-    prints = Fingerprints(corpus)
-    return link_duplicates(match_audio(prints, prints))
-
-
-_BRIEF_S = 0.25  # a few periods of one vowel correlate with another speaker's by chance
-
-
-def duplicates_of(corpus: Corpus) -> Codes:
-    """As `duplicate_groups`, but a brief segment is a duplicate only of one with the very same samples."""
-    if corpus.clips is None or "end" not in corpus.table:
-        return duplicate_groups(corpus)
+    fingerprints = fingerprints or Fingerprints(corpus)
+    if "end" not in corpus.table:
+        return link_duplicates(match_audio(fingerprints, fingerprints))
     is_brief = (corpus.table["end"] - corpus.table["start"].fillna(0) < _BRIEF_S).to_numpy()
     brief, others = np.flatnonzero(is_brief), np.flatnonzero(~is_brief)
     keys = np.full(len(corpus), "", dtype=object)
@@ -99,5 +95,6 @@ def duplicates_of(corpus: Corpus) -> Codes:
         if np.ptp(samples):
             keys[brief[position]] = hashlib.sha256(samples.tobytes()).hexdigest()
     if len(others):
-        keys[others] = duplicate_groups(corpus.take(others)).astype(str)
+        longer = fingerprints.take(others) if len(brief) else fingerprints
+        keys[others] = link_duplicates(match_audio(longer, longer)).astype(str)
     return join(keys)

@@ -10,11 +10,10 @@ import pandas as pd
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.parts import site_column
-from protovox.corpus.provenance import RealNames
 from protovox.encoders.segments import are_short_segments
 from protovox.errors import InputError
-from protovox.splits.copies import duplicates_of
 from protovox.splits.folds import join
+from protovox.splits.leakage import keep_together
 from protovox.splits.voices import long_term_spectra, speakers_or_voices
 from protovox.stats.scores import Codes
 from protovox.text import listed
@@ -38,7 +37,7 @@ def widest_unit(
 
     A name is a column's, "recording", or "voice" for the `voices`. Copies and their sources stay together.
     """
-    copies = copies_of(corpus)
+    copies = keep_together(corpus)
     for name in names:
         keys = voices if name == "voice" else corpus.column(COLUMNS[name])
         if keys is not None and all(keys) and enough(unit := unit_of(corpus, name, keys, copies)):
@@ -50,19 +49,6 @@ def unit_of(corpus: Corpus, name: str, keys: Texts | Codes, *ties: Texts | Codes
     """Rows stay together that share a key, or a value of any of the `ties`."""
     groups = join(keys, *ties)
     return Unit(name, len(pd.unique(keys)), groups, pd.Series(groups).groupby(corpus.labels).nunique())
-
-
-def copies_of(corpus: Corpus) -> Codes:
-    """Groups of duplicates, and of altered clips with their `source`, also through a chain of them."""
-    if not any(written := corpus.column("source")):
-        return duplicates_of(corpus)
-    names, paths = RealNames(corpus), corpus.column("path")
-    sources = np.array([source and (names.named_by(source) or source) for source in written], dtype=object)
-    linked = join(np.concatenate([paths, sources]), np.tile(np.arange(len(paths)), 2))
-    return join(duplicates_of(corpus), linked[: len(paths)])
-
-
-_COLUMNS = COLUMNS | {"group": "speaker"}
 
 
 @dataclass(frozen=True)
@@ -79,7 +65,7 @@ def group(
     """The widest unit that leaves most classes something to test. Copies and their sources stay together."""
     if column is not None:
         people = [corpus.column("speaker")] * (task == "content")
-        sites = unit_of(corpus, "group", site_column(corpus, column), copies_of(corpus), *people)
+        sites = unit_of(corpus, "group", site_column(corpus, column), keep_together(corpus), *people)
         if sites.spread.median() < 2:
             raise InputError(
                 f"Most classes come from one {column}, or speakers link them all, so no test can tell a "
@@ -104,7 +90,7 @@ def group(
 
 def names_of(corpus: Corpus, unit: str) -> Texts:
     """Digests, so that a model holds no names of people or files."""
-    names = corpus.column(_COLUMNS.get(unit, ""))
+    names = corpus.column((COLUMNS | {"group": "speaker"}).get(unit, ""))
     digests = {
         name: hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12] for name in set(names) - {""}
     }

@@ -80,7 +80,7 @@ class Trial:
             if extra is not None:
                 added = extra.allowed[number]
                 if size:  # a copy of a clip that was left out would bring it back
-                    kept = np.append(np.isin(real.duplicates, real.duplicates[rows]), True)
+                    kept = np.append(np.isin(real.related, real.related[rows]), True)
                     added = added[kept[extra.made_from[:, added]].all(axis=0)]
                 vectors = torch.cat([vectors, extra.vectors[added]])
                 labels = np.concatenate([labels, extra.labels[added]])

@@ -5,8 +5,7 @@ import numpy as np
 from protovox.corpus.corpus import Corpus
 from protovox.datatools.split import split
 from protovox.errors import InputError
-from protovox.splits.folds import join
-from protovox.splits.leakage import Ancestors
+from protovox.splits.leakage import Ancestors, keep_together
 from protovox.text import counted, listed, quoted
 
 SPLITS = ("train", "dev", "test")
@@ -46,7 +45,7 @@ def _is_sound(corpus: Corpus) -> bool:
     splits, speakers = corpus.column("split"), corpus.column("speaker")
     if set(splits) != set(SPLITS) or not all(speakers):
         return False
-    groups = join(speakers, corpus.column("source"), corpus.column("path"))
+    groups = keep_together(corpus, speakers, corpus.column("path"))
     return len(set(zip(groups, splits, strict=True))) == len(set(groups))
 
 
