@@ -14,10 +14,10 @@ from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.corpus.write import write_vectors
 from protovox.datatools.text import vectors_summary
-from protovox.encoders.load import lasting_name, load_encoder
+from protovox.encoders.base import ClipEncoder
+from protovox.encoders.load import EncoderSource, lasting_name, load_encoder
 from protovox.encoders.recipe import Recipe
 from protovox.encoders.segments import are_short_segments
-from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
 from protovox.storage.atomic import StrPath, check_outputs
 from protovox.terminal import Printable
@@ -51,7 +51,7 @@ def embed(
     corpus: Source,
     *,
     out: StrPath | None = None,
-    encoder: str | None = None,
+    encoder: EncoderSource | None = None,
     layers: Sequence[int] | None = None,
     device: str = "auto",
     ray: str | None = None,
@@ -82,8 +82,8 @@ def embed(
         raise InputError(f"{quoted(loaded.name)} has vectors but no audio to encode. Give the audio.")
     with on_ray(ray, device):
         (screened,) = screen([loaded], skip_bad=skip_bad)
-        model = load_encoder(encoder and lasting_name(str(encoder)), device, layers)
-        in_context = not isinstance(model, TrainedEncoder) and are_short_segments(loaded.clips)
+        model = load_encoder(lasting_name(encoder) if encoder else None, device, layers)
+        in_context = not isinstance(model, ClipEncoder) and are_short_segments(loaded.clips)
         result = Embedded(screened, Recipe(None, None, model.layers, in_context).embedding(model, screened))
     if out is not None:
         result.save(out)

@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from protovox.audio.clip import Waveform
+from protovox.audio.clip import MAX_CLIP_S, RATE, Waveform
 from protovox.errors import InputError
 
 Layers = tuple[int, ...]
@@ -33,6 +34,21 @@ class FrameEncoder(Protocol):
     settings: dict[str, Any]  # everything that its frames depend on
 
     def frames(self, windows: Sequence[Waveform]) -> Frames: ...
+
+
+class ClipEncoder(FrameEncoder):
+    """An encoder that embeds each whole clip by itself, as one layer. It exists only in this process."""
+
+    device = torch.device("cpu")
+    layers = content_layers = voice_layers = (0,)
+    window_samples = MAX_CLIP_S * RATE
+
+    def check(self, samples: Waveform) -> None:
+        """Raise an `InputError` if this clip must not be encoded."""
+
+    def embed(self, clips: Sequence[Waveform]) -> NDArray[np.float32]:
+        """Return the clips' embeddings. Shape: (clips, 1, width)."""
+        return self.frames(clips).layers[0].unsqueeze(1).numpy()
 
 
 def default_layers(depth: int) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -57,12 +57,17 @@ def _files() -> list[Path]:
 
 
 class VectorCache:
-    """The vectors of one encoder's settings, keyed by the audio's samples."""
+    """The vectors of one encoder's settings, keyed by the audio's samples.
+
+    With `cached=False` among the settings it holds nothing.
+    """
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._salt = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
         self._limit = limit_bytes()
         self._database: sqlite3.Connection | None = None
+        if not settings.get("cached", True):
+            return
         for _ in range(2):  # a damaged file is deleted by the first attempt
             with self._forgiving():
                 cache_file().parent.mkdir(parents=True, exist_ok=True)

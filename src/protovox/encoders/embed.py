@@ -6,12 +6,11 @@ from contextlib import closing
 
 from protovox.audio.clip import Waveform
 from protovox.corpus.embeddings import Embeddings, Values
-from protovox.encoders.base import FrameEncoder
+from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.buffer import EmbeddingBuffer
 from protovox.encoders.cache import VectorCache
 from protovox.encoders.executor import Job, executor_for
 from protovox.encoders.pooling import RECIPE, pool
-from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.progress import progress
 
 
@@ -26,8 +25,8 @@ def embed(
 
     Without `keep`, new vectors stay out of the cache.
     """
-    trained = encoder if isinstance(encoder, TrainedEncoder) else None
-    encode: Callable[..., Values] = TrainedEncoder.vectors if trained else pool
+    trained = encoder if isinstance(encoder, ClipEncoder) else None
+    encode: Callable[..., Values] = type(trained).embed if trained else pool
     width = encoder.width if trained else 2 * encoder.width
     settings = encoder.settings | {"recipe": "as trained" if trained else RECIPE}
     waiting: dict[bytes, list[int]] = {}  # the rows of each key that is not yet encoded

@@ -8,7 +8,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.embed import embed
-from protovox.encoders.load import load_encoder
+from protovox.encoders.load import EncoderSource, load_encoder
 from protovox.errors import InputError
 
 _HARDWARE = ("encoder", "device", "precision")  # settings that leave a vector the same
@@ -21,10 +21,10 @@ class Embedder:
     a corpus without audio must come from that same encoder.
     """
 
-    def __init__(self, corpora: Sequence[Corpus], encoder: str | None, device: str) -> None:
+    def __init__(self, corpora: Sequence[Corpus], encoder: EncoderSource | None, device: str) -> None:
         stored = [corpus.embedding for corpus in corpora if corpus.embedding is not None]
         self.uses_stored = encoder is None and len(stored) == len(corpora)
-        self._model = encoder or next((each.settings.get("encoder") for each in stored), None)
+        self._model = stored[0].settings.get("encoder") if encoder is None and stored else encoder
         self._device = device
         self.keeps = True  # whether new vectors go into the cache
         self._first: tuple[str, Embeddings] | None = None

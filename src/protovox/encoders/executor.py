@@ -13,11 +13,11 @@ from threadpoolctl import threadpool_limits
 from protovox import cluster
 from protovox.audio.clip import RATE
 from protovox.corpus.embeddings import Values
-from protovox.encoders.base import FrameEncoder
+from protovox.encoders.base import ClipEncoder, FrameEncoder
+from protovox.encoders.custom import CustomEncoder
 from protovox.encoders.hardware import one_core_each
 from protovox.encoders.load import lasting_name, load_encoder
 from protovox.encoders.pooling import BATCH_SAMPLES
-from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
 from protovox.text import printable
 
@@ -36,9 +36,12 @@ class Executor:
 @contextmanager
 def executor_for(encoder: FrameEncoder) -> Iterator[Executor]:
     """Meanwhile the caller's thread decodes, so numpy is kept from spreading over the cores."""
+    if isinstance(encoder, CustomEncoder):  # it need not be thread-safe
+        yield Executor(partial(_run_now, encoder), 1, BATCH_SAMPLES)
+        return
     ray = cluster.current.get()
     with threadpool_limits(1, "blas"):
-        if ray is not None and not isinstance(encoder, TrainedEncoder):
+        if ray is not None and not isinstance(encoder, ClipEncoder):
             yield _on_cluster(encoder, ray)
             return
         with one_core_each(encoder.device) as size:
@@ -48,6 +51,12 @@ def executor_for(encoder: FrameEncoder) -> Iterator[Executor]:
                 yield Executor(lambda work, *inputs: threads.submit(work, encoder, *inputs), size, samples)
             finally:
                 threads.shutdown(cancel_futures=True)
+
+
+def _run_now(encoder: FrameEncoder, work: Callable[..., Values], *inputs: object) -> Job:
+    job: Future[Values] = Future()
+    job.set_result(work(encoder, *inputs))
+    return job
 
 
 def _on_cluster(encoder: FrameEncoder, ray: cluster.Cluster) -> Executor:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from torch import Tensor
 
 from protovox.encoders.base import FrameEncoder
+from protovox.encoders.custom import PREFIX, CustomEncoder, EncoderObject, ObjectName
 from protovox.encoders.hardware import choose_device
 from protovox.encoders.model_files import is_model, read_model, section
 from protovox.encoders.pretrained.checkpoint import read_config
@@ -18,6 +20,9 @@ from protovox.encoders.trainable.fine_tuned import FineTunedWhisper
 from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
 from protovox.text import printable, quoted
+
+# What `encoder=` takes: a model's name or folder, or the user's own function or torch module.
+EncoderSource = str | PathLike[str] | EncoderObject
 
 DEFAULT_ENCODER = "openai/whisper-base"
 TRAINABLE = {  # name: module and class
@@ -31,6 +36,11 @@ TRAINABLE = {  # name: module and class
 }
 
 
+def is_trainable(source: EncoderSource | None) -> TypeGuard[str]:
+    """Tell whether the source names an encoder that is trained from scratch."""
+    return isinstance(source, str) and source in TRAINABLE
+
+
 def trainable(name: str) -> type[TrainableEncoder]:
     if name not in TRAINABLE:
         raise InputError(f"This Protovox has no trainable encoder {quoted(name)}. Upgrade Protovox.")
@@ -39,13 +49,29 @@ def trainable(name: str) -> type[TrainableEncoder]:
 
 
 def load_encoder(
-    model: str | None = None, device: str = "auto", layers: Sequence[int] | None = None
+    source: EncoderSource | None = None, device: str = "auto", layers: Sequence[int] | None = None
 ) -> FrameEncoder:
     """Load a pretrained encoder, up to the highest of its default layers or of `layers`.
 
     A folder that `fit` made stands for the encoder that it used or trained.
     """
-    model, where = str(model or DEFAULT_ENCODER), choose_device(device)
+    where = choose_device(device)
+    source = source.source if isinstance(source, ObjectName) else source
+    if callable(source):
+        if layers is not None and list(layers) != [0]:
+            raise InputError("An encoder object has no layers to choose from. Leave out layers.")
+        return CustomEncoder(source)
+    if not isinstance(source, str | PathLike | None):
+        raise InputError(
+            f"An encoder cannot be a {type(source).__name__}. Give a model's name or folder, a function of "
+            "a waveform, or a torch module."
+        )
+    model = str(source or DEFAULT_ENCODER)
+    if model.startswith(PREFIX):
+        raise InputError(
+            f"The encoder {printable(model)} was a Python object, which is not stored. Embed the new clips "
+            'with `protovox.embed(corpus, encoder=that_object, out="new.parquet")`, and give that file.'
+        )
     if model in TRAINABLE:
         raise InputError(
             f"The {model} encoder must be trained first, on speakers that it is not judged on: run "
@@ -70,10 +96,14 @@ def load_encoder(
     return WhisperEncoder(model, where, layers)
 
 
-def lasting_name(model: str) -> str:
-    """A name that finds the model from any working folder."""
-    folder = Path(model).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else model
+def lasting_name(source: EncoderSource) -> str:
+    """Return a name by which `load_encoder` finds the encoder from any working folder."""
+    if callable(source):
+        return ObjectName.of(source)
+    folder = Path(source).expanduser()
+    if isinstance(source, str) and (source.startswith(PREFIX) or not folder.is_dir()):
+        return source
+    return str(folder.resolve())
 
 
 def restore(description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> TrainableEncoder:

@@ -11,7 +11,7 @@ from protovox.corpus.options import ReadOptions
 from protovox.corpus.parts import parts_by
 from protovox.corpus.screen import screen
 from protovox.encoders.embedder import Embedder
-from protovox.encoders.load import TRAINABLE
+from protovox.encoders.load import is_trainable
 from protovox.errors import InputError
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.judge import Judge
@@ -69,7 +69,7 @@ def prepare(
     corpora = screen([real_corpus, *sets], skip_bad=skip_bad)
     check_classes(corpora[0])
     embedder = Embedder(corpora, encoder, device)
-    if encoder in TRAINABLE:
+    if is_trainable(encoder):
         embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
         check_classes(corpora[0])  # again, as half the speakers are gone
     judge = fit_judge(corpora[0], embedder, cast(Distance, distance), trained_on, seed)

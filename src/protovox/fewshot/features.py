@@ -13,9 +13,9 @@ from protovox.corpus.labels import is_cohort
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
-from protovox.encoders.base import FrameEncoder
+from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.hardware import choose_device
-from protovox.encoders.load import DEFAULT_ENCODER, TRAINABLE, lasting_name, load_encoder, trainable
+from protovox.encoders.load import is_trainable, lasting_name, load_encoder, trainable
 from protovox.encoders.recipe import Recipe, Variation
 from protovox.encoders.segments import RECIPE as IN_CONTEXT
 from protovox.encoders.segments import are_short_segments
@@ -98,21 +98,21 @@ def extract_features(
     examples = Examples(
         empty.sum(1), empty, encode(corpus.labels), np.arange(len(corpus)), len(corpus.classes), strata
     )
-    if not (encoder_options.fine_tune or encoder in TRAINABLE):
+    if not (encoder_options.fine_tune or is_trainable(encoder)):
         encoder_options.refuse_frozen()
     if corpus.embedding is not None and encoder is None and not encoder_options.fine_tune:
         return _of_stored(corpus.embedding, task, layers, examples)
     if corpus.clips is None:
         option = "--fine-tune" if encoder is None else "--encoder"
         raise InputError(f"{quoted(corpus.name)} has vectors but no audio. Leave out {option} to use them.")
-    if encoder in TRAINABLE:
+    if is_trainable(encoder):
         if layers is not None:
             raise InputError(f"The {encoder} encoder has no layers to choose from. Leave out --layers.")
         if encoder_options.fine_tune:
             raise InputError(f"The {encoder} encoder starts from nothing. Leave out --fine-tune.")
         encoder_trainer = encoder_options.encoder_trainer(trainable(encoder), corpus, choose_device(device))
         return Features(examples, Recipe(encoder, None, (0,)), (0,), encoder_trainer=encoder_trainer)
-    model = load_encoder(encoder or DEFAULT_ENCODER, device, layers)
+    model = load_encoder(encoder, device, layers)
     trained = model if isinstance(model, TrainedEncoder) else None
     name = trained.network.name if trained else lasting_name(model.settings["encoder"])
     if encoder_options.fine_tune:
@@ -122,11 +122,10 @@ def extract_features(
         return Features(
             examples, Recipe(name, None, (0,)), (0,), encoder_trainer=encoder_trainer, trained=trained
         )
-    in_context = trained is None and are_short_segments(corpus.clips)
-    of_voices = task == "speaker" and not (trained or in_context)
-    variation: Variation = (
-        "none" if trained or in_context or not augment else "parts" if of_voices else "speed"
-    )
+    as_is = isinstance(model, ClipEncoder)
+    in_context = not as_is and are_short_segments(corpus.clips)
+    of_voices = task == "speaker" and not (as_is or in_context)
+    variation: Variation = "none" if as_is or in_context or not augment else "parts" if of_voices else "speed"
     recipe = Recipe(name, model.settings["weights"], model.layers, in_context, of_voices, variation)
     blocks = recipe.blocks(model, corpus)
     examples = replace(examples, blocks=blocks, changes=recipe.changes(model, corpus, blocks))

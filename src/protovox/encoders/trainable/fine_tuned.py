@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from protovox.audio.clip import Waveform
 from protovox.encoders.base import choose_layers
+from protovox.encoders.custom import ObjectName
 from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.pretrained.attention import Windows
 from protovox.encoders.pretrained.checkpoint import read_config, read_weights
@@ -38,7 +39,7 @@ class FineTunedWhisper(SequenceEncoder):
         self, model: str, layers: Sequence[int] | None = None, tuned: int = 1, digest: str | None = None
     ) -> None:
         super().__init__()
-        config = read_config(model)
+        config = {} if isinstance(model, ObjectName) else read_config(model)
         if config.get("model_type") != "whisper":
             raise InputError(
                 f"--fine-tune takes a Whisper checkpoint or a trained model, not {printable(model)}."

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from protovox.audio.clip import MAX_CLIP_S, RATE, Waveform
-from protovox.encoders.base import Frames
+from protovox.audio.clip import Waveform
+from protovox.encoders.base import ClipEncoder, Frames
 from protovox.encoders.pretrained.checkpoint import weights_digest
 from protovox.encoders.trainable.base import TrainableEncoder
 from protovox.errors import InputError
@@ -19,13 +18,8 @@ def audio_digest(samples: Waveform) -> int:
     return int.from_bytes(hashlib.sha256(np.ascontiguousarray(samples).data).digest()[:8], signed=True)
 
 
-class TrainedEncoder:
+class TrainedEncoder(ClipEncoder):
     """Gives one frame for a whole clip, which is its vector. It refuses clips with a `barred` digest."""
-
-    layers: tuple[int, ...] = (0,)
-    content_layers: tuple[int, ...] = (0,)
-    voice_layers: tuple[int, ...] = (0,)
-    window_samples = MAX_CLIP_S * RATE
 
     def __init__(
         self, network: TrainableEncoder, origin: str, device: torch.device, barred: Sequence[int] = ()
@@ -52,7 +46,3 @@ class TrainedEncoder:
         return Frames(
             [self.network.vectors([self.network.features(each) for each in windows])], [1] * len(windows)
         )
-
-    def vectors(self, clips: Sequence[Waveform]) -> NDArray[np.float32]:
-        """Shape: (clips, 1, width)."""
-        return self.frames(clips).layers[0].unsqueeze(1).numpy()
