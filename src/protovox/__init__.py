@@ -1,41 +1,26 @@
 """Judge generated speech against a real corpus, and recognise speech from a few examples."""
 
-from importlib import import_module
-from typing import Any
+import ast as _ast
+from importlib import import_module as _import_module
+from pathlib import Path as _Path
 
 __version__ = "0.1.0"
 
-# Imported on first use, so that `protovox --help` loads neither torch nor pandas.
+# The public names are listed once, in __init__.pyi. Each is imported from its module on first use, so that
+# `protovox --help` loads neither torch nor pandas.
 _HOMES = {
-    "FewShotClassifier": "protovox.recognition.estimator",
-    "InputError": "protovox.errors",
-    "SpeechMetric": "protovox.evaluation.metric",
-    "on_ray": "protovox.cluster",
-    "add": "protovox.recognition.fit",
-    "benchmark": "protovox.recognition.benchmark",
-    "verify": "protovox.recognition.verify",
-    "embed": "protovox.datatools.embed",
-    "fit": "protovox.recognition.fit",
-    "load_model": "protovox.recognition.store",
-    "predict": "protovox.recognition.predict",
-    "WaveGan": "protovox.generation.wavegan.model",
-    "augment_corpus": "protovox.generation.augment",
-    "study_baird": "protovox.studies.baird.study",
-    "study_roger": "protovox.studies.roger.study",
-    "train_wavegan": "protovox.generation.wavegan.model",
-    "demo": "protovox.evaluation.demo",
-    "evaluate": "protovox.evaluation.evaluate",
-    "inspect": "protovox.datatools.inspect",
-    "split": "protovox.datatools.split",
-    "select": "protovox.evaluation.select",
+    alias.name: statement.module
+    for statement in _ast.parse(_Path(__file__).with_suffix(".pyi").read_bytes()).body
+    if isinstance(statement, _ast.ImportFrom)
+    for alias in statement.names
 }
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'protovox' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(_import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -108,7 +108,7 @@ def benchmark(
         group=group,
         by=by or (),
         layers=numbers(layers, "--layers"),
-        augment=augment,
+        augment=bool(augment),
         steps=steps,
         fine_tune=fine_tune,
         top_layers=top_layers,

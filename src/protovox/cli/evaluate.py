@@ -121,7 +121,13 @@ def select(
 ) -> None:
     """Keep a set's good clips; list its copies, damaged clips and wrong labels beside them."""
     options = vars(read_options(label, pattern, label_map, classes))
-    settings = {"trained_on": trained_on, "encoder": encoder, "device": device, "ray": ray, "seed": seed}
+    settings: dict = {
+        "trained_on": trained_on,
+        "encoder": encoder,
+        "device": device,
+        "ray": ray,
+        "seed": seed,
+    }
     result = protovox.select(real, candidate, out=out, skip_bad=skip_bad, **settings, **options)
     kept, dropped = map(printable, result.files(out))
     print(f"{result}\n\nKept: {kept}\nDropped, with reasons: {dropped}")
