@@ -7,10 +7,13 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from tiny import sized
 
 import protovox
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.studies.baird.report import PAPER
+
+TINY_RUNS = ["{data}/emodb study --steps 1"]
 
 
 def cell(estimate, sign=""):
@@ -30,7 +33,9 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=8000)
     given = parser.parse_args()
     reports = [
-        protovox.study_baird(given.corpus, given.out / "cnn", wavegan_steps=given.steps).report,
+        protovox.study_baird(
+            given.corpus, given.out / "cnn", wavegan_steps=given.steps, episodes=sized(None, 1)
+        ).report,
         protovox.study_baird(
             given.corpus, given.out / "whisper", encoder=DEFAULT_ENCODER, wavegan=given.out / "cnn/wavegan"
         ).report,

@@ -84,7 +84,8 @@ def verify(*paths):
     encoder = WhisperModel.from_pretrained("openai/whisper-base").encoder.float()
     features = WhisperFeatureExtractor()(list(map(load, paths)), sampling_rate=16_000, return_tensors="pt")
     with torch.inference_mode():
-        torch.cosine_similarity(*encoder(features.input_features).last_hidden_state.mean(1), dim=0)
+        first, second = encoder(features.input_features).last_hidden_state.mean(1)
+        torch.cosine_similarity(first, second, dim=0)
     return "the cosine of two stock Whisper vectors"
 
 
@@ -149,17 +150,19 @@ def generate(count):
 
 def baird(corpus, steps):
     from cnn_speed import SmallPlain, train
+    from tiny import sized
     from wavegan_speed import seconds
 
-    episode = np.median(train(corpus, SmallPlain, SmallPlain.shots, 4)[0][1:])
-    scaled = int(steps) * (6 * episode + seconds(plain_wavegan(), 2))  # six CNNs and a WaveGAN
+    episode = np.median(train(corpus, SmallPlain, sized(SmallPlain.shots, 1), sized(4, 2))[0][1:])
+    scaled = int(steps) * (6 * episode + seconds(plain_wavegan(), sized(2, 1)))  # six CNNs and a WaveGAN
     return f"only its training steps on stock layers, scaled\n{scaled}"
 
 
 def stock():
-    from timing import DATA, stock_seconds_a_clip
+    from timing import stock_seconds_a_clip
+    from tiny import DATA, sized
 
-    return stock_seconds_a_clip(sorted((DATA / "ravdess").rglob("*.flac"))[:7])
+    return stock_seconds_a_clip(sorted((DATA / "ravdess").rglob("*.flac"))[: sized(7, 1)])
 
 
 def ceiling():

@@ -10,15 +10,18 @@ import numpy as np
 import pandas as pd
 import soundfile
 import torch
-from planted import DATA, noise
+from planted import noise
 from scipy.ndimage import gaussian_filter1d
+from tiny import DATA
 
 import protovox
 from protovox.terminal import interval, number
 
+TINY_RUNS = ["--draws 1"]
+
 
 def impair(samples, severity):
-    options = {"n_fft": 512, "hop_length": 128, "window": torch.hann_window(512, dtype=torch.float64)}
+    options: dict = {"n_fft": 512, "hop_length": 128, "window": torch.hann_window(512, dtype=torch.float64)}
     spectrum = torch.stft(torch.tensor(samples), **options, return_complex=True).numpy()
     frames = np.arange(0, spectrum.shape[1] - 1, 1 / (1 + severity / 200)).astype(int)
     magnitude = gaussian_filter1d(abs(spectrum)[:, frames], 0.01 + severity / 35, axis=1)
@@ -48,10 +51,11 @@ if __name__ == "__main__":
     rows = pd.read_csv(DATA / "ravdess/metadata.csv", dtype=str)[::3].drop(columns=["label", "fold"])
     audio = [soundfile.read(DATA / "ravdess" / path)[0] for path in rows.pop("path")]
     rows = rows.assign(audio=audio, rate=16000)
-    groups = ["patient", "control"] * 12
+    actors = rows.speaker.nunique()
+    groups = ["patient", "control"] * (actors // 2)
 
     print(f"Random labels, {arguments.draws} draws")
-    models = [
+    models: list = [
         protovox.fit(rows.assign(label=draw(rows, groups, rng)), seed=n) for n in range(arguments.draws)
     ]
     for name in ("mean_recall", "auc"):
@@ -67,7 +71,7 @@ if __name__ == "__main__":
     show(protovox.fit(rows, label="sex"))
 
     print("Simulated severity")
-    severity = draw(rows, rng.uniform(0, 100, 24).round(), rng)
+    severity = draw(rows, rng.uniform(0, 100, actors).round(), rng)
     impaired = rows.assign(audio=list(map(impair, audio, severity)), label=severity)
     show(protovox.fit(impaired, numeric=True, out=arguments.out))
 

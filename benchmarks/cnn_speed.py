@@ -7,11 +7,12 @@ python benchmarks/cnn_speed.py losses EMODB
 import resource
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from typing import Any
 
 import numpy as np
 import torch
+from timing import in_new_process
+from tiny import sized
 from torch import nn
 
 from protovox.corpus.load import load_corpus
@@ -21,6 +22,8 @@ from protovox.fewshot.episodes import Sampler, Shape
 from protovox.fewshot.methods.prototypical import Prototypical
 from protovox.fewshot.training import Schedule, Trainer
 
+TINY_RUNS = ["time {data}/emodb", "losses {data}/emodb"]
+
 
 class Plain(SpectrogramCnn):
     """Stock layers, with torch's default memory layout."""
@@ -28,6 +31,7 @@ class Plain(SpectrogramCnn):
     def forward(self, features):
         levels = features[:, : self.size**2].view(-1, self.size, self.size)
         images = self.colours[levels.int()].permute(0, 3, 1, 2).contiguous()
+        block: Any  # torch does not know the types of a ModuleList's members
         for block in self.blocks:
             if block is self.blocks[-1]:  # the layout decides which units are dropped, so match the other's
                 images = self.dropout(images.contiguous(memory_format=torch.channels_last)).contiguous()
@@ -59,9 +63,8 @@ def train(source, design, shots, episodes):
     return seconds, np.array(trainer.losses), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def apart(*arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(train, *arguments).result()
+def apart(source, design, shots, episodes):
+    return in_new_process(train, source, design, sized(shots, 1), sized(episodes, 2))
 
 
 if __name__ == "__main__":
@@ -78,5 +81,5 @@ if __name__ == "__main__":
             ((SpectrogramCnn, Plain), 10, 10),
         ):
             for design in designs:
-                losses = apart(source, design, shots, episodes)[1].reshape(10, -1).mean(1)
+                losses = apart(source, design, shots, episodes)[1].reshape(sized(10, 2), -1).mean(1)
                 print(f"{design.__name__:20}{losses.round(2)}", flush=True)

@@ -12,9 +12,9 @@ import pandas as pd
 import soundfile
 import soxr
 from commands import CLIPS, SEGMENTS_A_CLIP
-from timing import DATA
+from tiny import DATA, sized
 
-_SEGMENT_CLASSES = 30
+_SEGMENT_CLASSES, _SPEAKERS = sized((30, 200), (3, 10))
 _FORMS = {("wav", 16_000): 0.4, ("wav", 44_100): 0.25, ("flac", 22_050): 0.25, ("mp3", 24_000): 0.1}
 _LAYERS, _WIDTH = (1, 2, 3, 4), 1024  # as the default encoder has them
 
@@ -41,12 +41,12 @@ def write_clips(sources, count, folder, rng):
 def write_segments(clips, path, rng):
     """Pieces as long as phones, with labels drawn at random: good for timing, and for nothing else."""
     table = clips.loc[clips.index.repeat(SEGMENTS_A_CLIP)]
-    start = 1 + 0.2 * (np.arange(len(table)) % SEGMENTS_A_CLIP)
+    start = sized(1, 0) + sized(0.2, 0.1) * (np.arange(len(table)) % SEGMENTS_A_CLIP)
     end, label = start + rng.uniform(0.04, 0.16, len(table)), rng.integers(_SEGMENT_CLASSES, size=len(table))
     table.assign(start=start.round(3), end=end.round(3), label=label).to_csv(path, index=False)
 
 
-def write_stored(count, path, first_speaker, rng, speakers=200, classes=8):
+def write_stored(count, path, first_speaker, rng, speakers=_SPEAKERS, classes=8):
     """Gaussian classes and speakers, in the shape of the default encoder's vectors."""
     from protovox.corpus.corpus import Corpus
     from protovox.corpus.embeddings import Embeddings

@@ -11,21 +11,30 @@ inputs, and baselines.py holds the baselines.
 
 import argparse
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from timing import timed_command, timed_python
+from tiny import sized
 
+TINY_RUNS = [
+    "demo evaluate select inspect split embed fit predict verify benchmark --size small --size vectors",
+    "'wavegan train' 'wavegan generate' 'study baird' 'study roger' --size small",
+    "augment --size small --peers PEERS",
+]
 HERE = Path(__file__).resolve().parent
-CLIPS = {"small": (256, 64), "large": (2400, 600), "vectors": (20_000, 20_000)}  # real, new
+CLIPS = sized(  # real, new
+    {"small": (256, 64), "large": (2400, 600), "vectors": (20_000, 20_000)},
+    {"small": (36, 6), "vectors": (320, 80)},
+)
 SEGMENTS_A_CLIP = 4
-STEPS = 10  # of all that trains
-AUDIO, ALL = ("small", "large"), tuple(CLIPS)
+STEPS, GAN_STEPS, EPISODES = sized(
+    (10, 30, 2000), (1, 1, 2)
+)  # of training, and of testing on stored embeddings
+AUDIO, ALL = ("small", "large"), ("small", "large", "vectors")
 STOCK = "stock Whisper encoder alone, scaled"
 
 
@@ -63,9 +72,9 @@ ROWS = [
         "verify('{a}', '{b}', model='model')", "verify {a} {b}", "fit {real} --label speaker"),
     Row("benchmark", AUDIO, "real", "{real} --steps {steps} --episodes 20 --no-augment",
         "benchmark('{real}', out='{out}', steps={steps}, episodes=20, augment=False)", STOCK),
-    Row("benchmark", ("vectors",), "real", "{real} --method prototypical --shots 5 --episodes 2000",
-        "benchmark('{real}', out='{out}', method='prototypical', shots=5, episodes=2000)",
-        "episodes {real} 5 2000"),
+    Row("benchmark", ("vectors",), "real", "{real} --method prototypical --shots 5 --episodes {episodes}",
+        "benchmark('{real}', out='{out}', method='prototypical', shots=5, episodes={episodes})",
+        "episodes {real} 5 {episodes}"),
     Row("augment", AUDIO, "real", "{real} --with time-shift,noise,pitch",
         "augment_corpus('{real}', 'time-shift,noise,pitch', out='{out}')", "augment {real}"),
     Row("wavegan train", AUDIO, "real", "{real} --steps {gan_steps}",
@@ -83,10 +92,8 @@ ROWS = [
 
 def helper(script, *arguments, folder=None, python=sys.executable):
     """Seconds and output. This process stays small, because a child's peak memory counts its parent's."""
-    start = time.perf_counter()
-    command = [python, HERE / script, *map(str, arguments)]
-    output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return time.perf_counter() - start, output.strip()
+    seconds, _, output = timed_python([HERE / script, *arguments], folder, python=python)
+    return seconds, output
 
 
 def inputs(size, root):
@@ -100,7 +107,8 @@ def inputs(size, root):
     blanks = {"real": folder / f"real{suffix}", "new": folder / f"new{suffix}"}
     blanks |= dict(zip("ab", sorted(folder.glob("new/*.wav")), strict=False))
     blanks = {name: f"../{path.relative_to(folder).as_posix()}" for name, path in blanks.items()}
-    return folder, blanks | {"count": real, "per_class": real // 8, "steps": STEPS, "gan_steps": 3 * STEPS}
+    steps = {"steps": STEPS, "gan_steps": GAN_STEPS, "episodes": EPISODES}
+    return folder, blanks | steps | {"count": real, "per_class": real // 8}
 
 
 @cache
@@ -127,7 +135,7 @@ def measure(row, size, root, peers):
             shutil.rmtree(root / "cache-fit", ignore_errors=True)
             shutil.copytree(vectors, root / "cache-fit")
         call = f"import protovox; print(protovox.{row.call.format(**blanks, out=f'python{row.suffix}')})"
-        called, call_peak = timed_python(["-c", call], work, vectors if cached else Path(work, "empty"))
+        called, call_peak, _ = timed_python(["-c", call], work, vectors if cached else Path(work, "empty"))
         if row.baseline == STOCK:
             clips = amounts.get(row.reads) or len(list(Path(work, "command").rglob("*.wav")))
             theirs, what = stock_seconds_a_clip() * clips, STOCK

@@ -14,7 +14,8 @@ from statistics import median
 
 import numpy as np
 import torch
-from timing import DATA, matrix_ceiling
+from timing import matrix_ceiling
+from tiny import DATA, sized
 
 from protovox.corpus.load import load_corpus
 from protovox.encoders.embed import embed
@@ -25,6 +26,7 @@ from protovox.encoders.pretrained.whisper import WhisperEncoder
 from protovox.fewshot.prototypes import Prototypes
 from protovox.stats.scores import confusion, encode, macro_f1
 
+TINY_RUNS = ["speed", "precision"]
 CPU = torch.device("cpu")
 DEFAULT = WhisperEncoder(DEFAULT_ENCODER, CPU)
 
@@ -49,7 +51,7 @@ class Int8Dense:
 
 EXACT, INT8 = WhisperEncoder(DEFAULT_ENCODER, CPU, dtype=torch.float32), WhisperEncoder(DEFAULT_ENCODER, CPU)
 for block, exact in zip(INT8.blocks, EXACT.blocks, strict=True):
-    block.up, block.down = Int8Dense(exact.up), Int8Dense(exact.down)
+    block.up, block.down = Int8Dense(exact.up), Int8Dense(exact.down)  # type: ignore[assignment]
 
 
 def operations(audio):
@@ -65,14 +67,14 @@ def seconds(encoder, audio):
     return time.perf_counter() - start
 
 
-def speed(rounds=15):
+def speed():
     print(
         "| Clips | Times real time | GFLOP/s | Ceiling | Share | int8, times as fast |\n" + "|---" * 6 + "|"
     )
-    for corpus, count in (("emodb", 200), ("ravdess", 200), ("fsdd", 1200)):
+    for corpus, count in sized((("emodb", 200), ("ravdess", 200), ("fsdd", 1200)), [("fsdd", 4)]):
         audio = [samples for _, samples in load_corpus(DATA / corpus).take(np.arange(count)).waveforms()]
         heard, work, rows = sum(map(len, audio)) / 16_000, operations(audio) / 1e9, []
-        for _ in range(rounds):
+        for _ in range(sized(15, 1)):
             ceiling, taken = matrix_ceiling(fastest_dtype(CPU)) / 1e9, seconds(DEFAULT, audio)
             int8 = seconds(INT8, audio)
             rows.append([heard / taken, work / taken, ceiling, work / taken / ceiling, taken / int8])
@@ -90,7 +92,7 @@ def predictions(embedding, labels, folds):
 
 def precision():
     print("| Clips | Encoder | Least cosine with fp32 | Predictions changed | F1 |\n|---|---|---|---|---|")
-    for name in ("emodb", "ravdess", "fsdd"):
+    for name in sized(("emodb", "ravdess", "fsdd"), ["emodb"]):
         corpus, first = load_corpus(DATA / name), None
         labels, folds = encode(corpus.labels), encode(corpus.column("speaker")) % 6
         for kind, encoder in {"fp32": EXACT, "default": DEFAULT, "int8": INT8}.items():

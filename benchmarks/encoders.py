@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from tiny import sized
 
 import protovox
 from protovox.corpus.load import load_corpus
@@ -21,10 +22,12 @@ from protovox.encoders.load import load_encoder
 from protovox.encoders.pretrained.checkpoint import read_weights
 from protovox.encoders.pretrained.whisper import encoder_key
 from protovox.fewshot.held_out import uar_estimate
+from protovox.recognition.model import Model
 from protovox.stats.intervals import jackknife
 from protovox.stats.scores import encode
 
-ROWS = {  # name: the options of `fit`, and the row to compare with
+TINY_RUNS = ["{data} answers whisper-base from-phones"]
+ROWS: dict[str, tuple[dict, str | None]] = {  # name: the options of `fit`, and the row to compare with
     "gru": ({"encoder": "gru"}, None),
     "ligru": ({"encoder": "ligru"}, None),
     "quaternion": ({"encoder": "quaternion"}, None),
@@ -46,13 +49,18 @@ ROWS = {  # name: the options of `fit`, and the row to compare with
 
 def answers(name, data, scratch):
     options, table, parts = ROWS[name][0], load_corpus(data / "fsdd").table, []
+    if options.get("encoder") == "gru" or options.get("fine_tune"):
+        options = options | {"steps": sized(None, 1)}
     if name == "from-phones":
-        protovox.fit(data / "emodb" / "phones.csv", encoder="gru", out=scratch / "phones")
+        protovox.fit(
+            data / "emodb" / "phones.csv", encoder="gru", steps=sized(None, 1), out=scratch / "phones"
+        )
         options = options | {"encoder": str(scratch / "phones")}
-    for speaker, test in table.groupby("speaker"):
+    for speaker, test in list(table.groupby("speaker"))[: sized(None, 2)]:
         started = time.process_time()
         model = protovox.fit(table[table["speaker"] != speaker], **options)
         seconds = time.process_time() - started
+        assert isinstance(model, Model)
         trained = sum(each.numel() for each in model.trained.parameters()) if model.trained else 0
         predicted = protovox.predict(model, test.drop(columns="label")).predicted
         parts.append(test[["speaker", "label"]].assign(predicted=predicted, seconds=seconds, trained=trained))
@@ -101,7 +109,7 @@ def main():
         worst = (found["label"] == found["predicted"]).groupby(found["speaker"]).mean().min()
         trained = found["trained"][0]
         print(
-            f"{name:14} mean recall {recall.value:.3f} ({recall.low:.2f} to {recall.high:.2f}), worst "
+            f"{name:14} UAR {recall.value:.3f} ({recall.low:.2f} to {recall.high:.2f}), worst "
             f"{worst:.2f}, {trained or frozen_parameters(ROWS[name][0].get('encoder')):,} parameters, "
             f"{found['seconds'].mean() if trained else found['seconds'][0]:.0f} s"
             + (gain(found, row(baseline)) if baseline else ""),

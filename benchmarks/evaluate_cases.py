@@ -2,6 +2,7 @@
 
 import numpy as np
 from planted import altered, joined, of_speakers, whole, with_columns
+from tiny import sized
 
 import protovox
 from protovox.evaluation.clip_table import real_rows
@@ -11,6 +12,9 @@ from protovox.evaluation.scores.plausibility import Extra
 from protovox.evaluation.scores.ratings import measure_ratings
 from protovox.evaluation.selection import choose
 from protovox.terminal import interval, number
+
+TINY_RUNS = [""]
+GOOD = sized(200, 16)  # clips in the pool for `select`, which has half as many of each fault
 
 
 def show(name, estimate):
@@ -76,19 +80,21 @@ def second_takes():
 
 
 def selection():
-    print(
-        "Digits: three speakers as real; a pool of 200 good clips, 100 wrong labels and 100 disguised copies"
-    )
+    bad = GOOD // 2
+    print(f"Digits: three speakers as real; {GOOD} good clips, {bad} wrong labels and {bad} disguised copies")
     digits, rng = whole("fsdd"), np.random.default_rng(1)
-    for _ in range(5):
+    for _ in range(sized(5, 1)):
         order = rng.permutation(digits.named_speakers)
         real, new = of_speakers(digits, order[:3]), of_speakers(digits, order[3:])
         rows = rng.permutation(len(new))
-        wrong = new.take(rows[200:300])
-        wrong = with_columns(wrong, label=((wrong.labels + rng.integers(1, 10, 100)) % 10).astype(str))
-        copies = altered(real.take(rng.permutation(len(real))[:100]), "disguised")
-        kept = choose(Judge(real), joined(new.take(rows[:200]), wrong, copies)).reasons == ""
-        precision, recall = kept[:200].sum() / kept.sum(), kept[:200].mean()
+        wrong = new.take(rows[GOOD : GOOD + bad])
+        classes = len(digits.classes)
+        wrong = with_columns(
+            wrong, label=((wrong.labels + rng.integers(1, classes, bad)) % classes).astype(str)
+        )
+        copies = altered(real.take(rng.permutation(len(real))[:bad]), "disguised")
+        kept = choose(Judge(real), joined(new.take(rows[:GOOD]), wrong, copies)).reasons == ""
+        precision, recall = kept[:GOOD].sum() / kept.sum(), kept[:GOOD].mean()
         print(f"  {', '.join(order[:3]):28} precision {precision:.3f}, recall {recall:.3f}")
 
 
@@ -97,7 +103,9 @@ def ratings():
     emodb = whole("emodb")
     scores = real_rows(Judge(emodb).reference)["score"].to_numpy()
     for column in ("listeners_recognised", "listeners_natural"):
-        show(column, measure_ratings(emodb, scores, column).spearman)
+        found = measure_ratings(emodb, scores, column)
+        assert found
+        show(column, found.spearman)
 
 
 if __name__ == "__main__":

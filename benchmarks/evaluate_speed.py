@@ -1,18 +1,19 @@
 """The whole `protovox evaluate` command on EmoDB, against the stock Whisper-base encoder alone.
 
 Six speakers are the real corpus and four the candidate set. The command is timed from start-up to the written
-report, with an empty vector cache. The stock encoder pads every clip to 30 s, so its cost is the same for
+report, with an empty embedding cache. The stock encoder pads every clip to 30 s, so its cost is the same for
 each: it is timed on `--stock-clips` of them, already loaded and featurised, and scaled to all. The two take
 turns, so that a machine's changing load meets both, and the medians are printed.
 """
 
 import argparse
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from timing import emodb_sides, stock_seconds_a_clip, timed_command
+from timing import emodb_sides, in_new_process, stock_seconds_a_clip, timed_command
+
+TINY_RUNS = ["--stock-clips 1 --rounds 1"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -24,14 +25,11 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         real.to_csv(Path(folder, "real.csv"), index=False)
         new.to_csv(Path(folder, "new.csv"), index=False)
-        with ProcessPoolExecutor(1) as apart:  # a child's peak memory counts its parent's
-            for number in range(arguments.rounds):
-                (cold, peak), (warm, _) = (
-                    timed_command(command, folder, f"cache-{number}") for _ in range(2)
-                )
-                each = apart.submit(stock_seconds_a_clip, real.path[: arguments.stock_clips]).result()
-                stock = each * (len(real) + len(new))
-                rounds.append((stock, cold, stock / cold, peak, warm, stock / warm))
+        for number in range(arguments.rounds):
+            (cold, peak), (warm, _) = (timed_command(command, folder, f"cache-{number}") for _ in range(2))
+            each = in_new_process(stock_seconds_a_clip, list(real.path[: arguments.stock_clips]))
+            stock = each * (len(real) + len(new))
+            rounds.append((stock, cold, stock / cold, peak, warm, stock / warm))
     stock, cold, ratio, peak, warm, warm_ratio = map(median, zip(*rounds, strict=True))
     print(f"stock encoder alone   {stock:6.1f} s")
     print(f"evaluate, empty cache {cold:6.1f} s   {ratio:.1f} times faster, peak {peak:.2f} GB")

@@ -7,11 +7,15 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from tiny import sized
 
 import protovox
 from protovox.corpus.load import load_corpus
 from protovox.fewshot.held_out import uar_estimate
+from protovox.recognition.model import Model
 from protovox.stats.scores import encode
+
+TINY_RUNS = ["{data}/ravdess"]
 
 
 def calibration_error(confidence, right, bins=15):
@@ -34,7 +38,7 @@ def mixes(test, random):
 
     return {
         "all clips": test,
-        "16 clips a speaker": test.groupby("speaker").sample(16, random_state=random),
+        "16 clips a speaker": test.groupby("speaker").sample(sized(16, 4), random_state=random),
         "half of the classes": each_speaker(lambda own, classes: own[own["label"].isin(classes[:4])]),
         "mostly one class": each_speaker(mostly_one),
     }
@@ -48,6 +52,7 @@ def main():
     table, random, parts = load_corpus(options.ravdess).table, np.random.default_rng(0), []
     for fold, test in table.groupby("fold"):
         model = protovox.fit(table[table["fold"] != fold], encoder=options.encoder)
+        assert isinstance(model, Model)
         shrinkage = model.recogniser.head.choice.shrinkage
         print(
             f"fold {fold}: layers {model.layers}, shrinkage {shrinkage}, expects {model.expected.value:.3f}",
@@ -63,7 +68,7 @@ def main():
         recall = uar_estimate(encode(part["speaker"]), labels, predicted)
         error = calibration_error(part["confidence"].to_numpy(), labels == predicted)
         print(
-            f"{mix:20} {'adapted' if adapt else '':8} mean recall {recall.value:.3f} "
+            f"{mix:20} {'adapted' if adapt else '':8} UAR {recall.value:.3f} "
             f"({recall.low:.3f} to {recall.high:.3f}), calibration error {error:.3f}"
         )
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from tiny import sized
 
 import protovox
 from protovox.corpus.load import load_corpus
@@ -20,7 +21,14 @@ from protovox.fewshot.methods.registry import VARIANTS
 from protovox.recognition.predict import NONE
 from protovox.stats.scores import encode
 
-TASKS = {
+TINY_RUNS = [
+    "{data} tasks",
+    "{data} methods --only prototypical",
+    "{data} new-classes",
+    "{data} none-of-these",
+]
+SHRUNK = sized({}, {"shots": [1], "queries": 1, "ways": 2, "episodes": 2, "folds": 2})
+TASKS: dict[str, tuple[str, dict]] = {
     "emotion": ("emodb", {"shots": [1, 5, 20]}),
     "digits": ("fsdd", {"shots": [1, 5, 20], "folds": 6}),
     "phones": ("emodb/phones.csv", {"shots": [5, 40], "episodes": 50}),
@@ -30,7 +38,7 @@ TASKS = {
 
 def tasks(data, options):
     for name in options.only or TASKS:
-        corpus, settings = TASKS[name]
+        corpus, settings = TASKS[name][0], TASKS[name][1] | SHRUNK
         result = protovox.benchmark(data / corpus, method="prototypical", encoder=options.encoder, **settings)
         print(
             f"{name}, new {result.standings.settings['held_out']}s\n{result.table.round(3).to_string()}\n",
@@ -60,10 +68,9 @@ def methods(data, options):
 def new_classes(data, options):
     names = ["prototypical:euclidean", "prototypical:cosine", "prototypical", "prototypical:trained"]
     names += ["siamese", "matching", "meta-lstm", "gnn", "gnn:class", "gnn:global"]
+    settings = {"shots": [1, 5], "folds": 3, "steps": sized(None, 1)} | SHRUNK
     print(
-        protovox.benchmark(
-            data / "fsdd", method=names, shots=[1, 5], new_classes=True, folds=3, encoder=options.encoder
-        )
+        protovox.benchmark(data / "fsdd", method=names, new_classes=True, encoder=options.encoder, **settings)
     )
 
 

@@ -10,14 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from tiny import sized
 
 import protovox
 from protovox.corpus.load import load_corpus
 from protovox.encoders.recipe import spectra_of_parts
 from protovox.fewshot.verification import Threshold, closeness, error_rate
+from protovox.recognition.model import Model
 from protovox.stats.scores import encode
 
-TRIALS = 2000  # of each kind
+TINY_RUNS = ["{data}"]
+TRIALS = sized(2000, 30)  # of each kind
 
 
 def trials(folder, random):
@@ -45,4 +48,6 @@ for name, (scores, first, second) in {"emodb": emodb, "fsdd": digits, "ravdess":
         f"{own.error.value:.3f}"
     )
 for name in ("emodb", "fsdd", "ravdess"):
-    print(f"With a model of {name}: {protovox.fit(data / name, label='speaker').threshold.error}")
+    model = protovox.fit(data / name, label="speaker")
+    assert isinstance(model, Model) and model.threshold
+    print(f"With a model of {name}: {model.threshold.error}")

@@ -18,6 +18,7 @@ from protovox.evaluation.judge import Judge
 from protovox.evaluation.scores.distribution import frechet_distance
 from protovox.evaluation.scores.similarity import Tally, tally
 
+TINY_RUNS = ["measure records.jsonl --honest 1 --faulty 1"]
 SIGNAL_FAULTS = (
     "noise at 10 dB",
     "noise at 20 dB",
@@ -68,9 +69,9 @@ def record(judge, clips, rivals=False, **about):
     if rivals:
         standardise = scored.reference.model.standardise
         about["frechet"] = frechet_distance(standardise(clips.content), standardise(scored.real.content))
-        about["f1_drop"] = (
-            Tally.held_out(scored.yardstick, scored.peers).f1().value - tally(scored).f1().value
-        )
+        real_f1, f1 = Tally.held_out(scored.yardstick, scored.peers).f1().value, tally(scored).f1().value
+        assert real_f1 is not None and f1 is not None
+        about["f1_drop"] = real_f1 - f1
     return about
 
 
@@ -78,7 +79,7 @@ def honest_splits(speakers, count, rng):
     """Distinct splits with 3 to 12 speakers a side; all of them if there are no more."""
     if len(speakers) == 6:
         return [(real, sorted(set(speakers) - set(real))) for real in combinations(speakers, 3)][:count]
-    splits = set()
+    splits: set[tuple] = set()
     while len(splits) < count:
         order = rng.permutation(speakers)
         cut = rng.integers(3, min(12, len(order) - 3) + 1)

@@ -9,10 +9,13 @@ import tempfile
 from pathlib import Path
 from time import perf_counter
 
+from tiny import sized
+
 import protovox
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
 
+TINY_RUNS = ["{data}/emodb"]
 FORMS = {  # suffix, and ffmpeg's options
     "WAV, 24 bit": "wav -c:a pcm_s24le",
     "WAV, float": "wav -c:a pcm_f32le",
@@ -49,11 +52,12 @@ def main(emodb):
     real, clean = table[table["speaker"] < "13"], table[table["speaker"] >= "13"]
     print("| form | same predictions | F1 | change | time to read |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        sets = {name: clean.assign(path=convert(clean["path"], form, folder)) for name, form in FORMS.items()}
+        forms = list(FORMS.items())[: sized(None, 1)]
+        sets = {name: clean.assign(path=convert(clean["path"], form, folder)) for name, form in forms}
         sets = {"WAV, 16 bit, 16 kHz (original)": clean, **sets}
         result = protovox.evaluate(real, sets)
         predicted = [result.clips["predicted"][result.clips["set"] == name].to_numpy() for name in sets]
-        scores = [each.similarity.f1.value for each in result.candidates]
+        scores: list = [each.similarity.f1.value for each in result.candidates]
         seconds = [min(reading_time(source) for _ in range(2)) for source in sets.values()]
     for name, labels, f1, spent in zip(sets, predicted, scores, seconds, strict=True):
         same = f"{(labels == predicted[0]).sum()} of {len(labels)}"

@@ -8,6 +8,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from tiny import sized
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
@@ -16,6 +17,7 @@ from protovox.evaluation.judge import Judge
 from protovox.evaluation.scores.diversity import measure_diversity
 from protovox.evaluation.scores.similarity import measure_similarity
 
+TINY_RUNS = ["--runs 2"]
 CLASSES, DIMENSIONS = list("abcd"), 32
 WORLDS = {  # the deviations of class, speaker and manner, where the noise has 1; and the clips of each cell
     "speakers differ much": (0.55, 0.8, 0.4, 8),
@@ -73,8 +75,9 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=400)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
+    counts = sized((4, 6, 20), (4,))
     settings = [
-        (world, speakers, named) for world in WORLDS for named in (True, False) for speakers in (4, 6, 20)
+        (world, speakers, named) for world in WORLDS for named in (True, False) for speakers in counts
     ]
     rows = {setting: coverage(*setting, arguments.runs, arguments.seed) for setting in settings}
     print(pd.DataFrame(rows).T.rename_axis(["world", "speakers", "named"]).round(3))

@@ -16,19 +16,19 @@ what only Protovox does: it reads the vectors from Parquet, and searches their a
 
 import argparse
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import emodb_sides, timed_command
+from timing import emodb_sides, timed_command, timed_python
+from tiny import sized
 
 import protovox
 
-SHOTS = QUERIES = 5
+TINY_RUNS = ["PEERS --episodes 2"]
+SHOTS = QUERIES = sized(5, 1)
 LAYERS = (2, 3, 4)
 
 EASYFSL = """
@@ -51,25 +51,21 @@ print(time.perf_counter() - start)
 """
 
 
-def run(command, folder):
-    """The command's output."""
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
-    return done.stdout
-
-
 def judging(rows, folder, peers, workers):
     """Seconds of fadtk and of Protovox. fadtk writes into its inputs, so both read a copy."""
     for name, part in rows.groupby("side"):
         (folder / name).mkdir()
         copies = [shutil.copy(path, folder / name) for path in part.path]
         part.assign(path=copies).to_csv(folder / f"{name}.csv", index=False)
-    run([peers / "fadtk", "--help"], folder)  # its first start downloads models, and then cannot score
+    fadtk, python = peers / "fadtk", peers / "python"
+    timed_python(
+        [fadtk, "--help"], folder, python=python
+    )  # its first start downloads models, and cannot score
     ours, _ = timed_command(["evaluate", "real.csv", "new.csv", "--out", "report"], folder, "cache")
-    start = time.perf_counter()
-    run([peers / "fadtk", "whisper-base", "real", "new", "--workers", workers], folder)
-    return time.perf_counter() - start, ours
+    theirs, _, _ = timed_python(
+        [fadtk, "whisper-base", "real", "new", "--workers", workers], folder, python=python
+    )
+    return theirs, ours
 
 
 def episodes(rows, folder, peers, count):
@@ -77,12 +73,15 @@ def episodes(rows, folder, peers, count):
     stored, benchmark = folder / "vectors.parquet", protovox.benchmark
     vectors = protovox.embed(rows, out=stored, layers=LAYERS).vectors
     np.savez(folder / "vectors.npz", vectors=vectors, labels=rows.label.to_numpy(str))
-    theirs = float(run([peers / "python", "-c", EASYFSL, "vectors.npz", SHOTS, QUERIES, count], folder))
     start = time.perf_counter()
     benchmark(
         stored, method="prototypical:euclidean", layers=LAYERS, shots=SHOTS, queries=QUERIES, episodes=count
     )
-    return theirs, time.perf_counter() - start
+    ours = time.perf_counter() - start
+    _, _, theirs = timed_python(
+        ["-c", EASYFSL, "vectors.npz", SHOTS, QUERIES, count], folder, python=peers / "python"
+    )
+    return float(theirs), ours
 
 
 def show(task, peer, theirs, ours):

@@ -14,27 +14,30 @@ import numpy as np
 import pandas as pd
 import soundfile
 from huggingface_hub import hf_hub_download
-from piper import PiperVoice, SynthesisConfig
+from tiny import sized
 
 import protovox
 from protovox.corpus.write import write_manifest
 from protovox.storage.atomic import atomic_folder
 from protovox.terminal import interval, number
 
+TINY_RUNS = ["{data}/fsdd"]
 VOICES = ["en_US/ljspeech/medium", "en_US/john/medium", "en_GB/cori/high"]
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 PACES = [0.85, 0.95, 1.0, 1.1, 1.25]
 
 
 def speak(folder):
+    from piper import PiperVoice, SynthesisConfig
+
     rows = []
-    for name in VOICES:
+    for name in VOICES[: sized(None, 1)]:
         model = f"en/{name}/{name.replace('/', '-')}.onnx"
         voice = PiperVoice.load(
             *(hf_hub_download("rhasspy/piper-voices", model + end) for end in ("", ".json"))
         )
         speaker = name.split("/")[1]
-        for (digit, word), (take, pace) in product(enumerate(DIGITS), enumerate(PACES)):
+        for (digit, word), (take, pace) in product(enumerate(DIGITS[: sized(None, 6)]), enumerate(PACES)):
             chunks = voice.synthesize(f"{word.capitalize()}.", SynthesisConfig(length_scale=pace))
             samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
             rows.append((f"{word}-{speaker}-{take}.wav", str(digit), speaker))

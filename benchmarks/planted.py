@@ -4,17 +4,15 @@ The faults are made with scipy, torch and libsndfile, not with Protovox's own au
 """
 
 import io
-import os
-from collections import ChainMap
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.signal
 import soundfile
 import torch
+from tiny import DATA, sized
 
 from protovox.audio.clip import RATE, Clip
 from protovox.corpus.corpus import Corpus
@@ -26,8 +24,7 @@ from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.measuring import measure
 from protovox.splits.fingerprints import Fingerprints, Kept
 
-DATA = Path(os.environ.get("PROTOVOX_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-CORPORA = ("emodb", "fsdd", "ravdess")
+CORPORA = sized(("emodb", "fsdd", "ravdess"), ("emodb", "fsdd"))
 
 
 def noise(x, snr_db, rng):
@@ -49,10 +46,10 @@ def mp3(x):
 
 
 def griffin_lim(x, rng):
-    options = {"n_fft": 512, "hop_length": 128, "window": torch.hann_window(512)}
+    options: dict = {"n_fft": 512, "hop_length": 128, "window": torch.hann_window(512)}
     magnitude = torch.stft(torch.tensor(x), **options, return_complex=True).abs()
     phase = torch.tensor(rng.uniform(0, 2 * np.pi, magnitude.shape), dtype=torch.float32)
-    for _ in range(16):
+    for _ in range(sized(16, 1)):
         y = torch.istft(torch.polar(magnitude, phase), **options, length=len(x))
         phase = torch.stft(y, **options, return_complex=True).angle()
     return y.numpy()
@@ -128,5 +125,6 @@ def joined(*parts):
     )
     embedding = replace(parts[0].embedding, stored=np.concatenate([part.embedding.values for part in parts]))
     long_term_spectra = np.concatenate([part.long_term_spectra for part in parts])
-    prints = Fingerprints(corpus, Kept(ChainMap({}, *(part.prints.kept.prints for part in parts))))
+    kept = {clip: each for part in parts for clip, each in part.prints.kept.prints.items()}
+    prints = Fingerprints(corpus, Kept(kept))
     return ClipSet(corpus, parts[0].classes, embedding, long_term_spectra, prints, seed=0)

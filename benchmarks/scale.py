@@ -15,11 +15,13 @@ import numpy as np
 import pandas as pd
 import soundfile
 from timing import emodb_sides, timed_command
+from tiny import sized
 
 from protovox.audio.transforms.waveform import add_noise, change_speed
 from protovox.corpus.embeddings import BLOCK, Embeddings, OnDisk
 from protovox.corpus.parquet import write_parquet
 
+TINY_RUNS = ["audio 16", "vectors 100"]
 CLASSES, SHAPE = 8, (4, 1024)
 
 
@@ -39,7 +41,10 @@ def write_audio(folder, counts):
 
 def write_vectors(folder, counts):
     means = np.random.default_rng(0).normal(0, 0.02, (CLASSES, *SHAPE)).astype(np.float32)
-    for name, count, speakers in [("real", 2000, 20), *((count, count, 200) for count in counts)]:
+    for name, count, speakers in [
+        ("real", sized(2000, 100), sized(20, 4)),
+        *((count, count, 200) for count in counts),
+    ]:
         rng = np.random.default_rng([count, speakers])
         voices = rng.normal(0, 0.1, (speakers, *SHAPE)).astype(np.float32)
         label, speaker = rng.integers(CLASSES, size=count), rng.integers(speakers, size=count)

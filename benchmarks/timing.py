@@ -4,10 +4,11 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from statistics import median
 
-DATA = Path(os.environ.get("PROTOVOX_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
+from tiny import DATA, sized
 
 
 def emodb_sides():
@@ -20,23 +21,29 @@ def emodb_sides():
     return rows[real], rows[~real]
 
 
-def timed_python(arguments, folder, cache):
-    """Seconds from start-up to exit, and peak memory in GB, of `python ARGUMENTS` run in `folder`."""
+def timed_python(arguments, folder=None, cache=None, python=sys.executable):
+    """Runs `python ARGUMENTS` in `folder`. Returns its seconds, its peak memory in GB and its output."""
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        cwd=folder,
-        env=os.environ | {"PROTOVOX_CACHE": str(cache)},
-        stdout=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
+    environment = os.environ | ({"PROTOVOX_CACHE": str(cache)} if cache else {})
+    command = [python, *map(str, arguments)]
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        output = process.stdout.read().strip()
+        _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    peak_gb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return time.perf_counter() - start, peak_gb, output
 
 
 def timed_command(arguments, folder, cache):
-    """The same of `protovox ARGUMENTS`."""
-    return timed_python(["-m", "protovox", *arguments], folder, cache)
+    """Runs `protovox ARGUMENTS`. Returns its seconds and its peak memory in GB."""
+    return timed_python(["-m", "protovox", *arguments], folder, cache)[:2]
+
+
+def in_new_process(function, *arguments):
+    """Calls a function apart, to keep this process small: a child's peak memory counts its parent's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def stock_seconds_a_clip(paths):
@@ -61,8 +68,8 @@ def matrix_ceiling(dtype):
     """Operations a second on all cores: the best of several large products, in either layout."""
     import torch
 
-    best = 0
-    for size in (1024, 2048, 3072):
+    best = 0.0
+    for size in sized((1024, 2048, 3072), (64,)):
         a, b = torch.randn(2, size, size).to(dtype)
         for second in (b, b.T):
             for _ in range(5):

@@ -11,12 +11,15 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from tiny import sized
 from torch import nn
 
 from protovox.encoders.hardware import choose_device
 from protovox.generation.wavegan.networks import LATENTS
 from protovox.generation.wavegan.settings import PRESETS, SAMPLES
 from protovox.generation.wavegan.trainer import Trainer
+
+TINY_RUNS = ["cpu --critic-steps 1 --device cpu"]
 
 
 class Plain:
@@ -84,7 +87,7 @@ if __name__ == "__main__":
     settings, device = PRESETS[arguments.preset], choose_device(arguments.device)
     settings = replace(settings, critic_steps=arguments.critic_steps or settings.critic_steps)
     noise = np.random.default_rng(0).random(SAMPLES, np.float32) - 0.5
-    steps = 1 if arguments.preset == "paper" and device.type == "cpu" else 10
+    steps = 1 if arguments.preset == "paper" and device.type == "cpu" else sized(10, 1)
     ours = seconds(Trainer([[noise]] * (4 if settings.conditional else 1), settings, [0], device), steps)
     plain = seconds(Plain(settings, device), steps)
     print(f"{ours:.3f} s a step against {plain:.3f} s in plain fp32: {plain / ours:.1f} times faster")
