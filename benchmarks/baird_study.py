@@ -12,14 +12,16 @@ from tiny import sized
 import protovox
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.studies.baird.report import PAPER
+from protovox.terminal import number
 
 TINY_RUNS = ["{data}/emodb study --steps 1"]
 
 
-def cell(estimate, sign=""):
-    return (
-        "" if estimate is None else "{value:{0}.2f} ({low:{0}.2f} to {high:{0}.2f})".format(sign, **estimate)
-    )
+def cell(estimate, signed=False):
+    if estimate is None:
+        return ""
+    value, low, high = (number(estimate[key], signed) for key in ("value", "low", "high"))
+    return f"{value} ({low} to {high})"
 
 
 def table(heads, rows):
@@ -55,7 +57,7 @@ if __name__ == "__main__":
         table([part, "paper", "CNN", "best", "Whisper", "best"], rows)
     table(
         ["gain on Folds 2 and 3", "CNN", "Whisper"],
-        [[name, *(cell(report["gain"]["fold-2+3"][name], "+z") for report in reports)] for name in sets[1:]],
+        [[name, *(cell(report["gain"]["fold-2+3"][name], True) for report in reports)] for name in sets[1:]],
     )
     distances = [report["diversity"][model] for report in reports for model in ("fold-1", "fold-2+3")]
     table(

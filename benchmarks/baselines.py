@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from tiny import DATA, sized
 
 
 def rows_of(manifest):
@@ -99,7 +100,9 @@ def episodes(path, shots, count):
     for _ in range(int(count)):
         asked = random.permutation(speakers.max() + 1)[speakers] < speakers.max() / 5
         support = vectors[np.stack([random.choice(own[~asked[own]], int(shots), False) for own in members])]
-        query = vectors[np.concatenate([random.choice(own[asked[own]], 5, False) for own in members])]
+        query = vectors[
+            np.concatenate([random.choice(own[asked[own]], sized(5, 1), False) for own in members])
+        ]
         centre, residuals = support.mean((0, 1)), (support - support.mean(1, keepdim=True)).flatten(0, 1)
         means, ridge = support.mean(1) - centre, len(residuals) * (support - centre).square().mean()
         system = residuals @ residuals.T + ridge * torch.eye(len(residuals))
@@ -150,7 +153,6 @@ def generate(count):
 
 def baird(corpus, steps):
     from cnn_speed import SmallPlain, train
-    from tiny import sized
     from wavegan_speed import seconds
 
     episode = np.median(train(corpus, SmallPlain, sized(SmallPlain.shots, 1), sized(4, 2))[0][1:])
@@ -160,7 +162,6 @@ def baird(corpus, steps):
 
 def stock():
     from timing import stock_seconds_a_clip
-    from tiny import DATA, sized
 
     return stock_seconds_a_clip(sorted((DATA / "ravdess").rglob("*.flac"))[: sized(7, 1)])
 

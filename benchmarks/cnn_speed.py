@@ -64,6 +64,7 @@ def train(source, design, shots, episodes):
 
 
 def apart(source, design, shots, episodes):
+    design = sized(design, SmallPlain if issubclass(design, Plain) else SmallSpectrogramCnn)
     return in_new_process(train, source, design, sized(shots, 1), sized(episodes, 2))
 
 

@@ -35,6 +35,8 @@ STEPS, GAN_STEPS, EPISODES = sized(
     (10, 30, 2000), (1, 1, 2)
 )  # of training, and of testing on stored embeddings
 AUDIO, ALL = ("small", "large"), ("small", "large", "vectors")
+# At the tiny size a Python call is only checked against its signature, as its command has just made it.
+IMPORT = "import protovox" + sized("", ", unittest.mock as mock; protovox = mock.create_autospec(protovox)")
 STOCK = "stock Whisper encoder alone, scaled"
 
 
@@ -134,7 +136,7 @@ def measure(row, size, root, peers):
         if cached and row.name == "fit":  # spares the models of later rows an encoding
             shutil.rmtree(root / "cache-fit", ignore_errors=True)
             shutil.copytree(vectors, root / "cache-fit")
-        call = f"import protovox; print(protovox.{row.call.format(**blanks, out=f'python{row.suffix}')})"
+        call = f"{IMPORT}; print(protovox.{row.call.format(**blanks, out=f'python{row.suffix}')})"
         called, call_peak, _ = timed_python(["-c", call], work, vectors if cached else Path(work, "empty"))
         if row.baseline == STOCK:
             clips = amounts.get(row.reads) or len(list(Path(work, "command").rglob("*.wav")))

@@ -71,7 +71,7 @@ def speed():
     print(
         "| Clips | Times real time | GFLOP/s | Ceiling | Share | int8, times as fast |\n" + "|---" * 6 + "|"
     )
-    for corpus, count in sized((("emodb", 200), ("ravdess", 200), ("fsdd", 1200)), [("fsdd", 4)]):
+    for corpus, count in sized((("emodb", 200), ("ravdess", 200), ("fsdd", 1200)), [("fsdd", 1)]):
         audio = [samples for _, samples in load_corpus(DATA / corpus).take(np.arange(count)).waveforms()]
         heard, work, rows = sum(map(len, audio)) / 16_000, operations(audio) / 1e9, []
         for _ in range(sized(15, 1)):
@@ -92,8 +92,9 @@ def predictions(embedding, labels, folds):
 
 def precision():
     print("| Clips | Encoder | Least cosine with fp32 | Predictions changed | F1 |\n|---|---|---|---|---|")
-    for name in sized(("emodb", "ravdess", "fsdd"), ["emodb"]):
+    for name in sized(("emodb", "ravdess", "fsdd"), ["fsdd"]):
         corpus, first = load_corpus(DATA / name), None
+        corpus = corpus.take(np.arange(len(corpus))[: sized(None, 12) : sized(1, 2)])
         labels, folds = encode(corpus.labels), encode(corpus.column("speaker")) % 6
         for kind, encoder in {"fp32": EXACT, "default": DEFAULT, "int8": INT8}.items():
             embedding = embed(encoder, corpus.waveforms(), len(corpus), keep=False)

@@ -50,7 +50,7 @@ def main():
     parser.add_argument("--encoder")
     options = parser.parse_args()
     table, random, parts = load_corpus(options.ravdess).table, np.random.default_rng(0), []
-    for fold, test in table.groupby("fold"):
+    for fold, test in list(table.groupby("fold"))[: sized(None, 1)]:
         model = protovox.fit(table[table["fold"] != fold], encoder=options.encoder)
         assert isinstance(model, Model)
         shrinkage = model.recogniser.head.choice.shrinkage

@@ -21,7 +21,7 @@ def test_the_names_that_editors_see_are_those_that_exist():
     source = Path(protovox.__file__).with_suffix(".pyi").read_text(encoding="utf-8")
     exec(source, seen)
     seen = {name: value for name, value in seen.items() if not name.startswith("__")}
-    assert seen == {name: getattr(protovox, name) for name in protovox.__all__}
+    assert seen == {name: getattr(protovox, name) for name in vars(protovox)["__all__"]}
     assert all(f" {name} as {name}" in source for name in seen)  # a stub exports nothing else
     assert all(map(callable, seen.values()))  # no module hides a function
     with pytest.raises(AttributeError, match="evalute"):
