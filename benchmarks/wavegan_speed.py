@@ -15,9 +15,8 @@ from tiny import sized
 from torch import nn
 
 from protovox.encoders.hardware import choose_device
-from protovox.generation.wavegan.networks import LATENTS
-from protovox.generation.wavegan.settings import PRESETS, SAMPLES
-from protovox.generation.wavegan.trainer import Trainer
+from protovox.generation.wavegan.networks import LATENTS, SAMPLES
+from protovox.generation.wavegan.trainer import PRESETS, Trainer
 
 TINY_RUNS = ["cpu --critic-steps 1 --device cpu"]
 

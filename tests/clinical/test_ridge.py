@@ -6,8 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from protovox.clinical.ridge import Ridge
-from protovox.clinical.speakers import Speakers
-from protovox.clinical.targets import with_shuffles
+from protovox.clinical.targets import Speakers, with_shuffles
 from protovox.stats.ranks import auc, spearman
 
 
@@ -16,8 +15,8 @@ def test_it_equals_scikit_learns_ridge_chosen_by_leaving_groups_out(sites):
     rng = np.random.default_rng(sites)
     means, groups = rng.normal(size=(14, 2, 9)), np.arange(14) % sites
     targets = np.stack([means[:, 1, :3].sum(1), rng.normal(size=14)], axis=1)[..., None]
-    people = Speakers(np.arange(14), np.ones(14), means, np.zeros_like(means), targets[:, 0], groups)
-    ridge, new = Ridge.fit(people, targets), rng.normal(size=(3, 2, 9))
+    speakers = Speakers(np.arange(14), np.ones(14), means, np.zeros_like(means), targets[:, 0], groups)
+    ridge, new = Ridge.fit(speakers, targets), rng.normal(size=(3, 2, 9))
     known, asked = ((x - means.mean(0)) / means.std(0) for x in (means, new))
     for version, y in enumerate(targets[..., 0].T):
         trials = []

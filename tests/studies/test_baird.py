@@ -10,7 +10,7 @@ import protovox
 from protovox.cli.app import app
 from protovox.corpus.load import load_corpus
 from protovox.fewshot.training import Trainer
-from protovox.generation.wavegan.settings import PRESETS
+from protovox.generation.wavegan.trainer import PRESETS
 from protovox.splits.leakage import Ancestors
 from protovox.studies.baird.folds import from_fold_1, rows_of, three_folds
 
@@ -122,3 +122,14 @@ def test_a_wavegan_that_saw_other_clips_is_refused(real, tmp_path, monkeypatch):
     protovox.train_wavegan(real, tmp_path / "all", steps=1)
     with pytest.raises(protovox.InputError, match="not trained on this Fold-1"):
         protovox.study_baird(real, tmp_path / "study", wavegan=tmp_path / "all")
+
+
+def test_the_study_split_and_embed_take_the_users_own_encoder(real, tmp_path):
+    def bands(samples):
+        return np.log([band.mean() for band in np.array_split(abs(np.fft.rfft(samples)), 8)])
+
+    report = protovox.study_baird(real, tmp_path, encoder=bands, without=ONLY_NOISE).report
+    assert report["settings"]["encoder"] == "python:bands"
+    assert report["similarity"]["fold-1"]["source"]["value"] > 0.9  # "zero" and "six" differ in their hiss
+    assert protovox.embed(real, encoder=bands).vectors.shape == (len(real), 8)
+    assert protovox.split(real.drop(columns="speaker"), folds=2, encoder=bands).unit == "voice"

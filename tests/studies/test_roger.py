@@ -11,9 +11,9 @@ from protovox.cli.app import app
 from protovox.corpus.load import load_corpus
 from protovox.fewshot import checkpoints
 from protovox.fewshot.training import Trainer
-from protovox.studies.roger import scores
 from protovox.studies.roger.models import Outcome
 from protovox.studies.roger.plan import PROTOTYPICAL, Run, ablations
+from protovox.studies.roger.report import lesson as score_lesson
 from protovox.studies.roger.split import Split
 
 TONES = {"aa": 300, "ao": 300, "iy": 1100, "h#": 2500, "pau": 2500, "q": 4000}
@@ -68,6 +68,7 @@ def test_the_study_and_its_lessons_run_on_timits_layout(timit, tmp_path, open_pa
         *[(10, 15), (15, 15), (10, 20), (20, 15), (15, 20), (20, 20)],
     ]
     assert all(each["accuracy"]["value"] > 0.8 and each["training_s"] > 0 for each in report["scores"])
+    assert all(each["mean_recall"]["value"] > 0.8 for each in report["scores"])
     lessons = [each["lesson"] for each in report["lessons"]]
     assert lessons == ["pairs", *np.repeat(["classes", "sex", "size", "dialect"], 2)]
     page = open_page(tmp_path / "report.html")
@@ -100,17 +101,17 @@ def test_a_stopped_study_resumes_to_the_same_weights(timit, tmp_path, monkeypatc
 
 
 def test_examples_are_balanced_until_a_rule_is_ignored(skewed):
-    table, sides = skewed
+    table, split = skewed
 
     def shares(without):
-        drawn = table.iloc[sides.examples(Run(PROTOTYPICAL, 4, 12, without), 0)]
+        drawn = table.iloc[split.examples(Run(PROTOTYPICAL, 4, 12, without), 0)]
         assert len(drawn) == pytest.approx(48, abs=1) and set(drawn["split"]) == {"train"}
         return [
             (drawn[name] == value).mean()
             for name, value in [("label", "a"), ("sex", "male"), ("dialect", "south")]
         ]
 
-    assert set(table["split"][sides.test]) == {"test"}
+    assert set(table["split"][split.test]) == {"test"}
     assert shares("") == [1 / 3, 0.5, 0.5]
     assert shares("classes") == pytest.approx([0.7, 0.5, 0.5], abs=0.05)
     assert shares("sex")[::2] == [1 / 3, 0.5] and shares("sex")[1] > 0.65
@@ -118,15 +119,15 @@ def test_examples_are_balanced_until_a_rule_is_ignored(skewed):
 
 
 def test_a_lesson_is_unclear_where_repeats_disagree(skewed):
-    _, sides = skewed
-    labels, pairs = sides.labels[sides.test], ablations(["sex"])["sex", PROTOTYPICAL]
+    _, split = skewed
+    labels, pairs = split.labels[split.test], ablations(["sex"])["sex", PROTOTYPICAL]
 
     def lesson(*errors):  # in 100, when the lesson is ignored; alike for all speakers
         outcomes = {}
         for (followed, ignored), wrong in zip(pairs, errors, strict=True):
             outcomes[followed] = Outcome(labels, 0, 0, 0)
             outcomes[ignored] = Outcome((labels + (np.arange(400) % 100 < wrong)) % 3, 0, 0, 0)
-        return scores.lesson(pairs, outcomes, sides)
+        return score_lesson(pairs, outcomes, split)
 
     steady = lesson(9, 10, 11)
     assert (steady.effect, lesson(0, 0, 30).effect) == ("helps", "unclear")
@@ -136,17 +137,17 @@ def test_a_lesson_is_unclear_where_repeats_disagree(skewed):
 
 def test_speakers_are_held_out_where_there_is_no_test_split(data):
     corpus = load_corpus(data / "emodb" / "phones.csv")
-    sides, speakers = Split.of(corpus, 0), corpus.column("speaker")
-    rows = sides.examples(Run(PROTOTYPICAL, 20, 20), 0)
-    assert set(pd.Series(corpus.labels[rows]).value_counts()) == {40} and len(sides.classes) == 29
-    assert len(set(speakers[sides.test])) == 4 and not set(speakers[rows]) & set(speakers[sides.test])
+    split, speakers = Split.of(corpus, 0), corpus.column("speaker")
+    rows = split.examples(Run(PROTOTYPICAL, 20, 20), 0)
+    assert set(pd.Series(corpus.labels[rows]).value_counts()) == {40} and len(split.classes) == 29
+    assert len(set(speakers[split.test])) == 4 and not set(speakers[rows]) & set(speakers[split.test])
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"preset": "gpu"}, "no preset"),
-        ({"encoder": "cnn"}, "from nothing"),
+        ({"encoder": "cnn"}, "from scratch"),
         ({"label": "speaker"}, "too small"),
     ],
 )

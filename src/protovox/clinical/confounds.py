@@ -1,4 +1,4 @@
-"""How well a label is predicted by things that are not the speech: the recording, and the other columns."""
+"""Confounds: how well the recording conditions, or another column, predict the label without the speech."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,23 +9,26 @@ import pandas as pd
 from protovox.audio.clip import Waveform
 from protovox.audio.measures import speech_span
 from protovox.audio.spectra import power_spectrogram
-from protovox.clinical.speakers import deal_folds
-from protovox.clinical.targets import Scale, p_value, with_shuffles
+from protovox.clinical.targets import Scale, deal_folds, p_value, with_shuffles
 from protovox.corpus.corpus import Corpus
 from protovox.stats.scores import Codes, Floats, encode, mean_by
 from protovox.terminal import number, paragraph, table
 
 _NOT_METADATA = {"path", "label", "speaker", "start", "end", "sentence", "source", "named_after", "fold"}
-_MOST_VALUES, _MOST_CLASSES, _MOST_CLIPS = 20, 50, 1500
-_STRONG_AUC, _STRONG_CORRELATION = 0.8, 0.6
-_RIVAL_WITHIN = 0.1
+_MOST_VALUES = 20  # a text column with more distinct values holds names, and is not tried
+_MOST_CLASSES, _MOST_CLIPS = 50, 1500  # for speed: more classes are not checked, and more clips are sampled
+_STRONG_AUC, _STRONG_CORRELATION = 0.8, 0.6  # a weaker confound is never named
+_RIVAL_WITHIN = 0.1  # nor is one that scores further than this below the model
+_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class Confound:
+    """How well one property of the recordings, or one column, predicts the label on its own."""
+
     name: str
     score: float  # cross-validated AUC, or for graded labels rank correlation; never below chance
-    p_value: float  # corrected for the number of shortcuts tried
+    p_value: float  # corrected for the number of confounds tried
     named: bool  # strong, significant, and a rival to the model if there is one
 
 
@@ -37,7 +40,7 @@ def find_confounds(
     rng: np.random.Generator,
     model: float | None = None,
 ) -> list[Confound]:
-    """The strongest first. `groups` are held out whole, and `model` is the score to rival."""
+    """Rank possible confounds, holding out whole `groups`. `model` is the score that they may rival."""
     if len(scale.classes) > _MOST_CLASSES:
         return []
     if not by_speaker and len(corpus) > _MOST_CLIPS:
@@ -53,17 +56,15 @@ def find_confounds(
         return []
     folds = folds if by_speaker else folds % 5
     versions = with_shuffles(targets, None, 499 if targets.size <= 400 else 19, rng)
-    scores = np.stack(
-        [scale.agreement(_held_out(each, versions, folds), versions) for each in features.values()]
-    )
-    scores = scores.clip(0 if scale.is_graded else 0.5)  # a useless feature can score far below chance
+    agreements = [scale.agreement(_held_out(each, versions, folds), versions) for each in features.values()]
+    scores = np.stack(agreements).clip(0 if scale.is_graded else 0.5)  # noise can score far below chance
     chances = p_value(scores[:, 0], scores[:, 1:].max(axis=0))
     least = max(_STRONG_CORRELATION if scale.is_graded else _STRONG_AUC, (model or 0) - _RIVAL_WITHIN)
     found = [
         Confound(name, float(score), float(chance), bool(score >= least and chance <= 0.05))
         for name, score, chance in zip(features, scores[:, 0], chances, strict=True)
     ]
-    return sorted(found, key=lambda shortcut: -shortcut.score)
+    return sorted(found, key=lambda confound: -confound.score)
 
 
 def _held_out(features: Floats, targets: Floats, folds: Codes) -> Floats:
@@ -108,35 +109,30 @@ def _metadata(corpus: Corpus) -> dict[str, Floats]:
         distinct = len(set(values))
         if distinct < 2 or np.array_equal(values, corpus.labels):
             continue
-        numbers = pd.to_numeric(pd.Series(values).str.replace(",", "."), errors="coerce").to_numpy(
-            dtype=float
-        )
+        numbers = pd.to_numeric(pd.Series(values).str.replace(",", "."), errors="coerce").to_numpy(float)
         known = np.isfinite(numbers)
         if distinct > 5 and known.mean() > 0.5:
-            features[f"column {name}"] = np.column_stack(
-                [np.where(known, numbers, np.median(numbers[known])), known]
-            )
+            features[f"column {name}"] = np.c_[np.where(known, numbers, np.median(numbers[known])), known]
         elif distinct <= _MOST_VALUES:
             features[f"column {name}"] = np.eye(distinct)[encode(values)]
     return features
 
 
-_MOST_SHORTCUTS = 12
-
-
-def confound_verdict(shortcuts: Sequence[Confound], has_model: bool) -> str:
-    if not (named := [each.name for each in shortcuts if each.named]):
-        return "No shortcut rivals the model." if has_model else "No shortcut predicts the label well."
+def confound_verdict(confounds: Sequence[Confound], has_model: bool) -> str:
+    """Say in a sentence or two whether any confound gives cause for concern."""
+    if not (named := [each.name for each in confounds if each.named]):
+        return "No confound rivals the model." if has_model else "No confound predicts the label well."
     how_well = "about as well as the model does, or better" if has_model else "well"
     return (
-        f"Shortcut: the label is predicted {how_well}, by {' alone and by '.join(named)} alone. Unless that "
+        f"Confound: the label is predicted {how_well}, by {' alone and by '.join(named)} alone. Unless that "
         "is part of what you study, a model may pass by recognising it instead of the speech."
     )
 
 
-def confound_lines(shortcuts: Sequence[Confound], graded: bool, has_model: bool) -> list[str]:
-    if not shortcuts:
+def confound_lines(confounds: Sequence[Confound], graded: bool, has_model: bool) -> list[str]:
+    """Format the confounds and the verdict for a terminal."""
+    if not confounds:
         return []
-    rows = [[each.name, number(each.score), "!" * each.named] for each in shortcuts[:_MOST_SHORTCUTS]]
+    rows = [[each.name, number(each.score), "!" * each.named] for each in confounds[:_MOST_SHOWN]]
     heading = ["label predicted by", "rank correlation" if graded else "AUC", ""]
-    return ["", *table([heading, *rows]), *paragraph(confound_verdict(shortcuts, has_model))]
+    return ["", *table([heading, *rows]), *paragraph(confound_verdict(confounds, has_model))]

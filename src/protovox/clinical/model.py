@@ -10,11 +10,9 @@ import torch
 from torch import Tensor
 
 import protovox
-from protovox.clinical.calibration import Calibration
 from protovox.clinical.confounds import Confound
-from protovox.clinical.predictor import Predictor
-from protovox.clinical.report import cohort_page, cohort_summary
-from protovox.clinical.results import Findings
+from protovox.clinical.predictor import Calibration, Predictor
+from protovox.clinical.report import Findings, cohort_page, cohort_summary
 from protovox.clinical.targets import Scale
 from protovox.corpus.corpus import Corpus
 from protovox.encoders.model_files import write_model
@@ -26,7 +24,7 @@ from protovox.storage.atomic import StrPath
 from protovox.terminal import Printable
 
 TASK = "cohort"
-_READING = ("offset", "gap", "variance")
+_CALIBRATION = ("offset", "gap", "variance")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,23 +34,24 @@ class CohortModel(Printable):
     recipe: Recipe
     predictor: Predictor
     findings: Findings
-    speakers: pd.DataFrame | None = None  # each one's held-out answer; not stored, as it names people
+    speakers: pd.DataFrame | None = None  # each one's held-out answer; not stored, as it names them
     name: str = ""
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """Return the classes, or the grades from the lowest up. A numeric model has none."""
         return self.predictor.scale.classes
 
     @property
     def expected(self) -> Estimate:
-        """On new speakers: the mean recall or, for graded labels, the mean absolute error."""
+        """Return the speaker-independent UAR or, for graded labels, the mean absolute error."""
         return next(iter(self.findings.figures.values()))
 
     def score(self, corpus: Corpus, device: str) -> Floats:
-        """Each clip's, with only a few vectors in memory at a time."""
+        """Score each clip, with only a few embeddings in memory at a time. Shape: (clips, targets)."""
         shape = self.predictor.centre.shape
-        vectors = vectors_of(corpus, self.recipe, shape, lambda: named_encoder(self.recipe, device))
-        return np.concatenate([self.predictor.score(block.values) for _, block in vectors.blocks()])
+        embeddings = vectors_of(corpus, self.recipe, shape, lambda: named_encoder(self.recipe, device))
+        return np.concatenate([self.predictor.score(block.values) for _, block in embeddings.blocks()])
 
     def save(self, out: StrPath) -> None:
         """Write `model.json`, `model.safetensors` and, straight after `fit`, `report.html` into `out`."""
@@ -68,15 +67,16 @@ class CohortModel(Printable):
             "findings": asdict(self.findings),
         }
         arrays = {name: getattr(predictor, name) for name in ("centre", "weights", "clip_variance")}
-        arrays |= {name: getattr(predictor.reading, name) for name in _READING}
+        arrays |= {name: getattr(predictor.calibration, name) for name in _CALIBRATION}
         if self.speakers is not None:
             page = cohort_page(self.name, predictor.scale, self.findings, self.speakers)
         write_model(out, description, {name: torch.as_tensor(value) for name, value in arrays.items()}, page)
 
     @classmethod
     def restore(cls, stored: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> "CohortModel":
+        """Rebuild a model from the description and the tensors that `save` wrote."""
         arrays, found = {name: value.numpy() for name, value in tensors.items()}, stored["findings"]
-        offset, gap, variance = (arrays[name] for name in _READING)
+        offset, gap, variance = (arrays[name] for name in _CALIBRATION)
         predictor = Predictor(
             Scale(stored["scale"], tuple(stored["classes"])),
             arrays["centre"],
@@ -85,14 +85,8 @@ class CohortModel(Printable):
             arrays["clip_variance"],
             stored["usual_clips"],
         )
-        rebuilt = {
-            "figures": _estimates(found["figures"]),
-            "shortcuts": [Confound(**each) for each in found["shortcuts"]],
-            **{
-                part: {key: _estimates(each) for key, each in found[part].items()}
-                for part in ("per_class", "by")
-            },
-        }
+        rebuilt = {name: _estimates(found[name]) for name in ("figures", "per_class", "by")}
+        rebuilt["shortcuts"] = [Confound(**each) for each in found["shortcuts"]]
         recipe = Recipe(**stored["recipe"] | {"layers": tuple(stored["recipe"]["layers"])})
         return cls(recipe, predictor, Findings(**found | rebuilt))
 
@@ -100,5 +94,8 @@ class CohortModel(Printable):
         return cohort_summary(self.predictor.scale, self.findings)
 
 
-def _estimates(stored: Mapping[str, Any]) -> dict[str, Estimate]:
-    return {name: Estimate(**each) for name, each in stored.items()}
+def _estimates(stored: Mapping[str, Any]) -> Any:
+    """The nested mapping, with each innermost one as the `Estimate` that it was."""
+    if "value" in stored and not isinstance(stored["value"], Mapping):
+        return Estimate(**stored)
+    return {name: _estimates(each) for name, each in stored.items()}

@@ -30,11 +30,12 @@ class CohortPredictions(Printable):
 
     @property
     def predicted(self) -> np.ndarray:
+        """Return each clip's predicted class, grade or number."""
         return self.table["predicted"].to_numpy(dtype=object)
 
     @property
     def probabilities(self) -> Floats:
-        """Shape: (clips, classes)."""
+        """Return each clip's probability of each class. Shape: (clips, classes)."""
         return self.table.filter(regex="^p_").to_numpy(dtype=float)
 
     def save(self, out: StrPath) -> None:
@@ -44,6 +45,7 @@ class CohortPredictions(Printable):
             write_table(table, path)
 
     def summary(self, most_rows: int | None = 60) -> str:
+        """Return the text that `predict` prints, with at most `most_rows` speakers."""
         if not len(self.speakers):
             clips = self.table.rename(columns={"path": "speaker"}).assign(clips=1)
             note = "No speaker is named, so each clip is answered alone. Add a speaker column to pool them."
@@ -58,11 +60,12 @@ class CohortPredictions(Printable):
 
     @staticmethod
     def files(out: StrPath) -> tuple[Path, Path]:
+        """Return the two files that `save` writes: the clips' and the speakers'."""
         return with_companion(out, "speakers")
 
 
 def answer(model: CohortModel, clips: Corpus, scores: Floats, parts: Parts) -> CohortPredictions:
-    """`scores` has a row for each clip, NaN for an unreadable one."""
+    """Answer for each clip and each speaker. `scores` has a row for each clip, NaN if it is unreadable."""
     predictor, speakers = model.predictor, clips.column("speaker")
     good = np.flatnonzero(np.isfinite(scores).all(axis=1))
     table = clips.table[[name for name in ("path", "start", "end", "speaker") if name in clips.table]]

@@ -1,4 +1,4 @@
-"""Ridge regression on speakers' mean vectors, with its layers and penalty chosen by cross-validation.
+"""Ridge regression on speakers' mean embeddings, with its layers and penalty chosen by cross-validation.
 
 Every step is linear in the labels, so a thousand permutations of them are fitted, choices included, at once.
 """
@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protovox.clinical.speakers import Speakers
+from protovox.clinical.targets import Speakers
 from protovox.stats.scores import Codes, Floats, encode
 
-_PENALTIES = (0.03, 0.3, 3.0)  # times the mean squared length of a speaker's vector
-_MOST_TO_TRY_LAYERS = 200
+_PENALTIES = (0.03, 0.3, 3.0)  # times the mean squared length of a speaker's embedding
+_MOST_TO_TRY_LAYERS = 200  # speakers; with more, all layers are used together, which saves time
 
 
 @dataclass(frozen=True)
 class Ridge:
-    """Fits to several versions of the targets. A score is a prediction less the training speakers' mean."""
+    """Fits to several versions of the targets. A score is a prediction minus the training speakers' mean."""
 
     centre: Floats  # (layers, width)
     scale: Floats
@@ -27,18 +27,18 @@ class Ridge:
     errors: Floats  # the same shape: their targets less their held-out predictions
 
     @classmethod
-    def fit(cls, people: Speakers, targets: Floats) -> "Ridge":
-        """Shape of `targets`: (speakers, versions, targets)."""
-        centre = people.means.mean(axis=0)
-        scale = np.sqrt(people.means.var(axis=0) + people.variances.mean(axis=0))
+    def fit(cls, speakers: Speakers, targets: Floats) -> "Ridge":
+        """Fit each version with its best layers and penalty. `targets` is (speakers, versions, targets)."""
+        centre = speakers.means.mean(axis=0)
+        scale = np.sqrt(speakers.means.var(axis=0) + speakers.variances.mean(axis=0))
         scale[scale <= 1e-6 * abs(centre) + 1e-20] = 1
-        standard = (people.means - centre) / scale
+        standard = (speakers.means - centre) / scale
         kernels, count = _products(standard, standard), standard.shape[1]
-        groups = encode(people.groups) if len(set(people.groups)) >= 3 else np.arange(len(people))
+        groups = encode(speakers.groups) if len(set(speakers.groups)) >= 3 else np.arange(len(speakers))
         apart = groups[:, None] != groups
-        flat = targets.reshape(len(people), -1)
+        flat = targets.reshape(len(speakers), -1)
         others = (apart / apart.sum(axis=1, keepdims=True) @ flat).reshape(targets.shape)
-        single = list(np.eye(count)) if count > 1 and len(people) <= _MOST_TO_TRY_LAYERS else []
+        single = list(np.eye(count)) if count > 1 and len(speakers) <= _MOST_TO_TRY_LAYERS else []
         least = np.full(targets.shape[1], np.inf)
         layers, duals, errors = np.zeros((len(least), count)), *np.zeros((2, *targets.shape))
         for used in (np.ones(count), *single):
@@ -52,12 +52,12 @@ class Ridge:
         return cls(centre, scale, standard, layers, duals, targets - errors - others, errors)
 
     def score(self, means: Floats) -> Floats:
-        """Shapes: (rows, layers, width) -> (rows, versions, targets)."""
+        """Score new speakers. Shapes: (rows, layers, width) -> (rows, versions, targets)."""
         kernels = _products((means - self.centre) / self.scale, self.standard)
         return np.einsum("lrvt,vl->rvt", np.tensordot(kernels, self.duals, 1), self.layers)
 
     def weights(self) -> Floats:
-        """Of the first version: a score is (vector - centre) times these. Shape: (layers, width, targets)."""
+        """Return the first version's weights for centred embeddings. Shape: (layers, width, targets)."""
         weights = np.tensordot(self.standard, self.duals[:, 0], (0, 0))
         return weights * (self.layers[0, :, None] / self.scale)[..., None]
 

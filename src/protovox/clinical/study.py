@@ -1,6 +1,8 @@
 """Fit and test a model of labels that belong to the speakers."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -8,9 +10,8 @@ import pandas as pd
 from protovox.clinical.confounds import find_confounds
 from protovox.clinical.model import CohortModel
 from protovox.clinical.predictor import Predictor
-from protovox.clinical.results import Findings
-from protovox.clinical.speakers import Speakers
-from protovox.clinical.targets import Scale
+from protovox.clinical.report import Findings
+from protovox.clinical.targets import Scale, Speakers
 from protovox.clinical.validation import Validation
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import LEAST_SPEAKERS_A_CLASS, has_one_label_a_speaker
@@ -35,53 +36,46 @@ def study(
     device: str,
     seed: int,
 ) -> CohortModel:
-    speakers, targets = corpus.column("speaker"), scale.values(corpus.labels)
+    """Check that the speakers allow a fair test, cross-validate over them, then fit on all of them."""
+    names, targets = corpus.column("speaker"), scale.values(corpus.labels)
     _check_speakers(corpus, scale, targets)
-    sites = site_column(corpus, group)
-    groups = keep_together(corpus, speakers, sites)
+    groups = keep_together(corpus, names, site_column(corpus, group))
     _check_groups(corpus, scale, groups, group)
-    features = extract_features(
-        corpus, "content", encoder, device, layers, augment=False
-    )  # speed may be the symptom
+    # No speed augmentation: the speaking rate may be the symptom.
+    features = extract_features(corpus, "content", encoder, device, layers, augment=False)
     if features.encoder_trainer is not None or features.trained is not None:
-        raise InputError("So few people cannot train or test a trained encoder. Use a pretrained --encoder.")
-    blocks, who = features.examples.blocks.numpy(), encode(speakers)
-    people, rng = Speakers.of(speakers, blocks, targets, groups), np.random.default_rng(seed)
-    validation = Validation.run(scale, people, people.groups if group else None, rng)
-    figures = validation.figures(people)
-    rivalled = figures["rank_correlation" if scale.is_graded else "auc"].value
-    rated = people.targets[:, 0]
-    notes = list(corpus.notes)
-    if not np.allclose(people.targets[who], targets):
+        raise InputError("So few speakers cannot train or test an encoder. Use a pretrained --encoder.")
+    embeddings, rng = features.examples.blocks.numpy(), np.random.default_rng(seed)
+    _, first, who = np.unique(names, return_index=True, return_inverse=True)
+    speakers = Speakers.of(names, embeddings, targets, groups)
+
+    validation = Validation.run(scale, speakers, speakers.groups if group else None, rng)
+    figures, rated, notes = validation.figures(speakers), speakers.targets[:, 0], list(corpus.notes)
+    if not np.allclose(speakers.targets[who], targets):
         notes.append("Some speakers' clips have different ratings; each speaker's mean was used.")
+    rivalled = figures["rank_correlation" if scale.is_graded else "auc"].value
+    by = {
+        part: Speakers.of(names[rows], embeddings[rows], speakers.targets[who[rows]], groups[rows])
+        for part, rows in parts.items()
+    }
     findings = Findings(
-        speakers=len(people),
+        speakers=len(speakers),
         clips=len(corpus),
         held_out=group or "speaker",
         figures=figures,
         per_class=validation.per_class(),
-        class_sizes={}
-        if scale.is_graded
-        else dict(zip(scale.classes, map(int, people.targets.sum(0)), strict=True)),
+        class_sizes={} if scale.is_graded else dict(sorted(Counter(corpus.labels[first]).items())),
         p_value=validation.p_value,
         guess_error=float(abs(rated - np.median(rated)).mean()) if scale.is_graded else None,
         shortcuts=find_confounds(corpus, scale, groups, True, rng, rivalled),
-        by={
-            part: validation.figures(
-                Speakers.of(speakers[rows], blocks[rows], people.targets[who[rows]], groups[rows])
-            )
-            for part, rows in parts.items()
-        },
+        by={part: validation.figures(each) for part, each in by.items()},
         notes=notes,
     )
-    labels = corpus.labels[np.unique(who, return_index=True)[1]]
-    known = {"speaker": people.names, "clips": people.clips, "label": labels}
-    table = pd.DataFrame(known | ({"rated": rated} if scale.is_graded else {})).join(
-        validation.answers(people)
-    )
-    return CohortModel(
-        features.recipe, Predictor.fit(scale, people, blocks, who), findings, table, corpus.name
-    )
+    known = {"speaker": speakers.names, "clips": speakers.clips, "label": corpus.labels[first]}
+    known |= {"rated": rated} if scale.is_graded else {}
+    table = pd.DataFrame(known).join(validation.answers(speakers))
+    predictor = Predictor.fit(scale, speakers, embeddings, who)
+    return CohortModel(features.recipe, predictor, findings, table, corpus.name)
 
 
 def _check_speakers(corpus: Corpus, scale: Scale, targets: Floats) -> None:
@@ -100,9 +94,7 @@ def _check_speakers(corpus: Corpus, scale: Scale, targets: Floats) -> None:
             raise InputError(f"All speakers of {name} have the same mean rating, so none can be told apart.")
     elif not has_one_label_a_speaker(corpus):
         raise InputError(f"Some speakers of {name} have several classes. Leave out --task cohort.")
-    elif small := [
-        c for c, size in zip(scale.classes, values.sum(0), strict=True) if size < LEAST_SPEAKERS_A_CLASS
-    ]:
+    elif small := list(compress(scale.classes, values.sum(0) < LEAST_SPEAKERS_A_CLASS)):
         raise InputError(f"Class {listed(small)} needs {LEAST_SPEAKERS_A_CLASS} speakers. Add some.")
 
 

@@ -1,9 +1,10 @@
-"""`protovox.split`."""
+"""`protovox.split`: speaker-independent folds of a whole corpus."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,20 @@ from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.corpus.write import write_manifest
-from protovox.datatools.assign_folds import assign_folds
-from protovox.datatools.text import split_summary
+from protovox.datatools.counts import corpus_notes, count_lines, counts
 from protovox.errors import InputError
+from protovox.splits.folds import balanced_folds
+from protovox.splits.units import VOICES_NOTE, Unit, widest_unit
+from protovox.stats.scores import Codes, encode
 from protovox.storage.atomic import StrPath, check_outputs
-from protovox.terminal import Printable
-from protovox.text import quoted
+from protovox.terminal import Printable, paragraph
+from protovox.text import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from protovox.encoders.load import EncoderSource
 
 _SPLITS = {2: ("train", "test"), 3: ("train", "dev", "test")}
+_TRIES = 20  # random assignments, of which the most even is kept; one suffices for 200 speakers or more
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,14 +41,24 @@ class Folds(Printable):
 
     @property
     def table(self) -> pd.DataFrame:
+        """Return the manifest as a data frame."""
         return self.corpus.table
 
     def save(self, out: StrPath) -> None:
-        """Write the manifest, as CSV or, by its name, Parquet."""
+        """Write the manifest as CSV or, if the name ends in .parquet, as Parquet."""
         write_manifest(self.corpus, out)
 
     def __repr__(self) -> str:
-        return split_summary(self.corpus, self.column, self.unit, self.notes)
+        corpus, column = self.corpus, self.column
+        folds = self.table.sort_values("fold", key=lambda numbers: numbers.astype(int))[column].unique()
+        size = f"{counted(len(corpus), 'clip')} in {len(folds)} folds that share no {self.unit}"
+        lines = paragraph(f"{corpus.name}: {size}.") + corpus_notes(corpus, self.notes)
+        lines += ["", *count_lines(counts(corpus, column).loc[folds], column)]
+        for name, heading in (("label", "class"), ("sex", "sex")):
+            if any(corpus.column(name)) and len(folds) <= 10:
+                clips = pd.crosstab(self.table[name], self.table[column])[folds]
+                lines += ["", *count_lines(clips.rename(index={"": "(none)"}), f"clips by {heading}")]
+        return "\n".join(lines)
 
 
 def split(
@@ -51,7 +68,7 @@ def split(
     ratios: str | Sequence[float] | None = None,
     folds: int | None = None,
     seed: int = 0,
-    encoder: str | None = None,
+    encoder: "EncoderSource | None" = None,
     device: str = "auto",
     label: str | None = None,
     pattern: str | None = None,
@@ -63,11 +80,14 @@ def split(
 
     Args:
         corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
-        out: A manifest to write. Without it, nothing is written.
+        out: The manifest to write. Without it, nothing is written.
         ratios: The sizes of train, dev and test, or of train and test. The default is "6:2:2".
-        folds: This many folds of equal size instead, for cross-validation.
-        encoder, device: To group clips by voice, which is done only where speakers are not named.
-        label, pattern, label_map, classes, skip_bad: How to read the corpus.
+        folds: Make this many folds of equal size instead, for cross-validation.
+        seed: The same seed gives the same folds.
+        encoder, device: As for `embed`. They are used only to group clips by voice if speakers are not named.
+        label, pattern: The column that holds the classes, and a pattern that reads columns from file names.
+        label_map, classes: Labels to rename, and the classes to keep after renaming.
+        skip_bad: Leave out clips that cannot be read, instead of stopping.
     """
     shares = _shares(ratios, folds)
     if out is not None:
@@ -75,7 +95,7 @@ def split(
     loaded = load_corpus(corpus, ReadOptions(label, pattern, label_map, classes), labelled=None)
     (screened,) = screen([loaded], skip_bad=skip_bad)
     rng = np.random.default_rng(seed)
-    numbers, unit, notes = assign_folds(screened, _speakers(screened, encoder, device, rng), shares, rng)
+    numbers, unit, notes = _assign_folds(screened, _speakers(screened, encoder, device, rng), shares, rng)
     columns = {"fold": (numbers + 1).astype(str)}
     if folds is None:
         columns["split"] = np.array(_SPLITS[len(shares)])[numbers]
@@ -103,7 +123,9 @@ def _shares(ratios: str | Sequence[float] | None, folds: int | None) -> list[flo
     return shares
 
 
-def _speakers(corpus: Corpus, encoder: str | None, device: str, rng: np.random.Generator) -> Texts:
+def _speakers(
+    corpus: Corpus, encoder: "EncoderSource | None", device: str, rng: np.random.Generator
+) -> Texts:
     speakers = corpus.column("speaker")
     if all(speakers):
         return speakers
@@ -112,3 +134,68 @@ def _speakers(corpus: Corpus, encoder: str | None, device: str, rng: np.random.G
 
     embedding = Embedder([corpus], encoder, device)(corpus)
     return speakers_or_voices(speakers, corpus.labels, embedding, long_term_spectra(corpus), rng)
+
+
+def _assign_folds(
+    corpus: Corpus, speakers: Texts, shares: Sequence[float], rng: np.random.Generator
+) -> tuple[Codes, str, tuple[str, ...]]:
+    """Each row's fold from 0, what no two folds share, and notes. `speakers` may be groups of like voices."""
+    unit, notes = _unit(corpus, speakers, len(shares))
+    count = unit.groups.max() + 1
+    if joined := unit.count - count:
+        notes.append(f"Duplicates stay in one fold, which ties {counted(joined, unit.name)} to others.")
+    _check_sizes(corpus.labels, unit, len(shares))
+    strata = [encode(corpus.labels), encode(corpus.column("sex"))]
+    tries = [balanced_folds(unit.groups, strata, shares, rng) for _ in range(_TRIES if count < 200 else 1)]
+    folds = min(tries, key=lambda folds: _unevenness(folds, strata, shares))
+    if len(gaps := unit.spread.index[(_clips_by_fold(strata[0], folds) == 0).any(axis=1)]):
+        notes.append(f"Some fold has no clip of class {listed(gaps)}: too few {unit.name}s have it.")
+    return folds, unit.name, tuple(notes)
+
+
+def _unit(corpus: Corpus, speakers: Texts, folds: int) -> tuple[Unit, list[str]]:
+    """Speakers, unless they are the classes, or there are just one or two."""
+    if np.array_equal(speakers, corpus.labels):
+        reason = "The speakers are the classes, so each is in every fold."
+    elif (count := len(set(speakers))) < min(folds, 3):
+        reason = f"With {counted(count, 'voice')}, results on these folds hold for no other voices."
+    else:
+        unit = widest_unit(corpus, ["speaker", "voice"], lambda _: True, speakers)
+        return unit, [VOICES_NOTE] * (unit.name == "voice")
+
+    def enough(unit: Unit) -> bool:
+        return unit.spread.min() >= (2 if unit.name == "video" else folds)
+
+    return widest_unit(corpus, ["video", "sentence", "recording"], enough), [reason]
+
+
+def _check_sizes(labels: Texts, unit: Unit, folds: int) -> None:
+    if (count := unit.groups.max() + 1) < folds:
+        raise InputError(
+            f"{folds} folds need {folds} {unit.name}s that share no duplicates, but there are {count}. "
+            "Use fewer --folds or --ratios; `protovox inspect` lists any duplicates."
+        )
+    small = [
+        f"{quoted(name)} has {counted(int((labels == name).sum()), 'clip')}"
+        + f" from {counted(units, unit.name)}" * (unit.name != "clip")
+        for name, units in unit.spread[unit.spread < folds].head(12).items()
+    ]
+    if small:
+        raise InputError(
+            f"{folds} folds need each class from {folds} {unit.name}s, but class {', '.join(small)}. "
+            "Add clips, use fewer --folds or --ratios, or name the other classes with --classes."
+        )
+
+
+def _clips_by_fold(values: Codes, folds: Codes) -> Codes:
+    """Shape: (values, folds)."""
+    size = folds.max() + 1
+    return np.bincount(values * size + folds, minlength=(values.max() + 1) * size).reshape(-1, size)
+
+
+def _unevenness(folds: Codes, strata: Sequence[Codes], shares: Sequence[float]) -> tuple[int, float]:
+    """How many classes and sexes some fold lacks, and then how far the folds are from their shares."""
+    target = np.asarray(shares) / np.sum(shares)
+    clips = np.concatenate([_clips_by_fold(stratum, folds) for stratum in strata])
+    excess = clips / clips.sum(axis=1, keepdims=True) - target
+    return int((clips == 0).sum()), float((excess**2 / target).sum())

@@ -1,4 +1,4 @@
-"""`protovox.augment_corpus`."""
+"""`protovox.augment_corpus`: altered copies of real clips."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
@@ -34,8 +34,11 @@ def augment_corpus(
         transforms: Any of time-shift, noise, specaugment, speed, pitch, reverb and low-pass, in order.
             "noise=20" fixes a parameter, and "noise=10:30" draws it from a range.
         out: A folder for the new corpus. Without it, the audio stays in memory.
-        copies: Of each clip, each with a draw of its own.
-        label, pattern, label_map, classes, skip_bad: How to read the corpus.
+        copies: How many copies to make of each clip, each with parameters of its own.
+        seed: A clip's parameters depend only on this and on its audio.
+        label, pattern: The column that holds the classes, and a pattern that reads columns from file names.
+        label_map, classes: Labels to rename, and the classes to keep after renaming.
+        skip_bad: Leave out clips that cannot be read, instead of stopping.
     """
     steps = parse(transforms)
     if copies < 1:
@@ -50,9 +53,9 @@ def augment_corpus(
 
 
 def with_audio(corpus: Corpus, skip_bad: bool) -> Corpus:
-    """The screened corpus, for work that vectors will not do for."""
+    """Screen a corpus, or raise an `InputError` if it has embeddings but no audio."""
     if corpus.clips is None:
-        raise InputError(f"{quoted(corpus.name)} has only vectors, and this needs audio. Give the audio.")
+        raise InputError(f"{quoted(corpus.name)} has only embeddings, but this needs audio. Give the audio.")
     return screen([corpus], skip_bad=skip_bad)[0]
 
 

@@ -21,11 +21,13 @@ from protovox.text import counted, listed, printable
 
 MANIFEST = "metadata.csv"
 _AUDIO = "audio/*.wav"
-_PEAK = 0.99
+_PEAK = 0.99  # to which a clip is lowered if it would exceed full scale
 
 
 @dataclass(frozen=True)
 class NewClip:
+    """A clip that was just made, with its cells of the manifest."""
+
     number: int  # its row
     stem: str  # for its file's name
     samples: Waveform
@@ -40,7 +42,7 @@ class NewCorpus(Corpus):
 
     @property
     def audio(self) -> list[Waveform]:
-        """Each row's samples, at 16 kHz."""
+        """Return each row's samples, at 16 kHz."""
         return [samples for _, samples in sorted(self.waveforms(), key=lambda pair: pair[0])]
 
     def __repr__(self) -> str:
@@ -55,11 +57,9 @@ class NewCorpus(Corpus):
 def check_folder(out: StrPath, inputs: Sequence[object] = ()) -> None:
     """Raise an `InputError` unless a corpus can be written there and leave the `inputs` as they are."""
     folder = Path(out).expanduser().resolve()
-    if any(
-        isinstance(source, str | Path) and Path(source).expanduser().resolve() == folder for source in inputs
-    ):
+    read = {Path(source).expanduser().resolve() for source in inputs if isinstance(source, str | Path)}
+    if folder in read:
         raise InputError(f"{printable(folder)} is an input of this run. Choose another --out.")
-    read = {source.resolve() for source in inputs if isinstance(source, Path)}
     check_outputs([folder / MANIFEST, *read.intersection(folder.glob(_AUDIO))], inputs=inputs)
 
 
@@ -95,6 +95,4 @@ def _gather(name: str, clips: Iterable[NewClip], count: int, stage: Path | None)
             advance(1)
     note = f"{counted(lowered, 'clip')} would have clipped and got quieter; gain_db says by how much."
     table = pd.DataFrame([rows[number] for number in sorted(rows)])
-    return NewCorpus(
-        name, table, tuple(audio[number] for number in sorted(audio)), notes=(note,) * bool(lowered)
-    )
+    return NewCorpus(name, table, tuple(audio[row] for row in sorted(audio)), notes=(note,) * bool(lowered))

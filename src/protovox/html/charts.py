@@ -27,17 +27,19 @@ _COLOURS = (
 
 @dataclass(frozen=True)
 class Axis:
+    """The range and the ticks of a chart's axis."""
+
     low: float
     high: float
     ticks: tuple[float, ...]
 
     def at(self, value: float) -> float:
-        """Where the value lies, from 0 to 100; values off the axis lie at its ends."""
+        """Place a value on the axis, from 0 to 100. Values beyond the axis lie at its ends."""
         return round(100 * min(1, max(0, (value - self.low) / (self.high - self.low))), 1)
 
 
 def axis(values: Iterable[Estimate | float | None], low: float, high: float) -> Axis:
-    """An axis with round ticks that holds `low`, `high`, the values and their intervals."""
+    """Make an axis with round ticks that holds `low`, `high`, the values and their intervals."""
     numbers = [low, high]
     for value in values:
         parts = (value.value, value.low, value.high) if isinstance(value, Estimate) else (value,)
@@ -50,7 +52,7 @@ def axis(values: Iterable[Estimate | float | None], low: float, high: float) -> 
 
 
 def heat(value: float | None, centre: float, reach: float) -> str:
-    """A cell's background: clear at `centre`, and fully cool or warm at `reach` below or above it."""
+    """Return a cell's background: clear at `centre`, and fully cool or warm at `reach` below or above it."""
     if not known(value):
         return "none"
     strength = min(1, abs(value - centre) / reach)
@@ -58,19 +60,19 @@ def heat(value: float | None, centre: float, reach: float) -> str:
 
 
 def is_upright(columns: Sequence[str]) -> bool:
-    """Whether a matrix's headings are too long to lie side by side."""
+    """Tell whether a matrix's headings are too long to lie side by side."""
     return max(map(len, columns)) > 3 and sum(map(len, columns)) > 56
 
 
 def card_width(rows: Iterable[str], columns: Sequence[str], extra: str = "") -> int:
-    """About the pixels that a card needs to show all of a matrix."""
+    """Estimate the pixels that a card needs to show all of a matrix."""
     cell, letter = 34 if len(columns) > 8 else 48, 0 if is_upright(columns) else 7
     cells = sum(max(cell, letter * len(name) + 10) for name in (*columns, extra) if name)
     return max(340, min(130, 7 * max(map(len, rows))) + cells + 50)
 
 
 def legible(labels: Iterable[tuple[str, float, float]]) -> list[tuple[str, float, float]]:
-    """Those of a map's texts, each centred on its x and y, that overlap no earlier one."""
+    """Keep those of a map's texts, each centred on its x and y, that overlap no earlier one."""
     kept: list[tuple[str, float, float]] = []
     for text, x, y in labels:
         if all(abs(y - top) > 16 or abs(x - left) > 4.5 * len(text + other) for other, left, top in kept):
@@ -79,12 +81,12 @@ def legible(labels: Iterable[tuple[str, float, float]]) -> list[tuple[str, float
 
 
 def colour(index: int) -> str:
-    """The colour of a class or a series; it shows on light and on dark."""
+    """Return the colour of a class or a series, which shows on both light and dark pages."""
     return _COLOURS[index] if index < len(_COLOURS) else f"hsl({index * 137.5 % 360:.0f} 55% 52%)"
 
 
 def worst_confusions(confusion: Sequence[Sequence[int]], most: int = 12) -> list[tuple[int, int, int]]:
-    """(label, prediction, clips) of the commonest mistakes."""
+    """List the commonest mistakes as (label, prediction, clips)."""
     mistakes = np.array(confusion)
     np.fill_diagonal(mistakes, 0)
     cells = (divmod(int(cell), len(mistakes)) for cell in np.argsort(-mistakes, None, stable=True)[:most])

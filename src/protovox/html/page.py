@@ -19,7 +19,7 @@ from protovox.text import counted
 
 
 def image_uri(levels: Levels) -> str:
-    """A PNG in viridis with the low frequencies at the bottom, for an `img` element's `src`."""
+    """Encode a spectrogram as a PNG in viridis, low frequencies at the bottom, for an `img` element."""
     height, width = levels.shape
     chunks = (
         (b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0)),
@@ -35,7 +35,7 @@ def image_uri(levels: Levels) -> str:
 
 
 def render(template: str, **context: Any) -> str:
-    """The page. All text is escaped, and what UTF-8 cannot hold is spelled out."""
+    """Render a template. All text is escaped, and what UTF-8 cannot hold is spelled out."""
     page = _environment().get_template(template).render(context)
     return page.encode(errors="backslashreplace").decode()
 
@@ -59,5 +59,5 @@ def _environment() -> Environment:
 
 
 def with_code(advice: str) -> Markup:
-    """Advice with its `commands` and --options set as code."""
+    """Escape advice, and set its `commands` and --options as code."""
     return Markup(re.sub(r"`([^`]+)`|(--[a-z][a-z-]+)", r"<code>\1\2</code>", str(escape(advice))))

@@ -30,11 +30,11 @@ class Playlist:
         self._link_to_folder = cache(self._link)
 
     def add(self, corpus: Corpus, row: int) -> int:
-        """The clip's number, for a `data-clip` attribute."""
+        """Return the clip's number for a `data-clip` attribute, and list the clip if it is new."""
         return self._numbers.setdefault((corpus, int(row)), len(self._numbers))
 
     def name(self, corpus: Corpus, row: int) -> str:
-        """The clip's path within its corpus, and its times if it is a segment."""
+        """Return the clip's path within its corpus, and its times if it is a segment."""
         name = self._names(corpus)[row]
         clip = corpus.clips[row] if corpus.clips else None
         if clip is None or (clip.start_s is None and clip.end_s is None):
@@ -43,7 +43,7 @@ class Playlist:
         return f"{name} [{clip.start_s or 0:.2f} to {end}]"
 
     def entries(self) -> list[dict[str, Any]]:
-        """For each clip: `name`, and either `src` with any `start` and `end`, or `why` it cannot play."""
+        """Describe each clip by `name`, and either `src` with any `start` and `end`, or `why` it is mute."""
         clips = [corpus.clips[row] if corpus.clips else None for corpus, row in self._numbers]
         embedded = _embedded(clips) if self.embed_audio else {}
         return [
@@ -53,7 +53,7 @@ class Playlist:
 
     def _source(self, clip: Clip | None) -> dict[str, Any]:
         if clip is None:
-            return {"why": "Its set was given as vectors, without audio."}
+            return {"why": "Its set was given as embeddings, without audio."}
         if not isinstance(clip.audio, Path):
             fix = (
                 "This page had no room for it."

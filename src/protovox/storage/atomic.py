@@ -47,7 +47,7 @@ def check_outputs(files: Iterable[StrPath], *, inputs: Iterable[object] = ()) ->
 
 
 def with_companion(out: StrPath, word: str) -> tuple[Path, Path]:
-    """An output and the second file that goes with it, as `kept.csv` and `kept.dropped.csv`."""
+    """Name an output and the second file that goes with it, as `kept.csv` and `kept.dropped.csv`."""
     path = Path(out)
     return path, path.parent / f"{path.stem}.{word}{path.suffix}"
 

@@ -24,7 +24,7 @@ def check_version(stored: object, current: int, origin: object) -> None:
 
 
 def plain(value: Any) -> Any:
-    """Dataclasses, arrays and paths as dicts, lists and text. NaN and infinity become None.
+    """Turn dataclasses, arrays and paths into dicts, lists and text. NaN and infinity become None.
 
     An estimate is {"value", "low", "high"}, with "reason" where it has one. An estimate without a value is
     None, and its reason stands beside it under the key `<name>_reason`.
@@ -52,6 +52,6 @@ def plain(value: Any) -> Any:
 
 
 def json_bytes(report: Mapping[str, Any]) -> bytes:
-    """A `plain` report as the content of a file."""
+    """Encode a `plain` report as the content of a JSON file."""
     text = json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False)
     return f"{text}\n".encode(errors="backslashreplace")

@@ -33,7 +33,7 @@ def claim(files: Iterable[Path]) -> None:
 
 
 def foreign(paths: Iterable[Path]) -> list[Path]:
-    """Those of the paths where something lies that Protovox did not write."""
+    """Return those of the paths where something lies that Protovox did not write."""
     listed: set[bytes] = set()
     with suppress(OSError):
         listed = set(_ledger().read_bytes().split())

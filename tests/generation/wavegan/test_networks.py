@@ -3,8 +3,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from protovox.generation.wavegan.networks import Critic, Generator, Strided, phase_shuffle
-from protovox.generation.wavegan.settings import SAMPLES
+from protovox.generation.wavegan.networks import SAMPLES, Critic, Generator, Strided, phase_shuffle
 from protovox.generation.wavegan.trainer import draw_chunks, gradient_penalty, prepare, restore
 
 

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 import protovox
 from protovox.cli.app import app
 from protovox.corpus.load import load_corpus
-from protovox.generation.wavegan.settings import PRESETS, SAMPLES, Settings
-from protovox.generation.wavegan.trainer import Trainer
+from protovox.generation.wavegan.networks import SAMPLES
+from protovox.generation.wavegan.trainer import PRESETS, Settings, Trainer
 
 
 @pytest.fixture(autouse=True)

@@ -7,12 +7,12 @@ import torch
 from safetensors.torch import save_file
 
 from protovox.cli.app import app
-from protovox.generation.wavegan import settings, trainer
+from protovox.generation.wavegan import trainer
 
 trainers, step = [], trainer.Trainer.step
 trainer.Trainer.step = lambda self: (trainers.append(self), step(self))
 trainer.fastest_dtype = lambda _: torch.float32
-settings.PRESETS["cpu"] = settings.Settings(2, 4, 2, conditional=True)
+trainer.PRESETS["cpu"] = trainer.Settings(2, 4, 2, conditional=True)
 app(
     ["wavegan", "train", sys.argv[1], "--out", sys.argv[2], "--steps", "2", "--device", "cpu"],
     standalone_mode=False,

@@ -16,14 +16,13 @@ from torch import Tensor
 from protovox.audio.clip import Waveform
 from protovox.errors import InputError
 from protovox.generation.wavegan.networks import LATENTS, Generator
-from protovox.generation.wavegan.settings import Settings
-from protovox.generation.wavegan.trainer import Trainer, restore
+from protovox.generation.wavegan.trainer import Settings, Trainer, restore
 from protovox.storage.atomic import atomic_file
-from protovox.storage.formats import check_version
+from protovox.storage.formats import check_version, json_bytes
 
 FORMAT_VERSION = 1
 DESCRIPTION = "wavegan.json"
-_BATCH = 16
+_BATCH = 16  # clips generated at once
 
 
 @dataclass(frozen=True)
@@ -40,18 +39,21 @@ class Description:
 
     @property
     def groups(self) -> list[list[int]]:
-        """The classes of each generator."""
+        """Return the class numbers of each generator."""
         numbers = list(range(len(self.classes)))
         return [numbers] if self.settings.conditional else [[number] for number in numbers]
 
 
 @dataclass(frozen=True)
 class ModelFolder:
+    """The folder of a WaveGAN, whose generators are numbered as `Description.groups`."""
+
     path: Path
     description: Description
 
     @classmethod
     def open(cls, path: Path) -> "ModelFolder":
+        """Read the description in a folder, or raise an `InputError`."""
         file = path / DESCRIPTION
         if not file.is_file():
             raise InputError(f"{path} has no {DESCRIPTION}. Give the --out of `protovox wavegan train`.")
@@ -64,38 +66,39 @@ class ModelFolder:
                 raise ValueError
         return cls(path, description)
 
-    def create(self) -> None:
-        with atomic_file(self.path / DESCRIPTION) as partial:
-            stored = {"format_version": FORMAT_VERSION} | asdict(self.description)
-            partial.write_text(json.dumps(stored, indent=2) + "\n")
-
     def checkpoint(self, group: int) -> Path:
+        """Return the path of a generator's checkpoint."""
         return self.path / f"checkpoint-{group + 1}.safetensors"
 
     def save(self, group: int, trainer: Trainer) -> None:
+        """Write a generator's checkpoint and, the first time, the description."""
+        if not (self.path / DESCRIPTION).exists():
+            with atomic_file(self.path / DESCRIPTION) as partial:
+                partial.write_bytes(json_bytes({"format_version": FORMAT_VERSION} | asdict(self.description)))
         with atomic_file(self.checkpoint(group)) as partial:
             save_file({name: value.cpu() for name, value in trainer.state().items()}, partial)
 
     def resume(self, group: int, trainer: Trainer) -> None:
+        """Bring the trainer to a generator's checkpoint, if there is one."""
         if self.checkpoint(group).exists():
             with _intact(self.checkpoint(group)):
                 trainer.restore(self._read(group, ""))
 
     def losses(self, group: int) -> NDArray[np.float32]:
-        """The Wasserstein distance and the penalty of each step so far. Shape: (steps, 2)."""
+        """Return the Wasserstein distance and the penalty of each step so far. Shape: (steps, 2)."""
         if not self.checkpoint(group).exists():
             return np.empty((0, 2), dtype=np.float32)
         with _intact(self.checkpoint(group)):
             return self._read(group, "losses")[""].numpy()
 
     def steps(self) -> list[int]:
-        """How far each generator is trained."""
+        """Return how many steps each generator has been trained for."""
         return [len(self.losses(group)) for group in range(len(self.description.groups))]
 
     def sample(
         self, counts: Mapping[int, int], seed: int, device: torch.device
     ) -> Iterator[tuple[int, Waveform]]:
-        """So many clips of each class number. Asking for more leaves the first ones as they were."""
+        """Generate so many clips of each class number. Asking for more leaves the first ones unchanged."""
         about = self.description
         for group, members in enumerate(about.groups):
             if not any(counts.get(number) for number in members):

@@ -1,14 +1,11 @@
 """`protovox.train_wavegan` and `protovox.WaveGan`."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from html import escape
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from protovox.audio.transforms.chain import parse
 from protovox.corpus.corpus import Corpus, check_rows
@@ -18,16 +15,16 @@ from protovox.encoders.hardware import choose_device
 from protovox.errors import InputError
 from protovox.generation.augment import with_audio
 from protovox.generation.new_corpus import NewClip, NewCorpus, check_folder, make_corpus
-from protovox.generation.wavegan import processes, report, training
-from protovox.generation.wavegan.folder import DESCRIPTION, ModelFolder
-from protovox.generation.wavegan.settings import DEFAULT_STEPS, PRESETS, Settings
-from protovox.progress import notice, progress
-from protovox.storage.atomic import StrPath, check_outputs
-from protovox.text import counted, duration, listed, printable, quoted
+from protovox.generation.wavegan import processes, report
+from protovox.generation.wavegan.folder import ModelFolder
+from protovox.generation.wavegan.trainer import DEFAULT_STEPS
+from protovox.generation.wavegan.training import Training, preset_settings
+from protovox.storage.atomic import StrPath
+from protovox.text import counted, listed, printable, quoted
 
 
 class WaveGan:
-    """A trained WaveGAN, read from its folder."""
+    """A trained WaveGAN, read from the `folder` that `train_wavegan` wrote."""
 
     def __init__(self, folder: StrPath) -> None:
         self.folder = ModelFolder.open(Path(folder).expanduser().resolve())
@@ -49,13 +46,12 @@ class WaveGan:
             out: A folder for the new corpus. Without it, the audio stays in memory.
             fill: Only as many as bring each training class up to `per_class`, or else to the largest class.
             low_pass_hz: Remove what lies above this, against the shimmer of generated audio.
+            seed, device: The seed of the latents, and where to generate: "auto" or a torch device.
         """
         about, counts = self.folder.description, self._counts(per_class, fill)
         filters = [] if low_pass_hz is None else parse(f"low-pass={low_pass_hz}")
         if 0 in self.folder.steps():
-            raise InputError(
-                f"{printable(self.folder.path)} has untrained classes. Repeat the training command."
-            )
+            raise InputError(f"{printable(self.folder.path)} has untrained classes. Resume its training.")
         if out is not None:
             check_folder(out)
         where = choose_device(device)
@@ -111,33 +107,24 @@ def train_wavegan(
         out: The model's folder.
         preset: "cpu" for a small model, or "paper" for that of Donahue et al. (2019).
         steps: The total for each generator, those of earlier calls included.
-        conditional: One generator for all classes (as in "cpu"), or one for each (as in "paper").
-        label, pattern, label_map, classes, skip_bad: How to read the corpus.
+        conditional: Train one generator for all classes (as in "cpu"), or one for each (as in "paper").
+        seed, device: The seed of the weights and batches, and where to train: "auto" or a torch device.
+        label, pattern: The column that holds the classes, and a pattern that reads columns from file names.
+        label_map, classes: Labels to rename, and the classes to keep after renaming.
+        skip_bad: Leave out clips that cannot be read, instead of stopping.
     """
     settings = preset_settings(preset)
     settings = settings if conditional is None else replace(settings, conditional=conditional)
     steps = DEFAULT_STEPS[preset] if steps is None else steps
     if steps < 1:
         raise InputError("--steps must be at least 1.")
-    path = Path(out).expanduser().resolve()
-    check_outputs([path / DESCRIPTION, *report.outputs(path), *path.glob("checkpoint-*.safetensors")])
     loaded = _training_rows(load_corpus(corpus, ReadOptions(label, pattern, label_map, classes)))
-    description, clips = training.read_clips(with_audio(loaded, skip_bad), settings, seed)
-    folder = ModelFolder(path, description)
-    if (path / DESCRIPTION).exists() or any(path.glob("checkpoint-*.safetensors")):
-        folder = ModelFolder.open(path)
-        training.check_same(folder, description)
+    training = Training(with_audio(loaded, skip_bad), Path(out).expanduser().resolve(), settings, steps, seed)
     with processes.joined(choose_device(device)) as where:
         if settings.batch % processes.count():
             raise InputError(f"The batch of {settings.batch} must divide evenly among the processes.")
-        _train(folder, clips, steps, where)
-    return WaveGan(path)
-
-
-def preset_settings(preset: str) -> Settings:
-    if preset not in PRESETS:
-        raise InputError(f"--preset takes {' or '.join(PRESETS)}, not {quoted(preset)}.")
-    return PRESETS[preset]
+        training.run(where)
+    return WaveGan(out)
 
 
 def _training_rows(corpus: Corpus) -> Corpus:
@@ -151,23 +138,3 @@ def _training_rows(corpus: Corpus) -> Corpus:
             "Mark some as train, or name the other classes with --classes."
         )
     return corpus.take(rows)
-
-
-def _train(folder: ModelFolder, clips: training.Classes, steps: int, device: torch.device) -> None:
-    def left(done: list[int]) -> int:
-        return sum(max(0, steps - each) for each in done)
-
-    first, due, started = processes.rank() == 0, left(folder.steps()), time.monotonic()
-    processes.wait()  # until all have read the folder
-    if first and not (folder.path / DESCRIPTION).exists():
-        folder.create()
-    if first:
-        notice(f"{counted(due, 'step')} of WaveGAN to go, on {counted(sum(map(len, clips)), 'clip')}.")
-    with progress("Training WaveGAN", due) if first else nullcontext(lambda _: None) as advance:
-        for done in training.train(folder, clips, steps, device, advance):
-            if first and left(done):
-                report.write_progress(folder, device)
-                remaining = (time.monotonic() - started) * left(done) / (due - left(done))
-                notice(f"Saved. {counted(left(done), 'step')} to go, in {duration(remaining)}.")
-    if first:
-        report.write_progress(folder, device)

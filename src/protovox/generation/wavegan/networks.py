@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+SAMPLES = 16_384  # of one chunk: just over a second
 LATENTS = 100
 SHUFFLE = 2  # the largest phase shift
 _KERNEL, _STRIDE, _FRAMES, _SLOPE = 25, 4, 16, 0.2
@@ -29,6 +30,7 @@ class Strided(nn.Module):
         self.bias = nn.Parameter(torch.zeros(fine if transposed else coarse))
 
     def forward(self, signal: Tensor, biased: bool = True) -> Tensor:
+        """Convolve the signal, which makes it 4 times shorter or, if transposed, 4 times longer."""
         coarse, _, fine = self.weight.shape
         taps = functional.pad(self.weight.to(signal.dtype), (0, 0, 2, 1))
         taps = taps.view(coarse, 1, -1, _STRIDE * fine).permute(0, 3, 1, 2)
@@ -60,7 +62,7 @@ def _weights(layers: nn.ModuleList) -> list[Tensor]:
 
 
 class Generator(nn.Module):
-    """Latents to waveforms. With several classes, each has its own gain for every channel."""
+    """Turns latents into waveforms. With several classes, each has its own gain for every channel."""
 
     def __init__(self, width: int, classes: int = 1, quick_start: bool = False) -> None:
         super().__init__()
@@ -89,7 +91,7 @@ class Generator(nn.Module):
             part.bias.requires_grad_(False)
 
     def forward(self, latents: Tensor, labels: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
-        """Shapes: (batch, LATENTS), (batch,) -> (batch, SAMPLES)."""
+        """Generate a waveform of each label. Shapes: (batch, LATENTS), (batch,) -> (batch, SAMPLES)."""
         signal = self.dense(latents).view(len(latents), _FRAMES, -1).to(dtype)
         for number, layer in enumerate(self.layers):
             signal = signal.relu()
@@ -100,7 +102,7 @@ class Generator(nn.Module):
 
 
 class Critic(nn.Module):
-    """Waveforms to scores. With several classes, each adds a projection (Miyato and Koyama 2018)."""
+    """Scores waveforms. With several classes, each adds a projection (Miyato and Koyama 2018)."""
 
     def __init__(self, width: int, classes: int = 1, quick_start: bool = False) -> None:
         super().__init__()
@@ -114,7 +116,7 @@ class Critic(nn.Module):
     def forward(
         self, waves: Tensor, labels: Tensor, shifts: Sequence[int], dtype: torch.dtype = torch.float32
     ) -> tuple[Tensor, list[Tensor]]:
-        """The scores, and each layer's output. Shapes: (batch, SAMPLES), (batch,), 4 shifts -> (batch,)."""
+        """Return the scores and each layer's output. Shapes: (batch, SAMPLES), (batch,), 4 -> (batch,)."""
         signal, outputs = waves.to(dtype), []
         for layer, shift in zip(self.layers, [*shifts, 0], strict=True):
             outputs.append(functional.leaky_relu_(layer(signal), _SLOPE))
@@ -122,7 +124,7 @@ class Critic(nn.Module):
         return self._score(signal, labels), outputs
 
     def slope(self, steps: Tensor, labels: Tensor, shifts: Sequence[int], outputs: list[Tensor]) -> Tensor:
-        """The scores' derivative along `steps`, at the waveforms that gave `outputs`.
+        """Return the scores' derivative along `steps`, at the waveforms that gave `outputs`.
 
         Between its kinks the critic is linear, so this is the same network without biases and with each
         unit held on the side of the kink where it was.

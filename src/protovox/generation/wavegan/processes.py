@@ -9,10 +9,12 @@ from torch import Tensor, distributed
 
 
 def rank() -> int:
+    """Return this process's number, from 0."""
     return distributed.get_rank() if _joined() else 0
 
 
 def count() -> int:
+    """Return how many processes train together."""
     return distributed.get_world_size() if _joined() else 1
 
 

@@ -1,7 +1,6 @@
 """How far a WaveGAN has come: its losses and some samples."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,11 +19,13 @@ from protovox.storage.atomic import atomic_folder
 from protovox.text import counted, listed, printable
 
 PAGE, PLOT = "training.html", "losses.svg"
+OUTPUTS = (PAGE, PLOT, "samples/class-*.wav")
 _SAMPLES = 4  # of each class, always from the same latents
 _POINTS = 200  # of a curve
 
 
 def summary(folder: ModelFolder) -> str:
+    """Describe the model in one line, and name its page in a second."""
     about, steps = folder.description, folder.steps()
     kind = "One generator for" if about.settings.conditional else "A generator for each of"
     speakers = f"speakers {listed(about.speakers)}" if about.speakers else "unnamed speakers"
@@ -36,7 +37,7 @@ def summary(folder: ModelFolder) -> str:
 
 
 def loss_plot(folder: ModelFolder) -> str:
-    """An SVG with each generator's two curves, averaged over stretches of steps."""
+    """Draw each generator's two losses, averaged over stretches of steps, as an SVG."""
     about = folder.description
     losses = [folder.losses(group) for group in range(len(about.groups))][: charts.MOST_CLASSES]
     names = ["all classes"] if about.settings.conditional else about.classes
@@ -54,9 +55,7 @@ def write_progress(folder: ModelFolder, device: torch.device) -> None:
     about, steps = folder.description, folder.steps()
     ready = [number for group, done in zip(about.groups, steps, strict=True) if done for number in group]
     samples = list(folder.sample(dict.fromkeys(ready[: charts.MOST_CLASSES], _SAMPLES), about.seed, device))
-    paths = [
-        f"samples/class-{number + 1}-{row % _SAMPLES + 1}.wav" for row, (number, _) in enumerate(samples)
-    ]
+    paths = [f"samples/class-{label + 1}-{row % _SAMPLES + 1}.wav" for row, (label, _) in enumerate(samples)]
     table = pd.DataFrame({"path": paths, "label": [about.classes[number] for number, _ in samples]})
     corpus = Corpus("samples", table, tuple(Clip(folder.path / path) for path in paths))
     plot = loss_plot(folder)
@@ -75,10 +74,6 @@ def write_progress(folder: ModelFolder, device: torch.device) -> None:
             (stage / path).write_bytes(wav_bytes(audio / max(1, np.abs(audio).max())))
         (stage / PLOT).write_bytes(plot.encode())
         (stage / PAGE).write_bytes(page.encode())
-
-
-def outputs(folder: Path) -> list[Path]:
-    return [folder / PAGE, folder / PLOT, *folder.glob("samples/class-*.wav")]
 
 
 def _thinned(values: Floats) -> Sequence[tuple[float, float]]:

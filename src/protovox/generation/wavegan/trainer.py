@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,13 +13,36 @@ from torch import Tensor, nn
 from protovox.audio.clip import Waveform
 from protovox.audio.measures import speech_span
 from protovox.encoders.hardware import fastest_dtype
+from protovox.encoders.model_files import section
 from protovox.generation.wavegan import processes
-from protovox.generation.wavegan.networks import LATENTS, SHUFFLE, Critic, Generator
-from protovox.generation.wavegan.settings import SAMPLES, Settings
+from protovox.generation.wavegan.networks import LATENTS, SAMPLES, SHUFFLE, Critic, Generator
+
+PENALTY_WEIGHT = 10  # of the gradient penalty in the critic's loss
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a WaveGAN's weights depend on besides clips and seed. The defaults are Donahue et al.'s."""
+
+    width: int = 64
+    batch: int = 64  # over all processes
+    critic_steps: int = 5  # for each step of the generator
+    learning_rate: float = 1e-4
+    conditional: bool = False  # one model for all the classes, else one for each
+    averaging: float = 0.0  # decay of the running mean of the generator's weights, which is what generates
+    emphasis: float = 0.0  # the networks see x[t] - emphasis * x[t - 1], whose spectrum is flatter
+    quick_start: bool = False  # an initialisation that suits short trainings
+
+
+PRESETS = {
+    "paper": Settings(),
+    "cpu": Settings(16, 8, 2, 4e-4, conditional=True, averaging=0.995, emphasis=0.6, quick_start=True),
+}
+DEFAULT_STEPS = {"paper": 100_000, "cpu": 8_000}
 
 
 def prepare(samples: Waveform, emphasis: float) -> tuple[Waveform, float]:
-    """The clip trimmed, pre-emphasised, at full scale and at least a chunk long; and its peak before."""
+    """Trim, pre-emphasise and normalise a clip, and pad it to a chunk. Also return its former peak."""
     speech = samples[speech_span(samples)]
     speech = speech - np.float32(emphasis) * np.pad(speech[:-1], (1, 0))
     peak = max(float(np.abs(speech).max()), 1e-9)
@@ -33,16 +57,13 @@ def restore(chunk: Waveform, emphasis: float, peak: float) -> Waveform:
 def draw_chunks(
     classes: Sequence[Sequence[Waveform]], labels: NDArray[np.int64], rng: np.random.Generator
 ) -> NDArray[np.float32]:
-    """For each label, a chunk from anywhere in any clip of that class. Shape: (labels, SAMPLES)."""
+    """Draw a chunk from anywhere in any clip of each label's class. Shape: (labels, SAMPLES)."""
     chunks = np.empty((len(labels), SAMPLES), dtype=np.float32)
     for chunk, label in zip(chunks, labels.tolist(), strict=True):
         clip = classes[label][int(rng.integers(len(classes[label])))]
         start = rng.integers(len(clip) - SAMPLES + 1)
         chunk[:] = clip[start : start + SAMPLES]
     return chunks
-
-
-PENALTY_WEIGHT = 10
 
 
 @dataclass(frozen=True)
@@ -59,7 +80,7 @@ class Batch:
 def gradient_penalty(
     critic: Critic, waves: Tensor, labels: Tensor, shifts: Sequence[int], dtype: torch.dtype
 ) -> Tensor:
-    """The mean of (|gradient| - 1)², with the right derivatives for the weights but no second backward pass.
+    """Return the mean of (|gradient| - 1)², differentiable in the weights without a second backward pass.
 
     A gradient's norm is the slope along its own direction, and to first order that direction may be held.
     """
@@ -71,7 +92,7 @@ def gradient_penalty(
 
 
 class Trainer:
-    """A step's randomness follows from the seed and the step's number, so the weights are all the state."""
+    """Trains a generator and its critic. A step's randomness follows from the seed and the step's number."""
 
     def __init__(
         self,
@@ -89,14 +110,15 @@ class Trainer:
             self.critic = Critic(settings.width, len(classes), settings.quick_start).to(device)
         self.averaged = deepcopy(self.generator).requires_grad_(False)
         self.networks = nn.ModuleDict({"generator": self.generator, "critic": self.critic})
+        adam = partial(torch.optim.Adam, lr=settings.learning_rate, betas=(0.5, 0.9), fused=True)
         self.optimisers = {
-            name: torch.optim.Adam(_trained(network), settings.learning_rate, (0.5, 0.9), fused=True)
+            name: adam([weight for weight in network.parameters() if weight.requires_grad])
             for name, network in self.networks.items()
         }
         self.losses: list[list[float]] = []  # of each step: the Wasserstein distance and the penalty
 
     def step(self) -> None:
-        """Several updates of the critic, then one of the generator."""
+        """Update the critic several times, then the generator once."""
         rng = np.random.default_rng([*self.seed, len(self.losses) + 1])
         updates = [self._update_critic(self.draw(rng)) for _ in range(self.settings.critic_steps)]
         batch = self.draw(rng)
@@ -110,7 +132,7 @@ class Trainer:
         self.losses.append(losses.tolist())
 
     def draw(self, rng: np.random.Generator) -> Batch:
-        """This process's share of a batch. All draw the whole of it, so their number does not matter."""
+        """Draw this process's share of a batch. All draw the whole of it, so their number does not matter."""
         size = self.settings.batch
         labels = rng.permutation(max(size, len(self.classes)))[:size] + rng.integers(len(self.classes))
         labels %= len(self.classes)
@@ -140,7 +162,7 @@ class Trainer:
         self.optimisers[name].step()
 
     def state(self) -> dict[str, Tensor]:
-        """All that `restore` needs to go on exactly."""
+        """Return all that `restore` needs to go on exactly."""
         state = self.networks.state_dict() | self.averaged.state_dict(prefix="averaged.")
         for name, optimiser in self.optimisers.items():
             for number, moments in optimiser.state_dict()["state"].items():
@@ -148,19 +170,11 @@ class Trainer:
         return state | {"losses": torch.tensor(self.losses).view(-1, 2)}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        self.averaged.load_state_dict(below(state, "averaged"))
+        """Go on from what `state` returned."""
+        self.averaged.load_state_dict(section(state, "averaged"))
         for name, optimiser in self.optimisers.items():
-            self.networks[name].load_state_dict(below(state, name))
+            self.networks[name].load_state_dict(section(state, name))
             saved = optimiser.state_dict()
-            saved["state"] = {n: below(state, f"adam.{name}.{n}") for n in saved["param_groups"][0]["params"]}
-            optimiser.load_state_dict(saved)
+            moments = {n: section(state, f"adam.{name}.{n}") for n in saved["param_groups"][0]["params"]}
+            optimiser.load_state_dict(saved | {"state": moments})
         self.losses = state["losses"].tolist()
-
-
-def _trained(network: nn.Module) -> list[nn.Parameter]:
-    return [weight for weight in network.parameters() if weight.requires_grad]
-
-
-def below(state: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
-    """The entries under a dotted prefix, without it."""
-    return {key[len(prefix) + 1 :]: value for key, value in state.items() if key.startswith(f"{prefix}.")}

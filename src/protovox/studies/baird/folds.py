@@ -12,7 +12,7 @@ SPLITS = ("train", "dev", "test")
 
 
 def three_folds(corpus: Corpus, seed: int, device: str) -> tuple[Corpus, list[str]]:
-    """The corpus with a `split` column, and notes. Its own column is kept if the study can rely on it."""
+    """Give the corpus a `split` column, keeping its own if that is speaker-independent. Also return notes."""
     if len(corpus.classes) < 2:
         raise InputError(f"{quoted(corpus.name)} has one class, and the study needs two. Check --label.")
     notes = []
@@ -31,13 +31,12 @@ def three_folds(corpus: Corpus, seed: int, device: str) -> tuple[Corpus, list[st
                 "with --classes."
             )
     if not all(corpus.column("speaker")):
-        notes.append(
-            "Without speakers' names the intervals count clips, so they are too narrow for new voices."
-        )
+        notes.append("Without speakers' names the intervals count clips, and are too narrow for new voices.")
     return corpus, notes
 
 
 def rows_of(corpus: Corpus, *splits: str) -> Corpus:
+    """Return the clips that are in these splits."""
     return corpus.take(np.flatnonzero(np.isin(corpus.column("split"), splits)))
 
 
@@ -50,7 +49,7 @@ def _is_sound(corpus: Corpus) -> bool:
 
 
 def from_fold_1(candidates: Corpus, held_out: Ancestors) -> tuple[Corpus, list[str]]:
-    """An outside set without what came from Folds 2 and 3, or from a generator that saw them; and notes."""
+    """Drop the clips that came from Folds 2 and 3, or from a generator that saw them. Also return notes."""
     speakers = set(held_out.speakers)
     leaks = held_out.gave(candidates) | [
         not speakers.isdisjoint(map(str.strip, seen.split(";"))) for seen in candidates.column("trained_on")

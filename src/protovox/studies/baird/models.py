@@ -1,11 +1,10 @@
 """The study's models: a network trained in episodes, or a metric fitted on a pretrained encoder."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +18,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.hardware import choose_device, fastest_dtype
 from protovox.encoders.images import Levels
+from protovox.encoders.load import EncoderSource, lasting_name
 from protovox.encoders.trainable.base import TrainableEncoder
 from protovox.encoders.trainable.cnn import SpectrogramCnn
 from protovox.fewshot.checkpoints import Checkpoint
@@ -30,47 +30,52 @@ from protovox.fewshot.training import Schedule, Trainer, seeded
 from protovox.progress import notice
 from protovox.splits.folds import join
 from protovox.stats.scores import Codes, encode
+from protovox.studies.common import episode_seconds
+from protovox.text import quoted
 
 
 @dataclass(frozen=True)
 class Model:
+    """A trained model: an embedding space, and the metric in it."""
+
     embed: Callable[[Corpus], Tensor]
-    directions: Callable[[Tensor], Tensor] = lambda vectors: vectors  # times the inverse covariance
+    directions: Callable[[Tensor], Tensor] = lambda points: points  # times the inverse covariance
 
 
 def labels_of(parts: Sequence[Corpus]) -> np.ndarray:
+    """Join the labels of several corpora."""
     return np.concatenate([part.labels for part in parts])
 
 
 class Pretrained:
-    """Training fits a scale and a within-class covariance, as `evaluate` and `fit` do."""
+    """Makes models by fitting a scale and a within-class covariance, as `evaluate` and `fit` do."""
 
-    def __init__(self, encoder: str, device: str) -> None:
+    def __init__(self, encoder: EncoderSource, device: str) -> None:
         self._embedder = Embedder([], encoder, device)
-        self._vectors = cache(lambda corpus: torch.from_numpy(self._embedder(corpus).content))
-        self.settings: dict[str, Any] = {"encoder": encoder, "distance": "mahalanobis"}
+        self._embeddings = cache(lambda corpus: torch.from_numpy(self._embedder(corpus).content))
+        name = str(lasting_name(encoder) if callable(encoder) else encoder)
+        self.settings = {"encoder": name, "distance": "mahalanobis"}
 
     def expected_seconds(self, trainings: Sequence[Sequence[Corpus]], more: int) -> float:
-        """From the time that the first corpus takes, which is not lost."""
+        """Extrapolate from encoding the first corpus. `more` counts sets of that size yet to be made."""
         first, *others = dict.fromkeys(part for parts in trainings for part in parts)
         _ = self._embedder.encoder
         started = time.monotonic()
-        self._vectors(first)
+        self._embeddings(first)
         return (time.monotonic() - started) * (more + sum(map(len, others)) / len(first))
 
     def train(self, name: str, parts: Sequence[Corpus]) -> Model:
-        vectors = torch.cat([self._vectors(part) for part in parts])
-        centre, scale = fit_scaling(vectors)
-        standard = (vectors - centre) / scale
+        """Fit the metric on these corpora."""
+        embeddings = torch.cat([self._embeddings(part) for part in parts])
+        centre, scale = fit_scaling(embeddings)
+        standard = (embeddings - centre) / scale
         members = functional.one_hot(torch.from_numpy(encode(labels_of(parts)))).float()
-        return Model(
-            lambda corpus: (self._vectors(corpus) - centre) / scale,
-            Metric.fit(standard, members, standardised=True),
-        )
+        metric = Metric.fit(standard, members, standardised=True)
+        return Model(lambda corpus: (self._embeddings(corpus) - centre) / scale, metric)
 
 
 class Trained:
-    """A prototypical network from scratch. A checkpoint is named after all that it depends on."""
+    """Makes models by training a prototypical network from scratch, with checkpoints."""
 
     def __init__(
         self, design: type[TrainableEncoder], folder: Path, episodes: int | None, seed: int, device: str
@@ -80,12 +85,8 @@ class Trained:
         self._episodes = self._reader.steps if episodes is None else episodes
         self._dtype = fastest_dtype(self._device) if self._reader.autocast else torch.float32
         self._features: dict[Corpus, list[Tensor]] = {}
-        self.shape = Shape(None, self._reader.shots, self._reader.queries)
-        self.settings: dict[str, Any] = {
-            "encoder": design.name,
-            "distance": "euclidean",
-            "episodes": self._episodes,
-        }
+        self._full = Shape(None, self._reader.shots, self._reader.queries)
+        self.settings = {"encoder": design.name, "distance": "euclidean", "episodes": self._episodes}
 
     def mask_images(self, masked: Corpus, source: Corpus) -> bool:
         """Let `masked` stand for SpecAugment on the images of `source`; False if the network reads none."""
@@ -95,8 +96,27 @@ class Trained:
             )
         return masked in self._features
 
-    def shape_for(self, real: Corpus) -> Shape:
-        return Sampler(real.labels, self._groups([real])).fitted(self.shape)
+    def episode_sizes(self, folds: Mapping[str, Corpus]) -> tuple[dict[str, dict[str, int]], list[str]]:
+        """Return the size of each fold's episodes, and notes on those that are smaller than intended."""
+        sizes, notes, full = {}, [], f"{self._full.shots} + {self._full.queries} clips"
+        for name, fold in folds.items():
+            shape = self._shape_for(fold)
+            sizes[name] = {"shots": shape.shots, "queries": shape.queries}
+            if shape != self._full:
+                smallest = min(fold.classes, key=list(fold.labels).count)
+                notes.append(
+                    f"Class {quoted(smallest)} is too small in {name} for {full}, so that model was trained "
+                    f"on smaller episodes, of {shape.shots} + {shape.queries} a class."
+                )
+        if (self._full.shots, self._full.queries) < (SpectrogramCnn.shots, SpectrogramCnn.queries):
+            notes.append(
+                f"{self._design.name} trains on episodes of up to {full} a class, "
+                f"which are smaller than the paper's {SpectrogramCnn.shots} + {SpectrogramCnn.queries}."
+            )
+        return sizes, notes
+
+    def _shape_for(self, real: Corpus) -> Shape:
+        return Sampler(real.labels, self._groups([real])).fitted(self._full)
 
     def _groups(self, parts: Sequence[Corpus]) -> Codes:
         """What an episode keeps on one side: a speaker, except in the paper's set-up, which draws freely."""
@@ -105,18 +125,12 @@ class Trained:
         return join(speakers) if enough and self._design is not SpectrogramCnn else np.arange(len(speakers))
 
     def expected_seconds(self, trainings: Sequence[Sequence[Corpus]], more: int) -> float:
-        """From a few trial episodes. `more` counts the models whose clips do not exist yet."""
+        """Extrapolate from trial episodes. `more` counts the models whose clips do not exist yet."""
         left = more * self._episodes + sum(self._checkpoint(each).steps_left for each in trainings)
-        if not left:
-            return 0.0
-        trainer = self._trainer(trainings[0])
-        trainer.run(1, "Timing")
-        started = time.monotonic()
-        while len(trainer.losses) == 1 or time.monotonic() - started < 0.5:
-            trainer.run(len(trainer.losses) + 1, "Timing")
-        return (time.monotonic() - started) / (len(trainer.losses) - 1) * left
+        return left and left * episode_seconds(self._trainer(trainings[0]))
 
     def train(self, name: str, parts: Sequence[Corpus]) -> Model:
+        """Train a network on these corpora, or finish its checkpoint."""
         checkpoint = self._checkpoint(parts)
         if checkpoint.steps_left:
             notice(f"Training the model {name}.")
@@ -145,7 +159,7 @@ class Trained:
         network, labels, groups = self._network(), labels_of(parts), self._groups(parts)
         features = [each for part in parts for each in self._features_of(part)]
         schedule = Schedule(
-            self.shape_for(parts[0]),
+            self._shape_for(parts[0]),
             self._episodes,
             learning_rate=network.learning_rate,
             halve_every=network.halve_every,
@@ -167,5 +181,5 @@ class Trained:
 
 
 def masked_image(reader: SpectrogramCnn, samples: Waveform, seed: int) -> Levels:
-    """The clip's image under the draw that `augment` makes for its audio."""
+    """Apply to a clip's image the SpecAugment masks that `augment` draws for its audio."""
     return SpecAugment.draw(len(samples) / RATE, clip_rng(samples, seed)).on_image(reader.levels(samples))

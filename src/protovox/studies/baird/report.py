@@ -13,15 +13,12 @@ from protovox.html.page import image_uri, render
 from protovox.html.playlist import Playlist
 from protovox.html.tsne import tsne
 from protovox.stats.intervals import Estimate
-from protovox.storage.formats import plain
-from protovox.studies.baird.measures import MODELS, SOURCE, Score, Study
+from protovox.studies.baird.experiments import MODELS, SOURCE, Score, Study
 from protovox.terminal import figure, interval, number
 
-FORMAT_VERSION = 1
 _MAPPED = 200  # clips of each set
 
-# The paper's Tables 2 and 3: on GEMEP, and each the best of five evaluations.
-PAPER = {
+PAPER = {  # the paper's Tables 2 and 3: on GEMEP, and each the best of five evaluations
     "fold-1": {"noise": 0.614, "specaugment": 0.779, "time-shift": 0.878, "wavegan": 0.531},
     "fold-2+3": {SOURCE: 0.593, "noise": 0.46, "specaugment": 0.483, "time-shift": 0.575, "wavegan": 0.436},
     "plausibility": {
@@ -35,29 +32,28 @@ PAPER = {
 
 
 def as_json(study: Study) -> dict[str, Any]:
+    """Gather the content of `report.json`."""
+
     def estimates(scores: Mapping[str, Score]) -> dict[str, Estimate]:
         return {name: score.estimate for name, score in scores.items()}
 
     tables = study.similarity | {"plausibility": study.plausibility}
-    return plain(
-        {
-            "format_version": FORMAT_VERSION,
-            "settings": study.settings,
-            "notes": study.notes,
-            "folds": _folds(study),
-            "sets": {name: {"clips": len(corpus)} for name, corpus in study.sets.items()},
-            "similarity": {model: estimates(scores) for model, scores in study.similarity.items()},
-            "diversity": study.diversity,
-            "plausibility": estimates(study.plausibility),
-            "gain": {"fold-3": _gains(study.plausibility), "fold-2+3": _gains(study.held_out)},
-            "best_of_five": {
-                key: {name: each.best for name, each in row.items()} for key, row in tables.items()
-            },
-        }
-    )
+    return {
+        "settings": study.settings,
+        "notes": study.notes,
+        "folds": _folds(study),
+        "sets": {name: {"clips": len(corpus)} for name, corpus in study.sets.items()},
+        "similarity": {model: estimates(scores) for model, scores in study.similarity.items()},
+        "diversity": study.diversity,
+        "plausibility": estimates(study.plausibility),
+        "gain": {"fold-3": _gains(study.plausibility), "fold-2+3": _gains(study.held_out)},
+        "best_of_five": {key: {name: each.best for name, each in row.items()} for key, row in tables.items()},
+    }
 
 
 def as_text(study: Study) -> str:
+    """Format the three tables and the notes for a terminal."""
+
     def cell(estimate: Estimate, signed: bool = False) -> str:
         return f"{number(estimate.value, signed)} ({interval(estimate, signed) or 'no interval'})"
 
@@ -81,6 +77,7 @@ def as_text(study: Study) -> str:
 
 
 def as_page(study: Study, folder: Path) -> str:
+    """Render the page, which will lie in `folder` and link to the clips from there."""
     return render(
         "studies/baird/page.html",
         study=study,
@@ -115,8 +112,8 @@ def _map(study: Study, name: str) -> list[tuple[str | None, int, float, float]]:
     """Set, row, x and y of some clips of Fold-1 and of the set, and of each prototype, whose set is None."""
     rng = np.random.default_rng(study.settings["seed"])
     rows = {key: rng.permutation(len(study.sets[key]))[:_MAPPED] for key in dict.fromkeys((SOURCE, name))}
-    vectors = torch.cat([*(study.points[key].vectors[each] for key, each in rows.items()), study.prototypes])
-    places = tsne(vectors.numpy(), rng).astype(float)
+    clips = (study.points[key].embeddings[each] for key, each in rows.items())
+    places = tsne(torch.vstack([*clips, *study.prototypes]).numpy(), rng).astype(float)
     places = 30 + (places - places.min(0)) / np.maximum(np.ptp(places, axis=0), 1e-9) * (940, 540)
     marks: list[tuple[str | None, int]] = [(key, int(row)) for key, each in rows.items() for row in each]
     marks += [(None, label) for label in range(len(study.prototypes))]

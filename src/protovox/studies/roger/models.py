@@ -1,17 +1,22 @@
 """Training and testing one model of the study."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from protovox.audio.clip import RATE, Waveform
+from protovox.audio.decode import decode_all
+from protovox.audio.transforms.waveform import change_speed
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Rows
 from protovox.encoders.load import trainable
+from protovox.encoders.segments import are_short_segments, span_in, stretches_around
 from protovox.encoders.trainable.sequence import SequenceEncoder
 from protovox.fewshot.checkpoints import Checkpoint
 from protovox.fewshot.episodes import Sampler, Shape
@@ -19,16 +24,21 @@ from protovox.fewshot.methods.base import Task
 from protovox.fewshot.methods.prototypical import Prototypical
 from protovox.fewshot.methods.siamese import Siamese
 from protovox.fewshot.training import Schedule, Trainer, seeded
+from protovox.progress import progress
 from protovox.stats.scores import Codes
-from protovox.studies.roger.features import AugmentedFeatures
+from protovox.studies.common import episode_seconds
 from protovox.studies.roger.plan import LARGER, SIAMESE, Preset, Run
 from protovox.studies.roger.split import Split
 
 _QUERIES = 1024  # tested at once
+_SPEEDS = [1.0, 0.88, 0.94, 1.06, 1.12]  # other voices, as if of longer or shorter vocal tracts
+_SHIFTS = [0, -RATE // 100, RATE // 100]  # of a segment in its recording, in samples
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """A model's answers on the test clips, and what it cost."""
+
     predicted: Codes  # for the test rows
     parameters: int
     training_s: float
@@ -39,51 +49,47 @@ class Models:
     """Trains each run for a fixed number of episodes, so that no further labels are spent on stopping it."""
 
     def __init__(
-        self, corpus: Corpus, sides: Split, preset: Preset, folder: Path, seed: int, device: torch.device
+        self, corpus: Corpus, split: Split, preset: Preset, folder: Path, seed: int, device: torch.device
     ) -> None:
-        self._sides, self._preset, self._folder, self._seed = sides, preset, folder, seed
+        self._split, self._preset, self._folder, self._seed = split, preset, folder, seed
         self._device, self._design = device, cast(type[SequenceEncoder], trainable(preset.encoder))
         with seeded(seed):
             reader = self._design(**preset.options)
         self.options = reader.options
-        self._views, self._plain = (
-            AugmentedFeatures(corpus, reader, augment) for augment in (preset.augment, False)
-        )
+        self._augmented = AugmentedFeatures(corpus, reader, preset.augment)
+        self._plain = AugmentedFeatures(corpus, reader, augment=False)
 
     def expected_seconds(self, runs: Sequence[Run]) -> float:
-        """From two trial episodes of the first unfinished run, in proportion to examples and weights."""
-        self._views(np.concatenate([self._sides.examples(run, self._seed) for run in runs]))  # in one reading
+        """Extrapolate from trial episodes of the first unfinished run, by examples and weights."""
+        self._augmented(np.concatenate([self._split.examples(run, self._seed) for run in runs]))  # one pass
         left = {run: self._checkpoint(run)[0] for run in runs}
         costs = {run: run.examples * _size(each.trainer) for run, each in left.items() if each.steps_left}
         if not costs:
             return 0.0
-        trial = left[first := next(iter(costs))].trainer
-        trial.run(len(trial.losses) + 1, "Timing")
-        started = time.perf_counter()
-        trial.run(len(trial.losses) + 1, "Timing")
-        seconds = (time.perf_counter() - started) / costs[first]
+        first = next(iter(costs))
+        seconds = episode_seconds(left[first].trainer) / costs[first]
         return seconds * sum(cost * max(0, left[run].steps_left) for run, cost in costs.items())
 
     def outcome(self, run: Run) -> Outcome:
-        """Every test clip is classified against all of the run's examples."""
+        """Train the run's model, and classify every test clip against all of the run's examples."""
         checkpoint, rows = self._checkpoint(run)
         checkpoint.finish()
-        trainer, sides = checkpoint.trainer, self._sides
-        features = [[views[0] for views in each] for each in (self._views(rows), self._plain(sides.test))]
+        trainer, split = checkpoint.trainer, self._split
+        features = [[each[0] for each in part] for part in (self._augmented(rows), self._plain(split.test))]
         started = time.perf_counter()
         support, queries = map(cast(SequenceEncoder, trainer.encoder).vectors, features)
-        labels, method = torch.from_numpy(sides.labels[rows])[None], trainer.method.cpu()
+        labels, method = torch.from_numpy(split.labels[rows])[None], trainer.method.cpu()
         with torch.no_grad():
             tasks = (
-                Task(support[None], labels, part[None], len(sides.classes))
+                Task(support[None], labels, part[None], len(split.classes))
                 for part in queries.split(_QUERIES)
             )
             predicted = torch.cat([method.logits(task)[0].argmax(1) for task in tasks]).numpy()
         return Outcome(predicted, _size(trainer), checkpoint.seconds, time.perf_counter() - started)
 
     def _checkpoint(self, run: Run) -> tuple[Checkpoint, Rows]:
-        preset, rows, options = self._preset, self._sides.examples(run, self._seed), self.options
-        views, labels, seed = self._views(rows), self._sides.labels[rows], self._seed + run.repeat
+        preset, rows, options = self._preset, self._split.examples(run, self._seed), self.options
+        versions, labels, seed = self._augmented(rows), self._split.labels[rows], self._seed + run.repeat
         if run.without == "size":
             options = options | {"units": 4 * round(options["units"] * LARGER / 4)}
         with seeded(seed):
@@ -99,13 +105,48 @@ class Models:
         )
 
         def inputs(drawn: Rows, random: np.random.Generator) -> object:
-            chosen = random.integers(len(views[0]), size=len(drawn))
-            return encoder.collate([views[row][view] for row, view in zip(drawn, chosen, strict=True)])
+            chosen = random.integers(len(versions[0]), size=len(drawn))
+            return encoder.collate([versions[row][n] for row, n in zip(drawn, chosen, strict=True)])
 
         trainer = Trainer(encoder, method.to(self._device), inputs, Sampler(labels), schedule, seed)
-        recipe = [encoder.name, options, run.method, run.without, len(views[0]), labels.tolist()]
-        return Checkpoint(trainer, self._folder, recipe, (each[0] for each in views)), rows
+        recipe = [encoder.name, options, run.method, run.without, len(versions[0]), labels.tolist()]
+        return Checkpoint(trainer, self._folder, recipe, (each[0] for each in versions)), rows
 
 
 def _size(trainer: Trainer) -> int:
     return sum(each.numel() for each in trainer.parameters)
+
+
+class AugmentedFeatures:
+    """The features of each clip in several versions, of which the first is unaltered. Each is made once."""
+
+    def __init__(self, corpus: Corpus, reader: SequenceEncoder, augment: bool) -> None:
+        self._corpus, self._reader, self._made = corpus, reader, dict[int, list[Tensor]]()
+        self._speeds, self._shifts = (_SPEEDS, _SHIFTS) if augment else (_SPEEDS[:1], _SHIFTS[:1])
+        self._read = self._segments if are_short_segments(corpus.clips or ()) else self._clips
+
+    def __call__(self, rows: Rows) -> list[list[Tensor]]:
+        new = np.setdiff1d(rows, list(self._made))
+        with progress("Reading clips", len(new)) as advance:
+            for place, versions in self._read(self._corpus.take(new)):
+                self._made[new[place]] = versions
+                advance(1)
+        return [self._made[row] for row in rows]
+
+    def _clips(self, corpus: Corpus) -> Iterator[tuple[int, list[Tensor]]]:
+        for row, samples in corpus.waveforms():
+            yield row, list(map(self._reader.features, self._voices(samples)))
+
+    def _segments(self, corpus: Corpus) -> Iterator[tuple[int, list[Tensor]]]:
+        clips = corpus.clips or ()
+        stretches, members = stretches_around(clips)
+        for number, recording in decode_all(stretches):
+            rows, length = members[number], len(recording.samples)
+            spans = np.array([span_in(clips[row], stretches[number], length) for row in rows])
+            shifted = np.concatenate([spans + shift for shift in self._shifts]) / length
+            voices = self._voices(recording.samples)
+            versions = [each for v in voices for each in self._reader.features_within(v, shifted.tolist())]
+            yield from ((row, versions[place :: len(rows)]) for place, row in enumerate(rows))
+
+    def _voices(self, samples: Waveform) -> Sequence[Waveform]:
+        return [samples if speed == 1 else change_speed(samples, speed) for speed in self._speeds]

@@ -14,6 +14,8 @@ LARGER = 550 / 256  # the width of the PyTorch-Kaldi GRU that the authors began 
 
 @dataclass(frozen=True)
 class Preset:
+    """The encoder of the study's models, and how it is trained."""
+
     encoder: str
     episodes: int
     learning_rate: float
@@ -39,6 +41,7 @@ class Run:
 
     @property
     def examples(self) -> int:
+        """Count the examples of each class that the model sees."""
         return self.shots + self.queries
 
     def __str__(self) -> str:
@@ -61,7 +64,7 @@ _ABLATED = Run(SIAMESE, 25), Run(PROTOTYPICAL, 10, 15)  # the one size that both
 
 
 def ablations(lessons: Collection[str]) -> dict[tuple[str, str], list[tuple[Run, Run]]]:
-    """For each lesson and method, pairs of runs with and without the lesson."""
+    """List, for each lesson and method, pairs of runs that follow and that ignore the lesson."""
     return {
         (lesson, run.method): [
             (replace(run, repeat=repeat), replace(run, without=lesson, repeat=repeat))

@@ -34,6 +34,7 @@ class Split:
 
     @classmethod
     def of(cls, corpus: Corpus, seed: int) -> "Split":
+        """Use the corpus's test split, or else hold out two fifths of the speakers."""
         groups = group(corpus, "content", None, seed)
         codes, split, notes = groups.codes, corpus.column("split"), list(groups.notes)
         test = split == "test"
@@ -65,7 +66,7 @@ class Split:
         return cls(classes, labels, codes, groups.unit, *rows, _balance(corpus, rows[0]), notes)
 
     def examples(self, run: Run, seed: int) -> Rows:
-        """The run's training rows. A smaller run's are among those of a larger one."""
+        """Draw the run's training rows. A smaller run's are among those of a larger one."""
         sizes = np.bincount(self.labels[self.training])
         counts = np.full(len(sizes), run.examples)
         if run.without == "classes":  # as many in all, as common as they come

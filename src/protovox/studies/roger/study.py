@@ -1,9 +1,8 @@
-"""`protovox.study_roger`."""
+"""`protovox.study_roger`: the steps of the study, in order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
@@ -12,33 +11,15 @@ from protovox.encoders.load import trainable
 from protovox.errors import InputError
 from protovox.fewshot.features import read_labelled
 from protovox.progress import notice
-from protovox.storage.atomic import StrPath, atomic_folder, check_outputs
-from protovox.storage.formats import json_bytes, plain
-from protovox.studies.roger import report, scores
+from protovox.storage.atomic import StrPath, check_outputs
+from protovox.studies.common import PAGE, REPORT, StudyResult, announce_time, save_study
+from protovox.studies.roger import report
 from protovox.studies.roger.models import Models
 from protovox.studies.roger.plan import PRESETS, PUBLISHED, REPEATS, Preset, ablations
 from protovox.studies.roger.split import Split
-from protovox.terminal import Printable
-from protovox.text import duration, listed, quoted
+from protovox.text import listed, quoted
 
-FORMAT_VERSION = 1
 _ENCODERS = ("gru", "gru-paper", "ligru", "quaternion", "sincnet")
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class RogerStudy(Printable):
-    """The study's tables. Print it, show it in a notebook, or read `report`."""
-
-    findings: report.Findings
-    page: Path
-
-    @property
-    def report(self) -> dict[str, Any]:
-        """The content of `report.json`."""
-        return {"format_version": FORMAT_VERSION, **plain(self.findings)}
-
-    def __repr__(self) -> str:
-        return report.summary(self.findings)
 
 
 def study_roger(
@@ -57,71 +38,70 @@ def study_roger(
     label_map: Mapping[str, str] | None = None,
     classes: Sequence[str] | None = None,
     skip_bad: bool = False,
-) -> RogerStudy:
-    """Siamese against prototypical networks, as in Roger et al. (2022). The same call resumes the study.
+) -> StudyResult:
+    """Compare siamese and prototypical networks, as Roger et al. (2022) did. The same call resumes.
 
     Args:
         corpus: TIMIT's folder, or any corpus; usually a manifest of segments with `start` and `end`.
         out: A folder for the report and the models.
         preset: "paper", or "cpu" for a much smaller GRU, trained with augmentation.
         ablate: Also test the paper's five lessons, by ignoring each in turn.
-        encoder, episodes, augment: Instead of the preset's.
-        label, pattern, label_map, classes, skip_bad: How to read the corpus.
+        encoder: Train gru, gru-paper, ligru, quaternion or sincnet, instead of the preset's encoder.
+        episodes, augment: How long to train, and whether to vary speed and boundaries, if not as the preset.
+        seed, device: The seed of the examples and models, and where to train: "auto" or a torch device.
+        label, pattern: The column that holds the classes, and a pattern that reads columns from file names.
+        label_map, classes: Labels to rename, and the classes to keep after renaming.
+        skip_bad: Leave out clips that cannot be read, instead of stopping.
     """
     chosen, where = _preset(preset, encoder, episodes, augment), choose_device(device)
     if seed < 0:
         raise InputError("--seed must be at least 0.")
     folder = Path(out).expanduser().resolve()
-    check_outputs([folder / "report.html", folder / "report.json"], inputs=[corpus])
-    loaded = read_labelled(
-        corpus, ReadOptions(label, pattern, label_map, classes), skip_bad, only_train=False
-    )
+    check_outputs([folder / PAGE, folder / REPORT], inputs=[corpus])
+    options = ReadOptions(label, pattern, label_map, classes)
+    loaded = read_labelled(corpus, options, skip_bad, only_train=False)
     if loaded.clips is None:
-        raise InputError(f"{quoted(loaded.name)} has vectors but no audio. Give the audio to train on.")
-    sides = Split.of(loaded, seed)
-    models = Models(loaded, sides, chosen, folder / "models", seed, where)
-    notes = [*loaded.notes, *sides.notes]
+        raise InputError(f"{quoted(loaded.name)} has embeddings but no audio. Give the audio to train on.")
+
+    split = Split.of(loaded, seed)
+    models = Models(loaded, split, chosen, folder / "models", seed, where)
+    notes = [*loaded.notes, *split.notes]
     notes += [
         f"The clips to train on have no {column} column that varies, so {column} was not balanced."
         for column in ("sex", "dialect")
-        if column not in sides.balance
+        if column not in split.balance
     ]
-    lessons = {"pairs", "classes", *sides.balance, *["size"] * ("units" in models.options)}
+    lessons = {"pairs", "classes", *split.balance, *["size"] * ("units" in models.options)}
     comparisons = ablations(lessons if ablate else ()).values()
-    runs = list(
-        dict.fromkeys([*PUBLISHED, *(run for pairs in comparisons for pair in pairs for run in pair)])
-    )
-    notice(f"Expected time: {duration(models.expected_seconds(runs))}. If stopped, the same command resumes.")
+    runs = [*dict.fromkeys([*PUBLISHED, *(run for pairs in comparisons for pair in pairs for run in pair)])]
+    announce_time(models.expected_seconds(runs))
     outcomes = {}
     for number, run in enumerate(runs, start=1):
         notice(f"Model {number} of {len(runs)}: {run}.")
         outcomes[run] = models.outcome(run)
+
     settings = {
         "preset": preset,
         **vars(replace(chosen, options=models.options)),
-        "balanced_by": ["class", *sides.balance],
-        "held_out": sides.unit,
-        "training_groups": len(set(sides.groups[sides.training])),
-        "test_groups": len(set(sides.groups[sides.test])),
-        "test_speakers": sorted(set(loaded.column("speaker")[sides.test]) - {""}),
-        "test_clips": len(sides.test),
+        "balanced_by": ["class", *split.balance],
+        "held_out": split.unit,
+        "training_groups": len(set(split.groups[split.training])),
+        "test_groups": len(set(split.groups[split.test])),
+        "test_speakers": sorted(set(loaded.column("speaker")[split.test]) - {""}),
+        "test_clips": len(split.test),
         "repeats": REPEATS if ablate else 1,
         "device": where.type,
         "seed": seed,
     }
     findings = report.Findings(
         loaded.name,
-        sides.classes,
+        split.classes,
         settings,
-        [scores.cell(run, outcomes[run], sides) for run in PUBLISHED],
-        [scores.lesson(pairs, outcomes, sides) for pairs in comparisons],
+        [report.cell(run, outcomes[run], split) for run in PUBLISHED],
+        [report.lesson(pairs, outcomes, split) for pairs in comparisons],
         notes,
     )
-    result = RogerStudy(findings, folder / "report.html")
-    with atomic_folder(folder) as stage:
-        (stage / "report.html").write_bytes(report.page(findings).encode())
-        (stage / "report.json").write_bytes(json_bytes(result.report))
-    return result
+    return save_study(folder, findings, report.page(findings), report.summary(findings))
 
 
 def _preset(name: str, encoder: str | None, episodes: int | None, augment: bool | None) -> Preset:
@@ -132,7 +112,7 @@ def _preset(name: str, encoder: str | None, episodes: int | None, augment: bool 
     preset = PRESETS[name]
     if encoder not in (None, *_ENCODERS):
         raise InputError(
-            f"This study trains its encoder from nothing: choose from {listed(_ENCODERS)}. For "
+            f"This study trains its encoder from scratch: choose from {listed(_ENCODERS)}. For "
             f"{quoted(encoder)}, use `protovox benchmark --method siamese,prototypical`."
         )
     if encoder is not None and encoder != preset.encoder:
