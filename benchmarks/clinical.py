@@ -1,4 +1,4 @@
-"""Labels that belong to the speaker, on RAVDESS's actors: chance, sex, a simulated severity and a shortcut.
+"""Labels that belong to the speaker, on RAVDESS's actors: chance, sex, a simulated severity and a confound.
 
 No patient is involved. A severity from 0 to 100 is drawn for each actor, whose clips are then slowed by up to
 half and smeared over up to 90 ms. Every actor goes through the same resynthesis.
@@ -36,7 +36,7 @@ def draw(rows, values, rng):
 def show(model):
     for name, score in model.findings.figures.items():
         print(f"  {name:20} {number(score.value)} ({interval(score)})")
-    print(f"  p = {model.findings.p_value:.3f}; shortcuts named: {named(model)}")
+    print(f"  p = {model.findings.p_value:.3f}; confounds named: {named(model)}")
 
 
 def named(model):
@@ -65,7 +65,7 @@ if __name__ == "__main__":
         ]
         print(f"  intervals with 0.5:  {sum(covered)}")
     print(f"  significant at 0.05: {sum(each.findings.p_value <= 0.05 for each in models)}")
-    print(f"  with a shortcut named: {[named(each) for each in models if named(each)]}")
+    print(f"  with a confound named: {[named(each) for each in models if named(each)]}")
 
     print("Sex")
     show(protovox.fit(rows, label="sex"))

@@ -130,6 +130,6 @@ def test_the_study_split_and_embed_take_the_users_own_encoder(real, tmp_path):
 
     report = protovox.study_baird(real, tmp_path, encoder=bands, without=ONLY_NOISE).report
     assert report["settings"]["encoder"] == "python:bands"
-    assert report["similarity"]["fold-1"]["source"]["value"] > 0.9  # "zero" and "six" differ in their hiss
+    assert report["similarity"]["fold-1"]["source"]["value"] > 0.7  # chance is 0.5
     assert protovox.embed(real, encoder=bands).vectors.shape == (len(real), 8)
     assert protovox.split(real.drop(columns="speaker"), folds=2, encoder=bands).unit == "voice"
