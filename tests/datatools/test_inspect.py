@@ -53,4 +53,5 @@ def test_a_class_with_its_own_sample_rate_is_a_problem():
 def test_one_unlabelled_clip_and_mere_embeddings_can_be_inspected(table):
     assert "1 clip, no labels" in str(protovox.inspect(table["path"][0]))
     result = protovox.inspect({"vector": np.eye(12), "label": ["<b>", "\x1b[2J"] * 6})
-    assert "embeddings only" in str(result) and "\x1b" not in str(result) and "<b>" not in result._repr_html_()
+    assert "embeddings only" in str(result) and "\x1b" not in str(result)
+    assert "<b>" not in result._repr_html_()

@@ -122,13 +122,13 @@ def read_clips(corpus: Corpus, settings: Settings, seed: int) -> tuple[Descripti
 
 
 def _speakers(corpus: Corpus) -> list[str]:
-    """Who is heard in the clips, or was by a generator that made some of them; empty if that is not known."""
+    """The speakers of the clips, and those behind any generated ones; empty if some are not known."""
     names = set()
     for speaker, seen in zip(corpus.column("speaker"), corpus.column("trained_on"), strict=True):
-        heard = {speaker, *seen.split(";")} - {"", "none"}
-        if not heard:
+        voices = {speaker, *seen.split(";")} - {"", "none"}
+        if not voices:
             return []
-        names |= heard
+        names |= voices
     return sorted(names)
 
 

@@ -126,6 +126,7 @@ class AugmentedFeatures:
         self._read = self._segments if are_short_segments(corpus.clips or ()) else self._clips
 
     def __call__(self, rows: Rows) -> list[list[Tensor]]:
+        """Return each row's versions, reading only the clips that are new."""
         new = np.setdiff1d(rows, list(self._made))
         with progress("Reading clips", len(new)) as advance:
             for place, versions in self._read(self._corpus.take(new)):
