@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from protovox.cli.app import main
-from protovox.cli.options import read_options
+from protovox.cli.options import Reading
 from protovox.encoders.cache import cache_file
 from protovox.errors import InputError
 
@@ -20,11 +20,13 @@ def run(monkeypatch, capsys):
 
 
 def test_lists_may_be_repeated_spaced_or_quoted():
-    options = read_options(label_map=["angry=anger, sad = sadness", "=1+1=sum"], classes=['"a,b", c', "d"])
-    assert options.label_map == {"angry": "anger", "sad": "sadness", "=1+1": "sum"}
-    assert options.classes == ["a,b", "c", "d"]
+    options = Reading(
+        label_map=["angry=anger, sad = sadness", "=1+1=sum"], classes=['"a,b", c', "d"]
+    ).keywords()
+    assert options["label_map"] == {"angry": "anger", "sad": "sadness", "=1+1": "sum"}
+    assert options["classes"] == ["a,b", "c", "d"]
     with pytest.raises(InputError, match="OLD=NEW"):
-        read_options(label_map=["angry"])
+        Reading(label_map=["angry"]).keywords()
 
 
 @pytest.mark.parametrize(

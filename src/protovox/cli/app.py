@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -12,35 +13,33 @@ import typer
 import protovox
 from protovox.cli.augment import augment
 from protovox.cli.baird import baird
-from protovox.cli.benchmark import benchmark, embed
+from protovox.cli.benchmark import benchmark
 from protovox.cli.cache import cache
 from protovox.cli.demo import demo
-from protovox.cli.evaluate import evaluate, select
-from protovox.cli.fit import fit, predict, verify
+from protovox.cli.embed import embed
+from protovox.cli.evaluate import evaluate
+from protovox.cli.fit import fit
+from protovox.cli.groups import with_groups
 from protovox.cli.inspect import inspect
+from protovox.cli.predict import predict
 from protovox.cli.roger import roger
+from protovox.cli.select import select
 from protovox.cli.split import split
-from protovox.cli.wavegan import wavegan
+from protovox.cli.verify import verify
+from protovox.cli.wavegan import generate, train
 from protovox.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(demo)
-app.command()(evaluate)
-app.command()(select)
-app.command()(inspect)
-app.command()(split)
-app.command()(embed)
-app.command()(fit)
-app.command()(predict)
-app.command()(verify)
-app.command()(benchmark)
-app.command()(augment)
-app.add_typer(wavegan, name="wavegan")
-study = typer.Typer(no_args_is_help=True, help="Repeat a published study on your own corpus.")
-study.command()(baird)
-study.command()(roger)
-app.add_typer(study, name="study")
-app.command()(cache)
+
+def _group(*commands: Callable[..., None]) -> typer.Typer:
+    group = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    for command in commands:
+        group.command()(with_groups(command))
+    return group
+
+
+app = _group(demo, evaluate, select, inspect, split, embed, fit, predict, verify, benchmark, augment, cache)
+app.add_typer(_group(train, generate), name="wavegan", help="Train a WaveGAN, and generate speech with it.")
+app.add_typer(_group(baird, roger), name="study", help="Repeat a published study on your own corpus.")
 
 
 def _show_version(asked: bool) -> None:

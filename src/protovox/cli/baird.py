@@ -3,59 +3,25 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import protovox
-from protovox.cli.options import (
-    Classes,
-    CorpusPath,
-    Device,
-    Label,
-    LabelMap,
-    Pattern,
-    Seed,
-    SkipBad,
-    read_options,
-)
-from protovox.cli.wavegan import Preset
+from protovox.cli.options import CorpusPath, Preset, Reading, Repeated, Running, option, preset_count
 from protovox.text import printable
 
 
 def baird(
     corpus: CorpusPath,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the report, the sets and the models.")],
+    out: Annotated[Path, option("For the report, the sets and the models.", "DIR")],
+    reading: Reading,
+    running: Running,
     preset: Preset = "cpu",
-    without: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SET", help="Leave out wavegan, noise, specaugment or time-shift."),
-    ] = None,
-    candidate: Annotated[
-        list[str] | None, typer.Option(metavar="DIR", help="A further set to judge. May be repeated.")
-    ] = None,
+    without: Annotated[Repeated, option("Omit wavegan, noise, specaugment or time-shift.", "SET")] = None,
+    candidate: Annotated[Repeated, option("A further set to judge. May be repeated.", "DIR")] = None,
     encoder: Annotated[
-        str | None,
-        typer.Option(
-            help="A pretrained model, such as openai/whisper-base.", show_default="the preset's CNN"
-        ),
+        str | None, option("A pretrained model, such as openai/whisper-base.", shown="the preset's CNN")
     ] = None,
-    episodes: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Of training for each CNN.", show_default="the preset's"),
-    ] = None,
-    wavegan: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="A WaveGAN already trained on this Fold-1.")
-    ] = None,
-    wavegan_steps: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Of training for WaveGAN.", show_default="the preset's"),
-    ] = None,
-    seed: Seed = 0,
-    device: Device = "auto",
-    label: Label = None,
-    pattern: Pattern = None,
-    label_map: LabelMap = None,
-    classes: Classes = None,
-    skip_bad: SkipBad = False,
+    episodes: Annotated[int | None, preset_count("Training episodes for each CNN.")] = None,
+    wavegan: Annotated[Path | None, option("One already trained on this Fold-1.", "MODEL")] = None,
+    wavegan_steps: Annotated[int | None, preset_count("Training steps for WaveGAN.")] = None,
 ) -> None:
     """Repeat Baird et al. (2021): are augmented and WaveGAN clips similar, diverse and plausible?"""
     result = protovox.study_baird(
@@ -68,9 +34,7 @@ def baird(
         episodes=episodes,
         wavegan=wavegan,
         wavegan_steps=wavegan_steps,
-        seed=seed,
-        device=device,
-        skip_bad=skip_bad,
-        **vars(read_options(label, pattern, label_map, classes)),
+        **reading.keywords(),
+        **running.keywords(),
     )
     print(f"{result}\n\nReport: {printable(result.page)}")

@@ -3,24 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import protovox
-from protovox.cli.options import Device, Encoder, Seed
+from protovox.cli.options import Encoder, Running, option
 from protovox.text import printable
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the report and its speech.")] = Path(
-        "protovox-demo"
-    ),
-    embed_audio: Annotated[
-        bool, typer.Option("--embed-audio", help="Put the clips into the page, so that it plays anywhere.")
-    ] = False,
+    *,
+    out: Annotated[Path, option("For the report and its speech.", "DIR")] = Path("protovox-demo"),
+    embed_audio: Annotated[bool, option("Put the clips into the page.", "--embed-audio")] = False,
     encoder: Encoder = None,
-    device: Device = "auto",
-    seed: Seed = 0,
+    running: Running,
 ) -> None:
     """Make a first report, on synthetic speech: one good set and four faulty ones."""
-    print(protovox.demo(out, embed_audio=embed_audio, encoder=encoder, device=device, seed=seed))
+    print(protovox.demo(out, embed_audio=embed_audio, encoder=encoder, **running.keywords()))
     print(f"\nOpen {printable(out / 'report.html')} to see the plots and hear the clips.")

@@ -1,72 +1,44 @@
-"""`protovox evaluate` and `protovox select`."""
+"""`protovox evaluate`."""
 
 import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Exit
 
 import protovox
-from protovox.cli.options import (
-    By,
-    Classes,
-    Device,
-    Encoder,
-    Label,
-    LabelMap,
-    Pattern,
-    Ray,
-    Seed,
-    SkipBad,
-    read_options,
-)
+from protovox.cli.options import By, Encoder, Ray, Reading, Repeated, Report, Running, option, words
 from protovox.errors import InputError
 from protovox.evaluation.codes import CODES
 from protovox.text import listed, printable, quoted
 
-Real = Annotated[str, typer.Argument(metavar="REAL", help="The real corpus: a manifest or a folder.")]
-TrainedOn = Annotated[
-    str | None,
-    typer.Option(metavar="SPEAKER,...", help="The real speakers that the generator saw, or none."),
-]
+Real = Annotated[str, Argument(metavar="REAL", help="The real corpus: a manifest or a folder.")]
+TrainedOn = Annotated[str | None, option("The real speakers that the generator saw, or none.", "SPEAKER,...")]
 
 
 def evaluate(
     real: Real,
     candidates: Annotated[
-        list[str],
-        typer.Argument(metavar="CANDIDATE...", help="Generated or augmented sets: PATH or NAME=PATH."),
+        list[str], Argument(metavar="CANDIDATE...", help="Generated or augmented sets: PATH or NAME=PATH.")
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the report.")] = Path("protovox-report"),
+    reading: Reading,
+    running: Running,
+    out: Report = Path("protovox-report"),
     fail_on: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="CODE,...", help=f"Exit with 1 if found or undecided: {', '.join(CODES)}, or any."
-        ),
+        Repeated, option(f"Exit with 1 if found or undecided: {', '.join(CODES)}, or any.", "CODE,...")
     ] = None,
     trained_on: TrainedOn = None,
-    ratings: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Listeners' ratings, to correlate with the scores.")
-    ] = None,
+    ratings: Annotated[str | None, option("Listeners' ratings, to correlate with.", "COLUMN")] = None,
     by: By = None,
-    distance: Annotated[
-        str, typer.Option(help="To the prototypes: mahalanobis or euclidean.")
-    ] = "mahalanobis",
+    distance: Annotated[str, option("To the prototypes: mahalanobis or euclidean.")] = "mahalanobis",
     embed_audio: Annotated[
-        bool, typer.Option("--embed-audio", help="Put clips into the page: whoever gets it gets that speech.")
+        bool, option("Put clips into the page: whoever gets it gets that speech.", "--embed-audio")
     ] = False,
     encoder: Encoder = None,
-    device: Device = "auto",
     ray: Ray = None,
-    seed: Seed = 0,
-    label: Label = None,
-    pattern: Pattern = None,
-    label_map: LabelMap = None,
-    classes: Classes = None,
-    skip_bad: SkipBad = False,
 ) -> None:
     """Say whether generated speech is true to its labels, new, and worth training on."""
-    gate = _codes(fail_on or [])
+    gate = _codes(fail_on)
     result = protovox.evaluate(
         real,
         candidates,
@@ -75,13 +47,11 @@ def evaluate(
         ratings=ratings,
         by=by or (),
         distance=distance,
-        encoder=encoder,
-        device=device,
-        ray=ray,
-        seed=seed,
         embed_audio=embed_audio,
-        skip_bad=skip_bad,
-        **vars(read_options(label, pattern, label_map, classes)),
+        encoder=encoder,
+        ray=ray,
+        **reading.keywords(),
+        **running.keywords(),
     )
     print(f"{result}\n\nReport: {printable(out / 'report.html')}")
     failures = [
@@ -92,42 +62,11 @@ def evaluate(
     ]
     if failures:
         print(f"Failed on {'; '.join(failures)}", file=sys.stderr)
-        raise typer.Exit(1)
+        raise Exit(1)
 
 
-def _codes(values: list[str]) -> set[str]:
-    codes = {code.strip().lower().replace("-", "_") for value in values for code in value.split(",")} - {""}
-    if unknown := sorted(codes - {*CODES, "any"}):
-        raise InputError(
-            f"--fail-on has no code {quoted(unknown[0])}. Choose from {listed([*CODES, 'any'])}."
-        )
+def _codes(values: Repeated) -> set[str]:
+    codes, known = {code.lower().replace("-", "_") for code in words(values)}, [*CODES, "any"]
+    if unknown := sorted(codes.difference(known)):
+        raise InputError(f"--fail-on has no code {quoted(unknown[0])}. Choose from {listed(known)}.")
     return set(CODES) if "any" in codes else codes
-
-
-def select(
-    real: Real,
-    candidate: Annotated[str, typer.Argument(metavar="CANDIDATE", help="A generated or augmented set.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The manifest of kept clips, such as kept.csv.")],
-    trained_on: TrainedOn = None,
-    encoder: Encoder = None,
-    device: Device = "auto",
-    ray: Ray = None,
-    seed: Seed = 0,
-    label: Label = None,
-    pattern: Pattern = None,
-    label_map: LabelMap = None,
-    classes: Classes = None,
-    skip_bad: SkipBad = False,
-) -> None:
-    """Keep a set's good clips; list its copies, damaged clips and wrong labels beside them."""
-    options = vars(read_options(label, pattern, label_map, classes))
-    settings: dict = {
-        "trained_on": trained_on,
-        "encoder": encoder,
-        "device": device,
-        "ray": ray,
-        "seed": seed,
-    }
-    result = protovox.select(real, candidate, out=out, skip_bad=skip_bad, **settings, **options)
-    kept, dropped = map(printable, result.files(out))
-    print(f"{result}\n\nKept: {kept}\nDropped, with reasons: {dropped}")

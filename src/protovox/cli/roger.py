@@ -3,20 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import protovox
-from protovox.cli.options import (
-    Classes,
-    CorpusPath,
-    Device,
-    Label,
-    LabelMap,
-    Pattern,
-    Seed,
-    SkipBad,
-    read_options,
-)
+from protovox.cli.options import CorpusPath, Preset, Reading, Running, option, preset_count
 from protovox.text import printable
 
 _PRESETS = "the preset's"
@@ -24,30 +12,20 @@ _PRESETS = "the preset's"
 
 def roger(
     corpus: CorpusPath,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the report and the models.")],
-    preset: Annotated[str, typer.Option(help="paper, or cpu for a much smaller GRU.")] = "cpu",
-    ablate: Annotated[
-        bool, typer.Option("--ablate", help="Also test the paper's five lessons, ignoring each in turn.")
-    ] = False,
+    out: Annotated[Path, option("For the report and the models.", "DIR")],
+    reading: Reading,
+    running: Running,
+    preset: Preset = "cpu",
+    ablate: Annotated[bool, option("Also ablate each of the paper's five lessons.", "--ablate")] = False,
     encoder: Annotated[
-        str | None, typer.Option(help="gru, gru-paper, ligru, quaternion or sincnet.", show_default=_PRESETS)
+        str | None,
+        option("gru, gru-paper, ligru, quaternion or sincnet, trained from scratch.", shown=_PRESETS),
     ] = None,
-    episodes: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Of training for each model.", show_default=_PRESETS),
-    ] = None,
-    augment: Annotated[
-        bool | None, typer.Option(help="Vary the examples' speed and boundaries.", show_default=_PRESETS)
-    ] = None,
-    seed: Seed = 0,
-    device: Device = "auto",
-    label: Label = None,
-    pattern: Pattern = None,
-    label_map: LabelMap = None,
-    classes: Classes = None,
-    skip_bad: SkipBad = False,
+    episodes: Annotated[int | None, preset_count("Training episodes for each model.")] = None,
+    augment: Annotated[bool | None, option("Vary clips' speed and boundaries.", shown=_PRESETS)] = None,
 ) -> None:
     """Repeat Roger et al. (2022): siamese against prototypical networks on a few examples of each phone."""
+    shared = reading.keywords() | running.keywords()
     result = protovox.study_roger(
         corpus,
         out,
@@ -56,9 +34,6 @@ def roger(
         encoder=encoder,
         episodes=episodes,
         augment=augment,
-        seed=seed,
-        device=device,
-        skip_bad=skip_bad,
-        **vars(read_options(label, pattern, label_map, classes)),
+        **shared,
     )
     print(f"{result}\n\nReport: {printable(result.page)}")

@@ -3,53 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import protovox
-from protovox.cli.options import (
-    Classes,
-    CorpusPath,
-    Device,
-    Encoder,
-    Label,
-    LabelMap,
-    Pattern,
-    Seed,
-    SkipBad,
-    read_options,
-)
+from protovox.cli.options import CorpusPath, Encoder, Reading, Running, option
 from protovox.text import printable
 
 
 def split(
     corpus: CorpusPath,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The manifest to write, such as folds.csv.")],
-    ratios: Annotated[
-        str | None,
-        typer.Option(metavar="A:B:C", help="Sizes of train:dev:test, or train:test.", show_default="6:2:2"),
-    ] = None,
-    folds: Annotated[
-        int | None, typer.Option(metavar="N", help="Equal folds instead, for cross-validation.")
-    ] = None,
-    seed: Seed = 0,
+    out: Annotated[Path, option("The manifest to write, such as folds.csv.", "FILE")],
+    reading: Reading,
+    running: Running,
+    ratios: Annotated[str | None, option("train:dev:test, or train:test.", "A:B:C", shown="6:2:2")] = None,
+    folds: Annotated[int | None, option("Equal folds instead, to cross-validate.", "N")] = None,
     encoder: Encoder = None,
-    device: Device = "auto",
-    label: Label = None,
-    pattern: Pattern = None,
-    label_map: LabelMap = None,
-    classes: Classes = None,
-    skip_bad: SkipBad = False,
 ) -> None:
-    """Divide a corpus into folds that share no speaker, balanced by class and sex."""
-    result = protovox.split(
-        corpus,
-        out=out,
-        ratios=ratios,
-        folds=folds,
-        seed=seed,
-        encoder=encoder,
-        device=device,
-        skip_bad=skip_bad,
-        **vars(read_options(label, pattern, label_map, classes)),
-    )
+    """Divide a corpus into speaker-independent folds, balanced by class and sex."""
+    shared = reading.keywords() | running.keywords()
+    result = protovox.split(corpus, out=out, ratios=ratios, folds=folds, encoder=encoder, **shared)
     print(f"{result}\n\nManifest: {printable(out)}")
