@@ -15,6 +15,7 @@ from protovox.studies.baird.report import PAPER
 from protovox.terminal import number
 
 TINY_RUNS = ["{data}/emodb study --steps 1"]
+WITHOUT = sized((), ("noise", "specaugment", "time-shift"))
 
 
 def cell(estimate, signed=False):
@@ -36,10 +37,18 @@ if __name__ == "__main__":
     given = parser.parse_args()
     reports = [
         protovox.study_baird(
-            given.corpus, given.out / "cnn", wavegan_steps=given.steps, episodes=sized(None, 1)
+            given.corpus,
+            given.out / "cnn",
+            wavegan_steps=given.steps,
+            without=WITHOUT,
+            episodes=sized(None, 1),
         ).report,
         protovox.study_baird(
-            given.corpus, given.out / "whisper", encoder=DEFAULT_ENCODER, wavegan=given.out / "cnn/wavegan"
+            given.corpus,
+            given.out / "whisper",
+            encoder=DEFAULT_ENCODER,
+            without=WITHOUT,
+            wavegan=given.out / "cnn/wavegan",
         ).report,
     ]
     sets = list(reports[0]["sets"])

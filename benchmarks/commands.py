@@ -37,6 +37,7 @@ STEPS, GAN_STEPS, EPISODES = sized(
 AUDIO, ALL = ("small", "large"), ("small", "large", "vectors")
 # At the tiny size a Python call is only checked against its signature, as its command has just made it.
 IMPORT = "import protovox" + sized("", ", unittest.mock as mock; protovox = mock.create_autospec(protovox)")
+FEWER_SETS = sized("", " --without noise --without specaugment --without time-shift")
 STOCK = "stock Whisper encoder alone, scaled"
 
 
@@ -84,7 +85,7 @@ ROWS = [
     Row("wavegan generate", AUDIO, "{count} clips made", "model --per-class {per_class}",
         "WaveGan('model').generate({per_class}, out='{out}')", "generate {count}",
         "wavegan train {new} --steps 1"),
-    Row("study baird", AUDIO, "real", "{real} --episodes {steps} --wavegan-steps {steps}",
+    Row("study baird", AUDIO, "real", "{real} --episodes {steps} --wavegan-steps {steps}" + FEWER_SETS,
         "study_baird('{real}', '{out}', episodes={steps}, wavegan_steps={steps})", "baird {real} {steps}"),
     Row("study roger", AUDIO, "segments", "{real}/segments.csv --episodes {steps}",
         "study_roger('{real}/segments.csv', '{out}', episodes={steps})", "read {real}/segments.csv"),

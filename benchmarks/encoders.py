@@ -56,7 +56,7 @@ def answers(name, data, scratch):
             data / "emodb" / "phones.csv", encoder="gru", steps=sized(None, 1), out=scratch / "phones"
         )
         options = options | {"encoder": str(scratch / "phones")}
-    for speaker, test in list(table.groupby("speaker"))[: sized(None, 1)]:
+    for speaker, test in list(table.groupby("speaker"))[: sized(None, 2)]:
         started = time.process_time()
         model = protovox.fit(table[table["speaker"] != speaker], **options)
         seconds = time.process_time() - started
