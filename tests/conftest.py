@@ -19,8 +19,11 @@ def data():
 @pytest.fixture(scope="session", autouse=True)
 def vector_cache(tmp_path_factory):
     """One cache for the whole run, so that each clip is encoded once and the user's cache is left alone."""
+    folder = tmp_path_factory.mktemp("cache")
+    if "PYTEST_XDIST_WORKER" in os.environ:  # the workers' folders lie side by side in the run's
+        folder = tmp_path_factory.getbasetemp().parent / "cache"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PROTOVOX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PROTOVOX_CACHE", str(folder))
         yield
 
 

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.benchmarks
 
 FOLDER = Path(__file__).parents[1] / "benchmarks"
 MODULES = {path.stem: ast.parse(path.read_bytes()) for path in sorted(FOLDER.glob("*.py"))}
-PEERS = {"piper", "audiomentations", "fadtk", "easyfsl"}  # which CI does not install
+PEERS = {"piper", "audiomentations", "fadtk", "easyfsl", "ffmpeg"}  # which CI does not install
 # The rows that are kept, how many for each speaker and class, and the part of each clip in seconds.
 SAMPLES = {
     "emodb": ("speaker in ['03', '08', '09', '14', '15', '16']", 2, (0, 0.7)),
@@ -110,10 +110,11 @@ def test_the_script_runs_and_prints_a_figure(
     try:
         with mock.patch.dict(os.environ):
             script(FOLDER / f"{name}.py", [word.format(data=tiny_data) for word in shlex.split(arguments)])
-    except ModuleNotFoundError as error:
-        if error.name not in PEERS:
+    except (ModuleNotFoundError, FileNotFoundError) as error:
+        missing = error.name if isinstance(error, ImportError) else error.filename
+        if missing not in PEERS:
             raise
-        pytest.skip(f"The rest needs {error.name}, which is not installed.")
+        pytest.skip(f"The rest needs {missing}, which is not installed.")
     assert any(letter.isdigit() for letter in capsys.readouterr().out)
 
 
