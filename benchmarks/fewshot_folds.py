@@ -53,7 +53,7 @@ def main():
     for fold, test in list(table.groupby("fold"))[: sized(None, 1)]:
         model = protovox.fit(table[table["fold"] != fold], encoder=options.encoder)
         assert isinstance(model, Model)
-        shrinkage = model.recogniser.head.choice.shrinkage
+        shrinkage = model.head.choice.shrinkage
         print(
             f"fold {fold}: layers {model.layers}, shrinkage {shrinkage}, expects {model.expected.value:.3f}",
             flush=True,

@@ -17,7 +17,7 @@ from tiny import sized
 import protovox
 from protovox.corpus.load import load_corpus
 from protovox.fewshot.held_out import uar_estimate
-from protovox.fewshot.methods.registry import VARIANTS
+from protovox.fewshot.methods.registry import registered
 from protovox.recognition.predict import NONE
 from protovox.stats.scores import encode
 
@@ -41,7 +41,7 @@ def tasks(data, options):
         corpus, settings = TASKS[name][0], TASKS[name][1] | SHRUNK
         result = protovox.benchmark(data / corpus, method="prototypical", encoder=options.encoder, **settings)
         print(
-            f"{name}, new {result.standings.settings['held_out']}s\n{result.table.round(3).to_string()}\n",
+            f"{name}, new {result.settings['held_out']}s\n{result.table.round(3).to_string()}\n",
             flush=True,
         )
 
@@ -50,7 +50,7 @@ def methods(data, options):
     """Three fits of each, on four speakers' digits, and tested on the other two."""
     table = load_corpus(data / "fsdd").table
     folds = encode(table["speaker"]) % 3
-    for method in options.only or VARIANTS:
+    for method in options.only or registered():
         predicted, seconds = np.empty(len(table), dtype=object), []
         for fold in range(3):
             start = time.perf_counter()

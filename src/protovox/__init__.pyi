@@ -14,11 +14,11 @@ from protovox.generation.augment import augment_corpus as augment_corpus
 from protovox.generation.wavegan.model import WaveGan as WaveGan
 from protovox.generation.wavegan.model import train_wavegan as train_wavegan
 from protovox.recognition.benchmark import benchmark as benchmark
+from protovox.recognition.enrolment import add as add
 from protovox.recognition.estimator import FewShotClassifier as FewShotClassifier
-from protovox.recognition.fit import add as add
 from protovox.recognition.fit import fit as fit
+from protovox.recognition.model import load_model as load_model
 from protovox.recognition.predict import predict as predict
-from protovox.recognition.store import load_model as load_model
 from protovox.recognition.verify import verify as verify
 from protovox.studies.baird.study import study_baird as study_baird
 from protovox.studies.roger.study import study_roger as study_roger

@@ -165,9 +165,7 @@ def test_a_model_of_clips_holds_out_sites_and_breaks_its_score_down():
     assert len(set(model.groups.codes)) == 3
     for by in (model.by, protovox.predict(model, rows, by=["task"]).by):
         assert by["task=read"].value == 1 > 0.7 > by["task=free"].value
-    scores = protovox.benchmark(
-        rows, method="prototypical", shots=20, by=["task"], group="site"
-    ).standings.scores
+    scores = protovox.benchmark(rows, method="prototypical", shots=20, by=["task"], group="site").scores
     assert scores[0].by["task=read"].value > 0.95 > 0.7 > scores[0].by["task=free"].value
 
 

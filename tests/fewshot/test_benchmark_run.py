@@ -11,17 +11,16 @@ from protovox.fewshot.held_out import uar_estimate
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import TrainingOptions
 from protovox.fewshot.solvers import PrototypeSolver
-from protovox.recognition.benchmark_folds import Protocol
-from protovox.recognition.benchmark_run import BenchmarkRun
+from protovox.recognition.benchmark_run import BenchmarkRun, Protocol
 
 
-def trials_of(examples, **protocol):
-    return Protocol(**protocol).trials(examples.labels, examples.groups, [], np.random.default_rng(0))
+def folds_of(examples, **protocol):
+    return Protocol(**protocol).draw(examples.labels, examples.groups, [], np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("distance", ["mahalanobis", "euclidean", "cosine"])
 @pytest.mark.parametrize(("shots", "variants"), [(1, 0), (1, 2), (4, 2), (15, 0)])
-def test_inner_products_give_what_the_vectors_give(make_examples, distance, shots, variants):
+def test_inner_products_give_what_the_embeddings_give(make_examples, distance, shots, variants):
     examples = make_examples(variants=variants)
     episodes = examples.sampler().draw(Shape(3, shots, 2), 5, np.random.default_rng(0))
     direct, fast = PrototypeSolver(examples, []), PrototypeSolver(examples, [episodes] * 1000)
@@ -35,22 +34,22 @@ def test_inner_products_give_what_the_vectors_give(make_examples, distance, shot
 def test_nothing_is_trained_on_a_query_speaker_or_a_held_out_class(make_examples, new_classes):
     examples = make_examples(classes=7)
     asked = set()
-    for trial in trials_of(examples, shots=[2], episodes=20, new_classes=new_classes):
-        episodes = trial.episodes[2]
+    for fold in folds_of(examples, shots=[2], episodes=20, new_classes=new_classes):
+        episodes = fold.episodes[2]
         query = episodes.query[episodes.query != ABSENT]
         assert not set(examples.groups[query]) & set(
-            examples.groups[[*trial.training, *episodes.support.flat]]
+            examples.groups[[*fold.training, *episodes.support.flat]]
         )
-        assert bool(set(examples.labels[query]) & set(examples.labels[trial.training])) != new_classes
+        assert bool(set(examples.labels[query]) & set(examples.labels[fold.training])) != new_classes
         asked |= set(examples.labels[query])
     assert asked == set(range(7))
 
 
 def test_default_shots_are_those_that_fit_but_asked_ones_are_refused(make_examples):
     examples = make_examples(takes=3)
-    assert list(trials_of(examples)[0].episodes) == [1, 5]
+    assert list(folds_of(examples)[0].episodes) == [1, 5]
     with pytest.raises(InputError, match="too few for 20 shots"):
-        trials_of(examples, shots=[20])
+        folds_of(examples, shots=[20])
 
 
 @pytest.mark.parametrize("name", ["prototypical", "siamese"])
@@ -59,9 +58,9 @@ def test_labels_that_mean_nothing_score_chance_and_real_ones_do_not(make_example
     shuffled = replace(real, labels=np.random.default_rng(1).permutation(real.labels))
     recalls = [
         BenchmarkRun(
-            "", each, trials_of(each, shots=[5], ways=2, folds=3), each.groups, TrainingOptions(steps=10)
+            "", each, folds_of(each, shots=[5], ways=2, folds=3), each.groups, TrainingOptions(steps=10)
         )
-        .run(MethodSpec.parse(name))[0]
+        .score(MethodSpec.parse(name))[0]
         .recall
         for each in (real, shuffled)
     ]
@@ -71,23 +70,21 @@ def test_labels_that_mean_nothing_score_chance_and_real_ones_do_not(make_example
 
 def test_unlabelled_clips_reach_only_the_graph_network(make_examples):
     examples = make_examples()
-    trials = trials_of(examples, shots=[2], unlabelled=3, episodes=10, folds=2)
+    folds = folds_of(examples, shots=[2], unlabelled=3, episodes=10, folds=2)
     cut = [
         replace(t, episodes={2: replace(t.episodes[2], support=t.episodes[2].support[..., :2])})
-        for t in trials
+        for t in folds
     ]
-    benchmark_run = BenchmarkRun(
-        "", examples, trials, examples.groups, TrainingOptions(steps=2, unlabelled=3)
-    )
-    without = replace(benchmark_run, trials=cut, training_options=TrainingOptions())
+    run = BenchmarkRun("", examples, folds, examples.groups, TrainingOptions(steps=2, unlabelled=3))
+    without = replace(run, folds=cut, options=TrainingOptions())
     assert (
-        benchmark_run.run(MethodSpec.parse("prototypical"))[0].recall
-        == without.run(MethodSpec.parse("prototypical"))[0].recall
+        run.score(MethodSpec.parse("prototypical"))[0].recall
+        == without.score(MethodSpec.parse("prototypical"))[0].recall
     )
-    assert benchmark_run.run(MethodSpec.parse("gnn"))[0].recall.value > 0.5
+    assert run.score(MethodSpec.parse("gnn"))[0].recall.value > 0.5
 
 
-def test_mean_recall_agrees_with_scikit_learn():
+def test_uar_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
     labels, predicted = random.choice(3, (2, 200), p=[0.7, 0.2, 0.1])
     estimate = uar_estimate(random.integers(8, size=200), labels, predicted)

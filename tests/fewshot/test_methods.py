@@ -144,7 +144,8 @@ def test_graph_network_convolves_labelled_and_unlabelled_nodes(task, attention):
 
 @pytest.mark.parametrize("name", ["prototypical", *LEARNED])
 def test_scores_are_log_probabilities_that_no_other_query_affects(task, name):
-    method = shaken(MethodSpec.parse(name).build(WIDTH, 3))
+    spec = MethodSpec.parse(name)
+    method = shaken(spec.module.build(WIDTH, 3, spec.variant))
     scores = method(task)
     assert_close(scores.exp().sum(-1), torch.ones(2, 4))
     assert_close(method(replace(task, query=task.query[:, 2:3])), scores[:, 2:3], atol=1e-4, rtol=1e-4)
@@ -160,7 +161,7 @@ def test_training_moves_the_weights_and_carries_over_to_more_classes_than_it_saw
         for steps in (1, 6)
     )
     assert not torch.equal(once.adapter.weight, network.adapter.weight)
-    points, known = network.embed(examples.vectors)[None], examples.groups < 4
+    points, known = network.embed(examples.embeddings)[None], examples.groups < 4
     predicted = network.logits(points[:, known], examples.labels[known], points[:, ~known])[0].argmax(1)
     assert (predicted.numpy() == examples.labels[~known]).mean() > 0.85
 

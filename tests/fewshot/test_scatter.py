@@ -26,7 +26,9 @@ def test_the_sums_of_folds_give_the_prototypes_of_their_clips(make_examples, var
     seen = examples.take(np.flatnonzero(examples.groups < 2))
     scale = feature_scale(seen)
     support = seen.scaled(scale)
-    expected = Prototypes.fit(support.vectors, support.members, shrinkage=0.25, variation=support.variation)
+    expected = Prototypes.fit(
+        support.embeddings, support.members, shrinkage=0.25, variation=support.variation
+    )
     found = of_speakers(examples, [0, 1]).prototypes(0.25, scale)
     for part in ("centre", "means", "directions"):
         assert_close(getattr(found, part), getattr(expected, part), atol=1e-3, rtol=1e-3)

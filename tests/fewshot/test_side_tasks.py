@@ -1,9 +1,9 @@
 import numpy as np
 import torch
 
+from protovox.fewshot.encoder_trainer import UNKNOWN, SideLoss, SideTask
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.fewshot.methods.prototypical import Prototypical
-from protovox.fewshot.side_tasks import UNKNOWN, SideLoss, SideTask
 from protovox.fewshot.training import Schedule, Trainer, seeded
 
 LABELS, SIDE = np.arange(200) % 2, np.arange(200) // 2 % 2

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from protovox.fewshot.encoder_trainer import train_while_it_helps
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.fewshot.methods.prototypical import Prototypical
-from protovox.fewshot.stopping import train_while_it_helps
 from protovox.fewshot.training import Schedule, Trainer, seeded
 
 

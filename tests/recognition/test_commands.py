@@ -28,7 +28,7 @@ def test_fit_add_predict_embed_and_verify_from_the_command_line(known, new, tmp_
         "predict", model, tmp_path / "new.csv", "--no-adapt-speaker", "--out", tmp_path / "p.csv"
     )
     assert len(pd.read_csv(tmp_path / "p.csv")) == len(new)
-    assert "24 vectors of 4,096" in run("embed", tmp_path / "new.csv", "--out", tmp_path / "v.parquet")
+    assert "24 embeddings of 4,096" in run("embed", tmp_path / "new.csv", "--out", tmp_path / "v.parquet")
     assert "Probability" in run("verify", *new["path"][:2])
     with pytest.raises(InputError, match="keeps the model's method"):
         run("fit", tmp_path / "more.csv", "--add-to", model, "--out", model, "--method", "gnn")

@@ -73,9 +73,9 @@ def test_tested_speakers_have_no_say_in_training_or_stopping(data, monkeypatch):
     table, taught, watched = load_corpus(data / "fsdd").table.groupby(["speaker", "label"]).head(3), [], []
     make, divide = encoder_trainer.EncoderTrainer._trainer, encoder_trainer.Validation.of
 
-    def trainer(self, kind, encoder, network, examples, rows, training_options):
+    def trainer(self, spec, encoder, network, examples, rows, options):
         taught.append(set(examples.groups[rows]))
-        return make(self, kind, encoder, network, examples, rows, training_options)
+        return make(self, spec, encoder, network, examples, rows, options)
 
     def validation(examples, random):
         found = divide(examples, random)
@@ -86,7 +86,7 @@ def test_tested_speakers_have_no_say_in_training_or_stopping(data, monkeypatch):
     monkeypatch.setattr(encoder_trainer.EncoderTrainer, "_trainer", trainer)
     monkeypatch.setattr(encoder_trainer.Validation, "of", validation)
     model = protovox.fit(table, encoder="gru")
-    assert sorted([*taught[0], *watched[0], *set(model.recogniser.held.groups)]) == list(range(6))
+    assert sorted([*taught[0], *watched[0], *set(model.validation.held.groups)]) == list(range(6))
     assert (
         len(watched) == 1
         and len(taught[1]) == 6
@@ -130,7 +130,7 @@ def test_a_fine_tuned_model_holds_only_its_top_layer(digits, tmp_path):
         ({"encoder": "gru", "adversarial": "room"}, "two or more values"),
         ({"encoder": "gru", "also_predict": "speaker", "adversarial": "Speaker"}, "once"),
         ({"encoder": "gru", "augment_with": "echo"}, "--augment-with takes"),
-        ({"encoder": "gru", "fine_tune": True}, "starts from nothing"),
+        ({"encoder": "gru", "fine_tune": True}, "from scratch"),
         ({"top_layers": 2}, "Add --fine-tune"),
         ({"fine_tune": True, "top_layers": 5}, "from 1 to 4"),
     ],

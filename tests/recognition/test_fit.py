@@ -70,7 +70,7 @@ def test_one_clip_under_two_labels_gives_even_odds(known):
 
 def test_dev_and_test_rows_are_never_fitted(vectors):
     model = protovox.fit(vectors.assign(split=np.where(vectors["speaker"] < 2, "train", "test")))
-    assert len(model.recogniser.head.examples) == 30
+    assert len(model.head.examples) == 30
     assert "Left out 30 clips" in repr(model)
 
 

@@ -75,7 +75,7 @@ def test_a_model_names_no_speaker_and_no_file(model, tmp_path):
 
 
 def test_vectors_of_another_kind_are_refused(model):
-    with pytest.raises(InputError, match="your own vectors of 8 numbers"):
+    with pytest.raises(InputError, match="your own embeddings of 8 numbers"):
         protovox.predict(KEPT / "vectors", {"vector": np.eye(3, 9)})
     with pytest.raises(InputError, match="Give the audio"):
         protovox.predict(model, {"vector": np.eye(3, 4096)})

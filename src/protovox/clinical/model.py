@@ -17,7 +17,7 @@ from protovox.clinical.targets import Scale
 from protovox.corpus.corpus import Corpus
 from protovox.encoders.model_files import write_model
 from protovox.encoders.recipe import Recipe
-from protovox.fewshot.features import named_encoder, vectors_of
+from protovox.fewshot.features import embeddings_of, named_encoder
 from protovox.stats.intervals import Estimate
 from protovox.stats.scores import Floats
 from protovox.storage.atomic import StrPath
@@ -50,7 +50,7 @@ class CohortModel(Printable):
     def score(self, corpus: Corpus, device: str) -> Floats:
         """Score each clip, with only a few embeddings in memory at a time. Shape: (clips, targets)."""
         shape = self.predictor.centre.shape
-        embeddings = vectors_of(corpus, self.recipe, shape, lambda: named_encoder(self.recipe, device))
+        embeddings = embeddings_of(corpus, self.recipe, shape, lambda: named_encoder(self.recipe, device))
         return np.concatenate([self.predictor.score(block.values) for _, block in embeddings.blocks()])
 
     def save(self, out: StrPath) -> None:

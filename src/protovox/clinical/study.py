@@ -16,6 +16,7 @@ from protovox.clinical.validation import Validation
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import LEAST_SPEAKERS_A_CLASS, has_one_label_a_speaker
 from protovox.corpus.parts import Parts, site_column
+from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.fewshot.features import extract_features
 from protovox.splits.leakage import keep_together
@@ -31,7 +32,7 @@ def study(
     *,
     group: str | None,
     parts: Parts,
-    encoder: str | None,
+    encoder: EncoderSource | None,
     layers: Sequence[int] | None,
     device: str,
     seed: int,

@@ -17,7 +17,7 @@ from protovox.corpus.write import write_manifest
 from protovox.datatools.counts import corpus_notes, count_lines, counts
 from protovox.errors import InputError
 from protovox.splits.folds import balanced_folds
-from protovox.splits.units import VOICES_NOTE, Unit, widest_unit
+from protovox.splits.units import VOICES_NOTE, Groups, unit_names, widest_unit
 from protovox.stats.scores import Codes, encode
 from protovox.storage.atomic import StrPath, check_outputs
 from protovox.terminal import Printable, paragraph
@@ -140,49 +140,51 @@ def _assign_folds(
     corpus: Corpus, speakers: Texts, shares: Sequence[float], rng: np.random.Generator
 ) -> tuple[Codes, str, tuple[str, ...]]:
     """Each row's fold from 0, what no two folds share, and notes. `speakers` may be groups of like voices."""
-    unit, notes = _unit(corpus, speakers, len(shares))
-    count = unit.groups.max() + 1
-    if joined := unit.count - count:
-        notes.append(f"Duplicates stay in one fold, which ties {counted(joined, unit.name)} to others.")
-    _check_sizes(corpus.labels, unit, len(shares))
+    groups, notes = _unit(corpus, speakers, len(shares))
+    count = groups.codes.max() + 1
+    named = len(corpus) if groups.unit == "clip" else len(set(unit_names(corpus, groups.unit, speakers)))
+    if joined := named - count:
+        notes.append(f"Duplicates stay in one fold, which ties {counted(joined, groups.unit)} to others.")
+    _check_sizes(corpus.labels, groups, len(shares))
     strata = [encode(corpus.labels), encode(corpus.column("sex"))]
-    tries = [balanced_folds(unit.groups, strata, shares, rng) for _ in range(_TRIES if count < 200 else 1)]
+    tries = [balanced_folds(groups.codes, strata, shares, rng) for _ in range(_TRIES if count < 200 else 1)]
     folds = min(tries, key=lambda folds: _unevenness(folds, strata, shares))
-    if len(gaps := unit.spread.index[(_clips_by_fold(strata[0], folds) == 0).any(axis=1)]):
-        notes.append(f"Some fold has no clip of class {listed(gaps)}: too few {unit.name}s have it.")
-    return folds, unit.name, tuple(notes)
+    if len(gaps := groups.spread(corpus.labels).index[(_clips_by_fold(strata[0], folds) == 0).any(axis=1)]):
+        notes.append(f"Some fold has no clip of class {listed(gaps)}: too few {groups.unit}s have it.")
+    return folds, groups.unit, tuple(notes)
 
 
-def _unit(corpus: Corpus, speakers: Texts, folds: int) -> tuple[Unit, list[str]]:
+def _unit(corpus: Corpus, speakers: Texts, folds: int) -> tuple[Groups, list[str]]:
     """Speakers, unless they are the classes, or there are just one or two."""
     if np.array_equal(speakers, corpus.labels):
         reason = "The speakers are the classes, so each is in every fold."
     elif (count := len(set(speakers))) < min(folds, 3):
         reason = f"With {counted(count, 'voice')}, results on these folds hold for no other voices."
     else:
-        unit = widest_unit(corpus, ["speaker", "voice"], lambda _: True, speakers)
-        return unit, [VOICES_NOTE] * (unit.name == "voice")
+        groups = widest_unit(corpus, ["speaker", "voice"], lambda _: True, speakers)
+        return groups, [VOICES_NOTE] * (groups.unit == "voice")
 
-    def enough(unit: Unit) -> bool:
-        return unit.spread.min() >= (2 if unit.name == "video" else folds)
+    def enough(groups: Groups) -> bool:
+        return groups.spread(corpus.labels).min() >= (2 if groups.unit == "video" else folds)
 
     return widest_unit(corpus, ["video", "sentence", "recording"], enough), [reason]
 
 
-def _check_sizes(labels: Texts, unit: Unit, folds: int) -> None:
-    if (count := unit.groups.max() + 1) < folds:
+def _check_sizes(labels: Texts, groups: Groups, folds: int) -> None:
+    if (count := groups.codes.max() + 1) < folds:
         raise InputError(
-            f"{folds} folds need {folds} {unit.name}s that share no duplicates, but there are {count}. "
+            f"{folds} folds need {folds} {groups.unit}s that share no duplicates, but there are {count}. "
             "Use fewer --folds or --ratios; `protovox inspect` lists any duplicates."
         )
+    spread = groups.spread(labels)
     small = [
         f"{quoted(name)} has {counted(int((labels == name).sum()), 'clip')}"
-        + f" from {counted(units, unit.name)}" * (unit.name != "clip")
-        for name, units in unit.spread[unit.spread < folds].head(12).items()
+        + f" from {counted(units, groups.unit)}" * (groups.unit != "clip")
+        for name, units in spread[spread < folds].head(12).items()
     ]
     if small:
         raise InputError(
-            f"{folds} folds need each class from {folds} {unit.name}s, but class {', '.join(small)}. "
+            f"{folds} folds need each class from {folds} {groups.unit}s, but class {', '.join(small)}. "
             "Add clips, use fewer --folds or --ratios, or name the other classes with --classes."
         )
 

@@ -9,7 +9,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.encoders.base import FrameEncoder
 from protovox.errors import InputError
 from protovox.recognition.fit import fit
-from protovox.recognition.store import load_clip_model
+from protovox.recognition.model import load_clip_model
 from protovox.splits.folds import balanced_folds
 from protovox.splits.leakage import Ancestors, keep_together
 from protovox.text import counted, listed, quoted

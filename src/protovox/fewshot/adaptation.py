@@ -20,7 +20,7 @@ LEAST_CLIPS = 8
 _LEAST_SPEAKERS, _MOST_SPEAKERS, _MOST_CLASSES = 3, 50, 100
 _ONE_CLASS = 0.35  # of the way from a class's usual share to all clips
 _FURTHEST_MIX = 0.35  # in total variation
-_ROUNDS = 30
+_ROUNDS = 30  # of each iterative estimate
 
 
 class Declined(Exception):
@@ -29,7 +29,7 @@ class Declined(Exception):
 
 @dataclass(frozen=True)
 class Adapter:
-    """Works on calibrated logits that sum to zero."""
+    """A model of speakers' biases, for calibrated logits that sum to zero."""
 
     shares: Floats  # (classes,)
     means: Floats  # (classes, classes)
@@ -40,7 +40,7 @@ class Adapter:
 
     @classmethod
     def fit(cls, held: HeldOut) -> "Adapter":
-        """From held-out speakers' calibrated logits. It also tries itself on them."""
+        """Fit it to held-out speakers' calibrated logits, and raise `Declined` unless it helps them."""
         speakers = np.flatnonzero(np.bincount(held.groups) >= LEAST_CLIPS)[:_MOST_SPEAKERS]
         held = held.take(np.flatnonzero(np.isin(held.groups, speakers)))
         classes = held.logits.shape[1]
@@ -54,18 +54,16 @@ class Adapter:
         safe = cls._moments(held)
         mixes = [safe._distance(safe._offset(held.logits[held.groups == each])[1]) for each in speakers]
         bold = replace(safe, usual_mix=min(_FURTHEST_MIX, max(mixes) + 1e-9))
-        trials = [held.logits, safe._of_all(held), bold._of_all(held)]
-        temperatures = [fit_temperature(logits, held.labels) for logits in trials]
+        tried = [held.logits, *(each.of_speakers(held.logits, held.groups)[0] for each in (safe, bold))]
+        temperatures = [fit_temperature(logits, held.labels) for logits in tried]
         rows = np.arange(len(held)), held.labels
-        right = [
-            softmax(logits / heat, 1)[rows].sum() for logits, heat in zip(trials, temperatures, strict=True)
-        ]
+        right = [softmax(each / heat, 1)[rows].sum() for each, heat in zip(tried, temperatures, strict=True)]
         if (best := int(np.argmax(right))) == 0:
             raise Declined("it did not help the training speakers")
         return replace(safe if best == 1 else bold, temperature=temperatures[best])
 
     def __call__(self, logits: Floats) -> Floats:
-        """One speaker's logits, adapted."""
+        """Adapt one speaker's logits."""
         if len(logits) < LEAST_CLIPS:
             raise Declined(f"fewer than {LEAST_CLIPS} clips")
         offset, mix = self._offset(logits)
@@ -109,11 +107,8 @@ class Adapter:
     def _distance(self, mix: Floats) -> float:
         return float(np.abs(mix - self.shares).sum() / 2)
 
-    def _of_all(self, held: HeldOut) -> Floats:
-        return self.of_speakers(held.logits, held.groups)[0]
-
     def of_speakers(self, logits: Floats, speakers: np.ndarray) -> tuple[Floats, dict[str, str]]:
-        """Each speaker's logits adapted, and the reason for each speaker that was left as it was."""
+        """Adapt each speaker's logits, and give the reason for each speaker that was left as it was."""
         adapted, declined = logits.astype(float), {}
         for speaker, rows in sorted(pd.Series(speakers).groupby(speakers).indices.items()):
             try:
@@ -124,7 +119,7 @@ class Adapter:
 
 
 def adapted_uar(held: HeldOut) -> Estimate:
-    """The mean recall to expect with adaptation: each fold is adapted by what the other folds taught."""
+    """Return the UAR to expect with adaptation. Each fold is adapted by what the other folds taught."""
     predicted = held.logits.argmax(1)
     for fold in np.unique(held.folds):
         inside = held.folds == fold

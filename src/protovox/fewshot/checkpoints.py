@@ -41,6 +41,7 @@ class Checkpoint:
 
     @property
     def steps_left(self) -> int:
+        """How many steps of the schedule are still to be trained."""
         return self.trainer.schedule.steps - len(self.trainer.losses)
 
     def finish(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +13,7 @@ from protovox.text import counted, quoted
 
 ABSENT = -1  # in place of a query that a small class could not supply
 _CELLS = 4_000_000  # episodes times clips that are drawn at once
-_ATTEMPTS = 30
+_ATTEMPTS = 30  # at an order of the groups that leaves every class a query
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Episodes:
         return len(self.classes)
 
     def chunks(self, size: int) -> Iterator["Episodes"]:
+        """Yield the episodes, so many at a time."""
         for start in range(0, len(self), size):
             part = slice(start, start + size)
             yield Episodes(self.classes[part], self.support[part], self.query[part])
@@ -71,46 +73,37 @@ class Sampler:
         self._members = np.split(order, np.cumsum(np.bincount(codes))[:-1])  # positions in `rows`
         self._rows, self._codes = rows, codes
         self._queried = None if queried is None else queried[rows]
-        self._supporting = (
-            ~np.isin(self._groups, self._groups[self._queried]) if queried is not None else None
-        )
+        self._supporting = None if queried is None else ~np.isin(self._groups, self._groups[self._queried])
         self._islands = _islands(codes, self._groups)
-        self._most_shots = self._count_shots()
 
+    @cached_property
     def most_shots(self) -> Rows:
         """For each class, the largest support that still leaves a query."""
-        return self._most_shots
-
-    def _count_shots(self) -> Rows:
         if self._supporting is not None:
             return np.bincount(self._codes, self._supporting, len(self.classes)).astype(np.intp)
         sizes = (np.unique(self._groups[members], return_counts=True)[1] for members in self._members)
         return np.array([size.sum() - size.min() for size in sizes])
 
     def fitted(self, shape: Shape) -> Shape:
-        """The largest shape, up to the given one, that the smallest class can usually fill."""
+        """Return the largest shape, up to the given one, that the smallest class can usually fill."""
         smallest = min(map(len, self._members))
-        shots = min(
-            shape.shots, self.most_shots().min(), smallest * shape.shots // (shape.shots + shape.queries)
-        )
-        shots = max(1, int(shots))
+        share = smallest * shape.shots // (shape.shots + shape.queries)
+        shots = max(1, int(min(shape.shots, self.most_shots.min(), share)))
         ways = shape.ways and min(shape.ways, len(self.classes))
         return replace(shape, ways=ways, shots=shots, queries=max(1, min(shape.queries, smallest - shots)))
 
     def draw(self, shape: Shape, count: int, random: np.random.Generator, repeat: bool = False) -> Episodes:
         """Draw episodes. With `repeat`, a class too small for the support repeats its clips."""
         ways = shape.ways or len(self.classes)
-        most = self.most_shots()
-        self._check(shape, ways, most, repeat)
-        needed = np.array([len(members) for members in self._members]) // 2 if repeat else most
-        needed = np.minimum(needed, most).clip(1, shape.shots)
+        self._check(shape, ways, repeat)
+        needed = np.array([len(members) for members in self._members]) // 2 if repeat else self.most_shots
+        needed = np.minimum(needed, self.most_shots).clip(1, shape.shots)
         size = max(1, _CELLS // len(self._rows))
-        parts = [
-            self._draw(shape, ways, needed, min(size, count - at), random) for at in range(0, count, size)
-        ]
+        parts = [self._draw(shape, ways, needed, min(size, left), random) for left in range(count, 0, -size)]
         return Episodes(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _check(self, shape: Shape, ways: int, most: Rows, repeat: bool) -> None:
+    def _check(self, shape: Shape, ways: int, repeat: bool) -> None:
+        most = self.most_shots
         if not 2 <= ways <= len(self.classes):
             raise InputError(
                 f"{ways}-way episodes cannot be drawn from {counted(len(self.classes), 'class')}. "
@@ -141,9 +134,8 @@ class Sampler:
                 asked = places[episodes][:, self._groups[members]] < cuts[episodes, way, None]
                 kept = ~asked
             else:
-                asked, kept = (
-                    np.tile(mask[members], (len(episodes), 1)) for mask in (self._queried, self._supporting)
-                )
+                asked = np.tile(self._queried[members], (len(episodes), 1))
+                kept = np.tile(self._supporting[members], (len(episodes), 1))
             rows, strata = self._rows[members], self._strata[members]
             query[episodes, way] = _pick(rows, strata, asked, shape.queries, random)
             picked = _pick(rows, strata, kept, shape.shots, random)

@@ -1,4 +1,4 @@
-"""Labelled clips as vectors."""
+"""Labelled clips as embeddings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from protovox.stats.scores import Codes
 
 @dataclass(frozen=True)
 class Examples:
-    """What a classifier learns from. A vector comes in blocks of one width, such as an encoder's layers."""
+    """What a classifier learns from. An embedding has blocks of one width, such as an encoder's layers."""
 
     blocks: Tensor  # (clips, blocks, width)
     changes: Tensor  # (clips, variants, blocks, width): what a change that keeps the label did; may be empty
@@ -28,11 +28,13 @@ class Examples:
         return len(self.labels)
 
     @property
-    def vectors(self) -> Tensor:
+    def embeddings(self) -> Tensor:
+        """The blocks end to end. Shape: (clips, dimensions)."""
         return self.blocks.flatten(1)
 
     @property
     def variation(self) -> Tensor:
+        """The changes end to end. Shape: (clips, variants, dimensions)."""
         return self.changes.flatten(2)
 
     @property
@@ -41,35 +43,31 @@ class Examples:
         return functional.one_hot(torch.from_numpy(self.labels), self.classes).float()
 
     def take(self, rows: Rows) -> "Examples":
-        return Examples(
-            self.blocks[rows],
-            self.changes[rows],
-            self.labels[rows],
-            self.groups[rows],
-            self.classes,
-            self.strata[rows],
-        )
+        """Return only these rows."""
+        return replace(self, **{name: each[rows] for name, each in vars(self).items() if name != "classes"})
+
+    def with_blocks(self, blocks: Tensor) -> "Examples":
+        """Return the same clips with other embeddings, and no changes."""
+        return replace(self, blocks=blocks, changes=blocks.unsqueeze(1)[:, :0])
 
     def sampler(self, rows: Rows | None = None) -> Sampler:
-        """For training on all rows, or some. It keeps groups apart, unless most classes have only one."""
+        """Make a sampler of training episodes. It keeps groups apart, unless most classes have only one."""
         sampler = Sampler(self.labels, self.groups, [self.strata], rows)
-        return (
-            sampler
-            if np.median(sampler.most_shots()) >= 1
-            else Sampler(self.labels, None, [self.strata], rows)
-        )
+        can_divide = np.median(sampler.most_shots) >= 1
+        return sampler if can_divide else Sampler(self.labels, None, [self.strata], rows)
 
     def scaled(self, scale: Tensor) -> "Examples":
-        """Divided by a scale for each feature. Shape: (blocks, width)."""
+        """Divide each feature by its scale. Shape: (blocks, width)."""
         return replace(self, blocks=self.blocks / scale, changes=self.changes / scale)
 
     def of_blocks(self, blocks: Sequence[int]) -> "Examples":
+        """Keep only these blocks of each embedding."""
         if list(blocks) == list(range(self.blocks.shape[1])):
             return self
         return replace(self, blocks=self.blocks[:, list(blocks)], changes=self.changes[:, :, list(blocks)])
 
     def sample(self, most: int, random: np.random.Generator) -> "Examples":
-        """At most so many clips, taken from the classes in turn."""
+        """Keep at most so many clips, taken from the classes in turn."""
         if len(self) <= most:
             return self
         order = np.lexsort((random.random(len(self)), self.labels))

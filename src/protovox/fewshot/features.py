@@ -1,8 +1,7 @@
-"""From a user's source to examples: the task, and the recipe for its vectors."""
+"""From a user's corpus to examples: the task, and the recipe for its embeddings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import torch
@@ -14,8 +13,9 @@ from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.encoders.base import ClipEncoder, FrameEncoder
+from protovox.encoders.custom import PREFIX, ObjectName
 from protovox.encoders.hardware import choose_device
-from protovox.encoders.load import is_trainable, lasting_name, load_encoder, trainable
+from protovox.encoders.load import EncoderSource, is_trainable, lasting_name, load_encoder, trainable
 from protovox.encoders.recipe import Recipe, Variation
 from protovox.encoders.segments import RECIPE as IN_CONTEXT
 from protovox.encoders.segments import are_short_segments
@@ -27,8 +27,7 @@ from protovox.fewshot.examples import Examples
 from protovox.stats.scores import encode
 from protovox.text import counted, listed, printable, quoted
 
-Task = Literal["content", "speaker"]
-MOST_CLIPS_TO_AUGMENT = 2000  # more clips show by themselves how a class varies
+OWN_EMBEDDINGS = "your embeddings"  # in place of an encoder's name
 _FROZEN = EncoderOptions()
 
 
@@ -39,7 +38,7 @@ class Features:
     examples: Examples  # each clip in a group of its own
     recipe: Recipe
     default_blocks: tuple[int, ...]
-    embedding: Embeddings | None = None  # to group voices by
+    embeddings: Embeddings | None = None  # to group voices by
     encoder_trainer: EncoderTrainer | None = None
     trained: TrainedEncoder | None = None  # an earlier model's encoder
 
@@ -52,13 +51,12 @@ def read_labelled(
     classes: int = 2,
     spectra: bool = False,
 ) -> Corpus:
+    """Load and screen a corpus of at least so many `classes`, perhaps without its dev and test splits."""
     corpus = load_corpus(source, options)
     kept_out = np.isin(corpus.column("split"), ["dev", "test"])
     if only_train and kept_out.any():
         if kept_out.all():
-            raise InputError(
-                f"{quoted(corpus.name)} has only dev and test clips. Give clips with split=train."
-            )
+            raise InputError(f"{quoted(corpus.name)} has only dev and test clips. Add some with split=train.")
         note = f"Left out {counted(int(kept_out.sum()), 'clip')} of the dev and test splits."
         corpus = replace(corpus.take(np.flatnonzero(~kept_out)), notes=(*corpus.notes, note))
     if len(corpus.classes) < classes:
@@ -69,59 +67,51 @@ def read_labelled(
     return screen([corpus], skip_bad=skip_bad, spectra=spectra)[0]
 
 
-def counts_speakers(corpus: Corpus, asked: str) -> bool:
-    """Whether the labels are taken to belong to the speakers."""
-    return asked == "cohort" or (asked == "auto" and is_cohort(corpus))
-
-
-def task_of(corpus: Corpus, asked: str) -> Task:
-    """Speaker recognition if the speakers are the classes."""
+def resolve_task(corpus: Corpus, asked: str) -> str:
+    """Return "speaker" if the classes are speakers, "cohort" if each speaker has one label, or "content"."""
     if asked not in ("auto", "content", "speaker", "cohort"):
         raise InputError(f"There is no task {quoted(asked)}. Choose auto, content, speaker or cohort.")
-    same = np.array_equal(corpus.labels, corpus.column("speaker"))
-    return "speaker" if asked == "speaker" or (asked == "auto" and same) else "content"
+    if asked != "auto":
+        return asked
+    if is_cohort(corpus):
+        return "cohort"
+    return "speaker" if np.array_equal(corpus.labels, corpus.column("speaker")) else "content"
 
 
 def extract_features(
     corpus: Corpus,
-    task: Task,
-    encoder: str | None,
+    task: str,
+    encoder: EncoderSource | None,
     device: str,
     layers: Sequence[int] | None = None,
     augment: bool = True,
     balance: Sequence[Texts] = (),
-    encoder_options: EncoderOptions = _FROZEN,
+    options: EncoderOptions = _FROZEN,
 ) -> Features:
-    """Stored vectors are used as they are, unless an encoder is named."""
+    """Encode the corpus, or prepare to train its encoder. Stored embeddings serve unless one is named."""
     strata = encode(np.array(list(map(repr, zip(*balance, strict=True))) or [""] * len(corpus)))
     empty = torch.empty(len(corpus), 0, 1, 0)
-    examples = Examples(
-        empty.sum(1), empty, encode(corpus.labels), np.arange(len(corpus)), len(corpus.classes), strata
-    )
-    if not (encoder_options.fine_tune or is_trainable(encoder)):
-        encoder_options.refuse_frozen()
-    if corpus.embedding is not None and encoder is None and not encoder_options.fine_tune:
+    labels, groups = encode(corpus.labels), np.arange(len(corpus))
+    examples = Examples(empty.sum(1), empty, labels, groups, len(corpus.classes), strata)
+    options.check(encoder)
+    if corpus.embedding is not None and encoder is None and not options.fine_tune:
         return _of_stored(corpus.embedding, task, layers, examples)
     if corpus.clips is None:
         option = "--fine-tune" if encoder is None else "--encoder"
-        raise InputError(f"{quoted(corpus.name)} has vectors but no audio. Leave out {option} to use them.")
+        raise InputError(f"{quoted(corpus.name)} has embeddings but no audio. Leave out {option}.")
     if is_trainable(encoder):
         if layers is not None:
             raise InputError(f"The {encoder} encoder has no layers to choose from. Leave out --layers.")
-        if encoder_options.fine_tune:
-            raise InputError(f"The {encoder} encoder starts from nothing. Leave out --fine-tune.")
-        encoder_trainer = encoder_options.encoder_trainer(trainable(encoder), corpus, choose_device(device))
-        return Features(examples, Recipe(encoder, None, (0,)), (0,), encoder_trainer=encoder_trainer)
+        if options.fine_tune:
+            raise InputError(f"The {encoder} encoder is trained from scratch. Leave out --fine-tune.")
+        trainer = options.encoder_trainer(trainable(encoder), corpus, choose_device(device))
+        return Features(examples, Recipe(encoder, None, (0,)), (0,), encoder_trainer=trainer)
     model = load_encoder(encoder, device, layers)
     trained = model if isinstance(model, TrainedEncoder) else None
     name = trained.network.name if trained else lasting_name(model.settings["encoder"])
-    if encoder_options.fine_tune:
-        encoder_trainer = encoder_options.encoder_trainer(
-            encoder_options.continued(model, corpus, layers), corpus, model.device
-        )
-        return Features(
-            examples, Recipe(name, None, (0,)), (0,), encoder_trainer=encoder_trainer, trained=trained
-        )
+    if options.fine_tune:
+        trainer = options.encoder_trainer(options.continued(model, corpus, layers), corpus, model.device)
+        return Features(examples, Recipe(name, None, (0,)), (0,), encoder_trainer=trainer, trained=trained)
     as_is = isinstance(model, ClipEncoder)
     in_context = not as_is and are_short_segments(corpus.clips)
     of_voices = task == "speaker" and not (as_is or in_context)
@@ -129,40 +119,34 @@ def extract_features(
     recipe = Recipe(name, model.settings["weights"], model.layers, in_context, of_voices, variation)
     blocks = recipe.blocks(model, corpus)
     examples = replace(examples, blocks=blocks, changes=recipe.changes(model, corpus, blocks))
-    embedding = Embeddings(
-        blocks[:, : len(model.layers)].numpy(), model.layers, model.content_layers, model.voice_layers
-    )
-    return Features(examples, recipe, _default_blocks(embedding, task, recipe), embedding, trained=trained)
+    values = blocks[:, : len(model.layers)].numpy()
+    embeddings = Embeddings(values, model.layers, model.content_layers, model.voice_layers)
+    return Features(examples, recipe, _default_blocks(embeddings, task, recipe), embeddings, trained=trained)
 
 
-def _of_stored(
-    embedding: Embeddings, task: Task, layers: Sequence[int] | None, examples: Examples
-) -> Features:
-    settings = embedding.settings
+def _of_stored(stored: Embeddings, task: str, layers: Sequence[int] | None, examples: Examples) -> Features:
+    settings = stored.settings
     in_context = settings.get("recipe") == IN_CONTEXT
-    recipe = Recipe(settings.get("encoder"), settings.get("weights"), embedding.layers, in_context)
-    default = _default_blocks(embedding, task, recipe)
+    recipe = Recipe(settings.get("encoder"), settings.get("weights"), stored.layers, in_context)
+    default = _default_blocks(stored, task, recipe)
     if layers is not None:
-        if not layers or not set(layers) <= set(embedding.layers):
-            raise InputError(f"The stored vectors have layers {list(embedding.layers)}, not {list(layers)}.")
-        default = tuple(map(embedding.layers.index, sorted(set(layers))))
-    blocks = torch.from_numpy(embedding.values)
-    return Features(
-        replace(examples, blocks=blocks, changes=blocks.unsqueeze(1)[:, :0]), recipe, default, embedding
-    )
+        if not layers or not set(layers) <= set(stored.layers):
+            raise InputError(f"The embeddings have layers {list(stored.layers)}, not {list(layers)}.")
+        default = tuple(map(stored.layers.index, sorted(set(layers))))
+    return Features(examples.with_blocks(torch.from_numpy(stored.values)), recipe, default, stored)
 
 
-def _default_blocks(embedding: Embeddings, task: Task, recipe: Recipe) -> tuple[int, ...]:
+def _default_blocks(embeddings: Embeddings, task: str, recipe: Recipe) -> tuple[int, ...]:
     """All layers for content; for speakers, the voice layer and the next."""
-    count = len(embedding.layers)
-    used = count if task == "content" else min(count, len(embedding.voice_layers) + 1)
+    count = len(embeddings.layers)
+    used = min(count, len(embeddings.voice_layers) + 1) if task == "speaker" else count
     return (*range(used), *range(count, count + recipe.spectrum))
 
 
-def vectors_of(
+def embeddings_of(
     corpus: Corpus, recipe: Recipe, shape: tuple[int, ...], encoder: Callable[[], FrameEncoder]
 ) -> Embeddings:
-    """The corpus's vectors, each of this shape: stored ones if they fit, else from the audio."""
+    """Return the corpus's embeddings, each of this shape: stored ones if they fit, else from the audio."""
     stored = corpus.embedding
     if (
         stored is not None
@@ -173,24 +157,26 @@ def vectors_of(
         return stored
     if recipe.encoder is None:
         raise InputError(
-            f"The model was fitted on your own vectors of {shape[0] * shape[1]:,} numbers. "
-            f"Give such vectors for {quoted(corpus.name)} too."
+            f"The model was fitted on your own embeddings of {shape[0] * shape[1]:,} numbers. "
+            f"Give such embeddings for {quoted(corpus.name)} too."
         )
     if corpus.clips is None:
-        raise InputError(
-            f"The vectors of {quoted(corpus.name)} are not those that the model reads. Give the audio."
-        )
+        raise InputError(f"The model reads other embeddings than {quoted(corpus.name)} has. Give the audio.")
     if recipe.spectrum:
         return Embeddings(recipe.blocks(encoder(), corpus).numpy())
     return recipe.embedding(encoder(), corpus)
 
 
 def named_encoder(recipe: Recipe, device: str) -> FrameEncoder:
-    """The encoder that a model names rather than holds."""
+    """Load the encoder that a model names but does not hold, and check that it is unchanged."""
+    name, is_object = printable(recipe.encoder), isinstance(recipe.encoder, ObjectName)
+    if name.startswith(PREFIX) and not is_object:
+        raise InputError(
+            f"The model was fitted with the Python object {name}, which its files do not hold. Give it "
+            "again in Python: `protovox.load_model(folder, encoder=that_object)`."
+        )
     encoder = load_encoder(recipe.encoder, device, recipe.layers)
     if encoder.settings["weights"] != recipe.weights:
-        raise InputError(
-            f"The weights of {printable(recipe.encoder)} are not those that the model was fitted with. "
-            "Restore them, or fit the model again."
-        )
+        differs = "gives other output on a test sound" if is_object else "has other weights"
+        raise InputError(f"{name} {differs} than the model was fitted with. Restore it, or fit again.")
     return encoder

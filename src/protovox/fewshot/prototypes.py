@@ -94,36 +94,87 @@ class Prototypes:
             directions = Metric.fit(centred, members, variation, shrinkage, standardise)(means)
         return cls(distance, centre, means, directions, scale)
 
-    def standardise(self, vectors: Tensor) -> Tensor:
+    def standardise(self, embeddings: Tensor) -> Tensor:
         """Return the embeddings in the space of the `means`."""
-        return (vectors - self.centre).div_(self.scale)
+        return (embeddings - self.centre).div_(self.scale)
 
-    def logits(self, vectors: Tensor) -> Tensor:
+    def logits(self, embeddings: Tensor) -> Tensor:
         """Return minus the squared distance up to a constant for each clip, or the scaled cosine.
 
         Shapes: (..., clips, dimensions) -> (..., clips, classes).
         """
         if self.distance == "cosine":
-            clips, means = (functional.normalize(x, dim=-1) for x in (self.standardise(vectors), self.means))
+            clips, means = (
+                functional.normalize(x, dim=-1) for x in (self.standardise(embeddings), self.means)
+            )
             return COSINE_SCALE * clips @ means.mT
         lengths = (self.means * self.directions).sum(-1).unsqueeze(-2)
-        return (vectors - self.centre) @ (2 * self.directions / self.scale).mT - lengths
+        return (embeddings - self.centre) @ (2 * self.directions / self.scale).mT - lengths
 
-    def likeness(self, vectors: Tensor, classes: Tensor) -> Tensor:
-        """Two signs that each clip is of the class given for it; unlike logits, they are low for a stranger.
+    def likeness(self, embeddings: Tensor, classes: Tensor) -> Tensor:
+        """Return two signs that each clip is of its given class; unlike logits, they are low for a stranger.
 
         How far it has come from the centre towards the prototype shows a class that was never taught, and
         minus its plain distance shows unfamiliar audio. Shapes: (clips, dimensions), (clips,) -> (clips, 2).
         """
-        centred, means, directions = self.standardise(vectors), self.means[classes], self.directions[classes]
+        centred, means, directions = (
+            self.standardise(embeddings),
+            self.means[classes],
+            self.directions[classes],
+        )
         progress = (centred * directions).sum(1) / (means * directions).sum(1).clamp(min=TINY)
         return torch.stack([progress, -(centred - means).norm(dim=1)], 1)
 
 
-def fit_scaling(vectors: Tensor) -> tuple[Tensor, Tensor]:
+def logits_from_products(
+    inner: Tensor,
+    cross: Tensor,
+    members: Tensor,
+    distance: Distance,
+    ridge: float,
+    lengths: Tensor | None = None,
+) -> Tensor:
+    """Return the logits of `Prototypes`, up to a constant for each clip, from inner products alone.
+
+    One matrix can then serve every episode and fold. The rows are the support's clips and then any rows of
+    variation. `inner` holds their products with each other, `cross` the queries' with them, and `lengths`,
+    for cosines, the queries' with themselves. `ridge` is the shrinkage over the number of dimensions.
+    Shapes: (..., rows, rows), (..., queries, rows), (..., clips, classes) -> (..., queries, classes).
+    """
+    clips = members.shape[-2]
+    # The prototypes less the support's mean, as weighted sums of the clips.
+    averages = members / members.sum(-2, keepdim=True).clamp(min=1)
+    weights = averages - 1 / clips
+    to_means = inner[..., :clips] @ weights
+    centre = inner[..., :clips].mean(-1).unsqueeze(-2)  # (..., 1, rows)
+    centre_length = centre[..., :clips].mean(-1, keepdim=True)
+    if distance == "mahalanobis":
+        weights = functional.pad(weights, (0, 0, 0, inner.shape[-1] - clips))
+
+        def residual(rows: Tensor) -> Tensor:
+            rows[..., :clips, :] -= members @ (averages.mT @ rows[..., :clips, :])
+            return rows
+
+        squares = inner.diagonal(dim1=-2, dim2=-1).unsqueeze(-2)
+        variance = squares[..., :clips].mean(-1, keepdim=True) - centre_length
+        penalty = ridge * floored(variance, squares.mean(-1, keepdim=True))
+        system = residual(residual(inner.clone()).mT)
+        system.diagonal(dim1=-2, dim2=-1).add_(clips * penalty[..., 0])
+        solved = torch.cholesky_solve(residual(to_means.clone()), torch.linalg.cholesky(system))
+        weights = (weights - residual(solved)) / penalty
+    used = weights.shape[-2]
+    products = (cross - centre)[..., :used] @ weights
+    own = (to_means[..., :used, :] * weights).sum(-2, keepdim=True)
+    if distance != "cosine" or lengths is None:
+        return 2 * products - own
+    lengths = lengths.unsqueeze(-1) - 2 * cross[..., :clips].mean(-1, keepdim=True) + centre_length
+    return COSINE_SCALE * products / (lengths * own).clamp(min=TINY).sqrt()
+
+
+def fit_scaling(embeddings: Tensor) -> tuple[Tensor, Tensor]:
     """Return each feature's mean and standard deviation. A feature that does not vary is left unscaled."""
-    centre = vectors.mean(-2, keepdim=True)
-    scale = (vectors - centre).square_().mean(-2, keepdim=True).sqrt_()
+    centre = embeddings.mean(-2, keepdim=True)
+    scale = (embeddings - centre).square_().mean(-2, keepdim=True).sqrt_()
     return centre, scale.masked_fill(scale <= 1e-6 * centre.abs() + 1e-20, 1)
 
 
@@ -132,9 +183,9 @@ def floored(variance: Tensor, mean_square: Tensor) -> Tensor:
     return variance.maximum(_FLOOR * mean_square) + TINY
 
 
-def class_means(vectors: Tensor, members: Tensor) -> Tensor:
+def class_means(embeddings: Tensor, members: Tensor) -> Tensor:
     """Average each class. Shapes: (..., clips, width), (..., clips, classes) -> (..., classes, width)."""
-    return members.mT @ vectors / members.sum(-2).clamp(min=1).unsqueeze(-1)
+    return members.mT @ embeddings / members.sum(-2).clamp(min=1).unsqueeze(-1)
 
 
 def _lower_gram(rows: Tensor, block: int = 256) -> Tensor:

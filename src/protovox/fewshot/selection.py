@@ -10,13 +10,12 @@ from torch import Tensor
 
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.head import Choice
-from protovox.fewshot.inner_products import logits_from_products
-from protovox.fewshot.prototypes import Distance
+from protovox.fewshot.prototypes import Distance, logits_from_products
 from protovox.stats.calibration import fit_temperature, probabilities
 from protovox.stats.scores import Codes, Floats, encode, sum_by
 
-LEAST_CLIPS, _LEAST_GROUPS = 100, 3
-_MOST_CLIPS = 1200
+_LEAST_CLIPS, _LEAST_GROUPS = 100, 3  # with fewer, the default stands
+_MOST_CLIPS = 1200  # more are sampled
 _MOST_LOGITS = 50_000  # of one candidate; with very many classes, choosing would take longer than it is worth
 
 
@@ -30,7 +29,7 @@ class Selection:
     folds: Codes
 
     def best(self, without_fold: int = -1) -> Choice:
-        """The default, unless another beats it by more than a standard error over the groups."""
+        """Return the default, unless another beats it by more than a standard error over the groups."""
         rows = self.folds != without_fold
         gains = sum_by(encode(self.groups[rows]), self.losses[rows, :1] - self.losses[rows])
         if len(gains) < _LEAST_GROUPS:
@@ -39,13 +38,17 @@ class Selection:
         return self.candidates[int(surely.argmax())]
 
 
-def candidates(default: Choice, layers: int, others: int, shrinkages: Sequence[float]) -> list[Choice]:
-    """Every run of neighbouring layers with every shrinkage. The `others`, which follow them, are kept."""
+def candidates(
+    default: Choice, shrinkages: Sequence[float], layers: int = 0, others: int = 0
+) -> list[Choice]:
+    """Pair each shrinkage with each run of neighbouring `layers` or, without any, with the default's blocks.
+
+    The `others` are blocks that follow the layers, and every run keeps them.
+    """
     rest = range(layers, layers + others)
     runs = [(*range(low, high + 1), *rest) for low in range(layers) for high in range(low, layers)]
-    return list(
-        dict.fromkeys([default, *(Choice(run, shrinkage) for run in runs for shrinkage in shrinkages)])
-    )
+    runs = runs or [default.blocks]
+    return list(dict.fromkeys([default, *(Choice(run, each) for run in runs for each in shrinkages)]))
 
 
 def select(
@@ -63,7 +66,7 @@ def select(
     counts = np.zeros((folds.max() + 1, examples.classes))
     np.add.at(counts, (folds, labels), 1)
     testable = (counts.sum(0) > counts)[folds, labels]  # its class occurs in another fold
-    if len(choices) < 2 or testable.sum() < LEAST_CLIPS or len(tested) * examples.classes > _MOST_LOGITS:
+    if len(choices) < 2 or testable.sum() < _LEAST_CLIPS or len(tested) * examples.classes > _MOST_LOGITS:
         return Selection(choices, np.empty((0, len(choices))), folds[:0], folds[:0])
     centred = (tested.blocks - tested.blocks.mean(0)).transpose(0, 1)
     products, members = centred @ centred.mT, tested.members
@@ -73,16 +76,13 @@ def select(
         columns = products.index_select(2, kept)
         parts = columns[:, kept], columns[:, held], products[:, held, held]
         for number, choice in enumerate(choices):
-            inner, cross, lengths = (
-                reduce(torch.add, (part[block] for block in choice.blocks)) for part in parts
-            )
+            inner, cross, lengths = (reduce(torch.add, (part[at] for at in choice.blocks)) for part in parts)
             ridge = choice.shrinkage / (len(choice.blocks) * centred.shape[2])
             logits[number, held] = logits_from_products(inner, cross, members[kept], distance, ridge, lengths)
     labels = labels[testable]
     losses = np.stack([_losses(each[testable], labels) for each in logits.numpy()], axis=1)
-    return Selection(
-        choices, losses / np.bincount(labels)[labels, None], tested.groups[testable], folds[testable]
-    )
+    weighted = losses / np.bincount(labels)[labels, None]
+    return Selection(choices, weighted, tested.groups[testable], folds[testable])
 
 
 def _losses(logits: Floats, labels: Codes) -> Floats:

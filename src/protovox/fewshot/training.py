@@ -1,4 +1,4 @@
-"""The one episodic training loop, for any method, on a trainable encoder or on cached vectors."""
+"""The one episodic training loop, for any method, on a trainable encoder or on cached embeddings."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from protovox.progress import progress
 
 # The encoder's input for some rows, on its device. The generator is for augmentation.
 Inputs = Callable[[Rows, np.random.Generator], Any]
-# A further loss from those rows and their vectors, such as that of a second task.
+# A further loss from those rows and their embeddings, such as that of a second task.
 ExtraLoss = Callable[[Rows, Tensor], Tensor]
 
 
@@ -36,7 +36,7 @@ class Schedule:
 
 
 class Trainer:
-    """Trains an encoder and a method together. For cached vectors, the encoder is `nn.Identity()`.
+    """Trains an encoder and a method together. For cached embeddings, the encoder is `nn.Identity()`.
 
     All that is random in a step follows from the seed and the step's number, so a run that is resumed from
     `state()` equals an unbroken one.
@@ -77,16 +77,15 @@ class Trainer:
         self.modules.eval()
 
     def state(self) -> dict[str, Tensor]:
-        """All that resuming needs, as tensors that safetensors can store."""
+        """Return all that resuming needs, as tensors that safetensors can store."""
         state = {f"weights.{name}": value for name, value in self.modules.state_dict().items()}
         for number, moments in self.optimiser.state_dict()["state"].items():
             state |= {f"adam.{number}.{name}": value for name, value in moments.items()}
         state["losses"] = torch.tensor(self.losses, dtype=torch.float64)
-        return {
-            name: value.cpu().clone(memory_format=torch.contiguous_format) for name, value in state.items()
-        }
+        return {key: each.cpu().clone(memory_format=torch.contiguous_format) for key, each in state.items()}
 
     def resume(self, state: Mapping[str, Tensor]) -> None:
+        """Take up the training where `state` left it."""
         self.modules.load_state_dict({name: state[f"weights.{name}"] for name in self.modules.state_dict()})
         moments: dict[int, dict[str, Tensor]] = {}
         for key, value in state.items():
@@ -106,13 +105,12 @@ class Trainer:
         if (episodes.query == ABSENT).all():
             raise InputError("Training needs two or more clips of each class. Add clips.")
         rows = np.union1d(episodes.support, episodes.query[episodes.query != ABSENT])
-        with torch.autocast(
-            device.type, schedule.autocast, enabled=schedule.autocast not in (None, torch.float32)
-        ):
-            vectors = self.encoder(self.inputs(rows, random)).float()
-        loss = self.method.loss(*task_of(episodes, vectors, rows, schedule.unlabelled))
+        is_mixed = schedule.autocast not in (None, torch.float32)
+        with torch.autocast(device.type, schedule.autocast, enabled=is_mixed):
+            embeddings = self.encoder(self.inputs(rows, random)).float()
+        loss = self.method.loss(*episode_task(episodes, embeddings, rows, schedule.unlabelled))
         if self.extra_loss is not None:
-            loss = loss + self.extra_loss(rows, vectors)
+            loss = loss + self.extra_loss(rows, embeddings)
         self.optimiser.zero_grad()
         loss.backward()
         if schedule.clip_norm:
@@ -123,16 +121,15 @@ class Trainer:
         return loss.item()
 
 
-def task_of(
-    episodes: Episodes, vectors: Tensor, rows: Rows | None = None, unlabelled: int = 0
+def episode_task(
+    episodes: Episodes, embeddings: Tensor, rows: Rows | None = None, unlabelled: int = 0
 ) -> tuple[Task, Tensor]:
-    """The episodes' vectors and each query's way. `vectors` are those of the sorted `rows`, or of all."""
+    """Gather the episodes' embeddings and each query's way, from those of the sorted `rows` or of all."""
 
     def gather(wanted: Rows) -> Tensor:
         places = wanted.clip(0) if rows is None else np.searchsorted(rows, wanted)
-        return vectors.index_select(0, torch.from_numpy(places.ravel()).to(vectors.device)).view(
-            *wanted.shape, -1
-        )
+        index = torch.from_numpy(places.ravel()).to(embeddings.device)
+        return embeddings.index_select(0, index).view(*wanted.shape, -1)
 
     ways = np.arange(episodes.query.shape[1])[:, None]
     targets = torch.from_numpy(np.where(episodes.query == ABSENT, ABSENT, ways)).flatten(1)
@@ -140,12 +137,12 @@ def task_of(
     task = Task.of(support[:, :, :shots], gather(episodes.query))
     if unlabelled:
         task = replace(task, unlabelled=support[:, :, shots:].flatten(1, 2))
-    return task, targets.to(vectors.device)
+    return task, targets.to(embeddings.device)
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """For making modules whose first weights follow from the seed. Torch's generator is left as it was."""
+    """Make modules whose first weights follow from the seed, and leave torch's generator as it was."""
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         yield

@@ -62,7 +62,7 @@ def error_rate(accepted: np.ndarray, first: Codes, second: Codes) -> Estimate:
 
 def cosines(head: Head, blocks: Tensor) -> Floats:
     """Between all clips, under the metric that the head's speakers taught. Shape: (clips, clips)."""
-    vectors = head.vectors(blocks) - head.prototypes.centre
+    vectors = head.embeddings(blocks) - head.prototypes.centre
     products = vectors @ head.metric()(vectors).T
     lengths = products.diagonal().clamp(min=1e-20).sqrt()
     return (products / lengths / lengths.unsqueeze(1)).numpy()

@@ -1,29 +1,59 @@
-"""A benchmark as a page and as text."""
+"""What `protovox.benchmark` returns, as a table, a page and text."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from protovox.html.page import render
 from protovox.recognition.benchmark_run import Score
 from protovox.stats.intervals import Estimate
-from protovox.terminal import interval, note_lines, number, paragraph, table
+from protovox.storage.atomic import StrPath, atomic_folder
+from protovox.storage.formats import json_bytes, plain
+from protovox.terminal import Printable, interval, note_lines, number, paragraph, table
 from protovox.text import counted
 
+FORMAT_VERSION = 1
 
-@dataclass(frozen=True)
-class Standings:
-    """All that a benchmark found. `report.json` has these keys."""
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Benchmark(Printable):
+    """A UAR for each encoder, method and number of shots. Print it, show it in a notebook, or `save` it."""
 
     corpus: str
     clips: int
     classes: list[str]
     settings: dict[str, Any]
-    encoding_s: dict[str, float]  # by encoder; little where the vectors were cached
+    encoding_s: dict[str, float]  # by encoder; little where the embeddings were cached
     scores: list[Score]
     notes: list[str]
 
-    def of(self, encoder: str, trained: bool | None = None) -> dict[str, list[Score]]:
-        """Each method's scores, by rising shots; perhaps only those that were trained first, or were not."""
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row for each score: the UAR as `recall`, with its `low` and `high`, and the times."""
+        return pd.DataFrame(
+            {"encoder": each.encoder, "method": each.method, "shots": each.shots}
+            | {"recall": each.recall.value, "low": each.recall.low, "high": each.recall.high}
+            | {"episode_ms": each.episode_ms, "training_s": each.training_s, "trained_on": each.trained_on}
+            for each in self.scores
+        )
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The content of `report.json`, whose keys are the fields of this class."""
+        return {"format_version": FORMAT_VERSION, **plain(self)}
+
+    def save(self, out: StrPath) -> Path:
+        """Write `report.html` and `report.json` into the folder `out`, and return the page's path."""
+        page = render("recognition/benchmark.html", result=self, lead=self._lead())
+        with atomic_folder(out) as stage:
+            (stage / "report.html").write_bytes(page.encode())
+            (stage / "report.json").write_bytes(json_bytes(self.report))
+        return Path(out).expanduser() / "report.html"
+
+    def methods(self, encoder: str, trained: bool | None = None) -> dict[str, list[Score]]:
+        """Return each method's scores on the `encoder`, perhaps only of those that were `trained`, or not."""
         methods: dict[str, list[Score]] = {}
         for score in self.scores:
             if score.encoder == encoder and trained in (None, score.trained_on > 0):
@@ -31,40 +61,34 @@ class Standings:
         return methods
 
     def sections(self, encoder: str) -> dict[str, dict[str, list[Score]]]:
-        """The methods under headings that say what they learned from; only those under one compare fairly."""
+        """Sort the `encoder`'s methods by what they learned from, since only the like compare fairly."""
         clips = counted(max(score.trained_on for score in self.scores), "clip")
         classes = "other" if self.settings["new_classes"] else "the same"
-        headings = "From the shots alone", f"After training on {clips} of {classes} classes"
-        sections = {heading: self.of(encoder, bool(trained)) for trained, heading in enumerate(headings)}
-        return {heading: methods for heading, methods in sections.items() if methods}
+        headings = {"From the shots alone": False, f"After training on {clips} of {classes} classes": True}
+        return {heading: found for heading in headings if (found := self.methods(encoder, headings[heading]))}
+
+    def __repr__(self) -> str:
+        lines = paragraph(f"{self.corpus}: {self._lead()}")
+        columns = ["method", *(counted(shots, "shot") for shots in self.settings["shots"])]
+        for encoder in self.encoding_s:
+            for heading, methods in self.sections(encoder).items():
+                rows = []
+                for method, scores in methods.items():
+                    rows.append([method, *(_cell(each.recall) for each in scores)])
+                    for part in scores[0].by:
+                        rows.append([f"  {part}", *(_cell(each.by.get(part)) for each in scores)])
+                lines += ["", *paragraph(f"{heading}, on {encoder}:"), *table([columns, *rows])]
+        return "\n".join(lines + [""] * bool(self.notes) + note_lines(self.notes))
+
+    def _lead(self) -> str:
+        settings = self.settings
+        tested = f"new {settings['held_out']}s" + " and classes never trained on" * settings["new_classes"]
+        return (
+            f"UAR (unweighted average recall) on {tested}, with 95% intervals, from "
+            f"{counted(settings['episodes'], 'episode')} of {settings['ways']} ways for each number of "
+            f"shots. Chance is {number(1 / settings['ways'])}."
+        )
 
 
-def page(standings: Standings) -> str:
-    return render("recognition/benchmark.html", standings=standings, lead=_lead(standings))
-
-
-def summary(standings: Standings) -> str:
-    lines = paragraph(f"{standings.corpus}: {_lead(standings)}")
-    columns = ["method", *(counted(shots, "shot") for shots in standings.settings["shots"])]
-    for encoder in standings.encoding_s:
-        for heading, methods in standings.sections(encoder).items():
-            rows = []
-            for method, scores in methods.items():
-                rows.append([method, *(_cell(each.recall) for each in scores)])
-                for part in scores[0].by:
-                    rows.append([f"  {part}", *(_cell(each.by.get(part, Estimate(None))) for each in scores)])
-            lines += ["", *paragraph(f"{heading}, on {encoder}:"), *table([columns, *rows])]
-    return "\n".join(lines + [""] * bool(standings.notes) + note_lines(standings.notes))
-
-
-def _cell(recall: Estimate) -> str:
-    return f"{number(recall.value)} ({interval(recall).replace(' to ', '-') or 'n/a'})"
-
-
-def _lead(standings: Standings) -> str:
-    settings = standings.settings
-    tested = f"new {settings['held_out']}s" + " and classes never trained on" * settings["new_classes"]
-    return (
-        f"Mean recall on {tested}, with 95% intervals, from {counted(settings['episodes'], 'episode')} of "
-        f"{settings['ways']} ways for each number of shots. Chance is {number(1 / settings['ways'])}."
-    )
+def _cell(uar: Estimate | None) -> str:
+    return f"{number(uar.value)} ({interval(uar).replace(' to ', '-') or 'n/a'})" if uar else "n/a"

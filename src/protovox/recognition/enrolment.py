@@ -1,78 +1,102 @@
-"""Adding examples and classes to a model, without training."""
+"""`protovox.add`: enrolling examples and classes in a model, without training."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from protovox.corpus.corpus import Corpus
+from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.labels import match_names
+from protovox.corpus.load import Source
+from protovox.corpus.options import ReadOptions
 from protovox.errors import InputError
 from protovox.fewshot.examples import Examples
-from protovox.fewshot.methods.graph import GraphNetwork
+from protovox.fewshot.features import read_labelled
+from protovox.fewshot.held_out import cross_validate
 from protovox.fewshot.network import TrainingOptions
-from protovox.fewshot.recogniser import Recogniser
-from protovox.recognition.model import Model
+from protovox.recognition.fit import check_model_folder
+from protovox.recognition.model import Model, ModelSource, load_clip_model
 from protovox.splits.copies import link_duplicates, match_vectors
 from protovox.splits.folds import join
 from protovox.splits.leakage import keep_together
-from protovox.splits.units import Groups, names_of
+from protovox.splits.units import Groups, name_digests
 from protovox.stats.intervals import Estimate
+from protovox.storage.atomic import StrPath
 from protovox.text import counted, listed, quoted
 
 _UNMEASURED = Estimate(None, reason="Examples were added after training. Fit on all of them to measure it.")
 
 
-def grow(model: Model, corpus: Corpus, device: str) -> Model:
-    """Prototypes on a frozen encoder are calibrated again. Anything trained keeps its calibration."""
-    head, old = model.recogniser.head, model.recogniser.head.examples
-    spellings = match_names(corpus.labels, model.classes)
-    labels = [*np.array(model.classes)[old.labels], *(spellings.get(label, label) for label in corpus.labels)]
+def add(
+    model: ModelSource,
+    corpus: Source,
+    *,
+    out: StrPath | None = None,
+    device: str = "auto",
+    label: str | None = None,
+    pattern: str | None = None,
+    label_map: Mapping[str, str] | None = None,
+    classes: Sequence[str] | None = None,
+    skip_bad: bool = False,
+) -> Model:
+    """Return the model with a corpus's clips as further examples, of known classes or new ones.
+
+    Nothing is trained. Prototypes on a frozen encoder are tested and calibrated again. A trained method or
+    encoder keeps its calibration, and no longer states a UAR to expect.
+
+    Args:
+        model: What `fit` or `load_model` returned, or its folder.
+        corpus: The labelled clips to add, in any form that `fit` takes.
+        out: A folder for the new model, which may be the old one's. Without it, nothing is written.
+        device, label, pattern, label_map, classes, skip_bad: As for `fit`.
+    """
+    check_model_folder(out, corpus)
+    model, reading = load_clip_model(model), ReadOptions(label, pattern, label_map, classes)
+    clips = read_labelled(corpus, reading, skip_bad, only_train=True, classes=1)
+    if model.task == "speaker" and label is None and all(clips.column("speaker")):
+        clips = replace(clips, table=clips.table.assign(label=clips.table["speaker"]))
+    model = _enrol(model, clips, device)
+    if out is not None:
+        model.save(out)
+    return model
+
+
+def _enrol(model: Model, clips: Corpus, device: str) -> Model:
+    head, old, recipe = model.head, model.head.examples, model.recipe
+    spellings = match_names(clips.labels, model.classes)
+    labels = [*np.array(model.classes)[old.labels], *(spellings.get(label, label) for label in clips.labels)]
     classes, codes = np.unique(np.array(labels, dtype=object), return_inverse=True)
-    if head.network and isinstance(head.network.method, GraphNetwork):
+    if head.network:
         head.network.method.check(len(classes))
-    if corpus.clips is None and model.recipe.variation != "none":
-        raise InputError(
-            f"The model was fitted on audio. Give the audio of {quoted(corpus.name)}, not its vectors."
-        )
-    added = model.blocks(corpus, device)
-    changes = old.changes.new_empty(len(corpus), *old.changes.shape[1:])
-    if model.recipe.variation != "none":
-        changes = model.recipe.changes(model.encoder(device), corpus, added)
-    blocks = torch.cat([old.blocks, added])
-    groups = _joined(model.groups, corpus, blocks)
-    examples = Examples(
-        blocks, torch.cat([old.changes, changes]), codes, groups.codes, len(classes), np.zeros_like(codes)
-    )
-    if head.network is None and model.trained is None:
-        standardise = model.recipe.encoder is None
-        recogniser = Recogniser.fit(
-            head.kind, examples, [head.choice], TrainingOptions(model.seed), standardise
-        )
-    else:
-        held = model.recogniser.held
-        if len(classes) > len(model.classes):  # only how typical known clips are still holds
-            held = replace(held, logits=held.logits[:, :0])
-        recogniser = Recogniser(head.with_examples(examples), held, model.recogniser.temperature, _UNMEASURED)
+    if clips.clips is None and recipe.variation != "none":
+        raise InputError(f"The model was fitted on audio. Give the audio of {quoted(clips.name)} too.")
+    added = torch.from_numpy(model.embeddings(clips, device).values)
+    changes = old.changes.new_empty(len(clips), *old.changes.shape[1:])
+    if recipe.variation != "none":
+        changes = recipe.changes(model.encoder(device), clips, added)
+    blocks, changes = torch.cat([old.blocks, added]), torch.cat([old.changes, changes])
+    groups, names = _regroup(model, clips, Embeddings(blocks.flatten(1).numpy()[:, None]))
+    examples = Examples(blocks, changes, codes, groups.codes, len(classes), np.zeros_like(codes))
     new = sorted(set(classes) - set(model.classes))
-    note = f"Added {counted(len(corpus), 'clip')}" + (f", with the new class {listed(new)}." if new else ".")
-    notes = (*corpus.notes, note)
-    return replace(
-        model, classes=tuple(map(str, classes)), recogniser=recogniser, groups=groups, notes=notes
-    ).measured()
+    if head.network is None and model.trained is None:
+        options = TrainingOptions(model.seed)
+        head, validation = cross_validate(head.spec, examples, [head.choice], options, recipe.encoder is None)
+    else:
+        held = model.validation.held
+        held = replace(held, logits=held.logits[:, :0]) if new else held  # only its typicality still holds
+        head, validation = head.with_examples(examples), replace(model.validation, held=held, uar=_UNMEASURED)
+    note = f"Added {counted(len(clips), 'clip')}" + (f", with the new class {listed(new)}." if new else ".")
+    model = replace(model, head=head, validation=validation, groups=groups, group_names=names)
+    return replace(model, classes=tuple(map(str, classes)), notes=(*clips.notes, note)).measured()
 
 
-def _joined(old: Groups, corpus: Corpus, blocks: torch.Tensor) -> Groups:
-    """A new clip joins the old group of its speaker, or of an old clip with the same vector."""
-    names, unit = names_of(corpus, old.unit), old.unit
-    if not all(names) and unit != "clip":
-        names, unit = names_of(corpus, "recording"), "recording"
-    vectors = blocks.flatten(1).numpy()
-    own = np.concatenate([old.codes, keep_together(corpus) + len(old.codes)])
-    names = np.concatenate([old.names, names])
-    return Groups(
-        unit,
-        join(names, own, link_duplicates(match_vectors(whole := Embeddings(vectors[:, None]), whole))),
-        names,
-    )
+def _regroup(model: Model, clips: Corpus, everything: Embeddings) -> tuple[Groups, Texts]:
+    """Put each new clip in the old group of its speaker, or of an old clip with the same embedding."""
+    old, unit = model.groups.codes, model.groups.unit
+    if not all(names := name_digests(clips, unit)) and unit != "clip":
+        names, unit = name_digests(clips, "recording"), "recording"
+    apart = np.concatenate([old, keep_together(clips) + len(old)])
+    names = np.concatenate([model.group_names, names])
+    return Groups(unit, join(names, apart, link_duplicates(match_vectors(everything, everything)))), names

@@ -15,24 +15,31 @@ from protovox.clinical.predictions import CohortPredictions
 from protovox.corpus.load import load_corpus
 from protovox.corpus.names import ALIASES, key
 from protovox.corpus.sources import is_path
+from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
-from protovox.recognition.fit import add, fit
-from protovox.recognition.model import Model
+from protovox.recognition.enrolment import add
+from protovox.recognition.fit import fit
+from protovox.recognition.model import Model, load_model
 from protovox.recognition.predict import NONE, Predictions, predict
-from protovox.recognition.store import load_model
 from protovox.storage.atomic import StrPath
 
 _CLIP_COLUMNS = {"audio", *ALIASES["path"].split(), *ALIASES["vector"].split()}
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):
-    """`protovox.fit` and `protovox.predict` as a scikit-learn estimator; they describe the parameters.
+    """A scikit-learn estimator that calls `protovox.fit` and `protovox.predict`.
 
-    `X` is a list of audio files, a list of waveforms at `rate`, a matrix of your own vectors, or a corpus (a
-    data frame with `path`, `audio` or `vector`, or a path). A `speaker` column does what `groups` does.
+    `X` is a list of audio files, a list of waveforms, a matrix of your own embeddings, or a corpus (a data
+    frame with `path`, `audio` or `vector`, or a path). A `speaker` column does what `groups` does.
+
+    Args:
+        rate: The sampling rate in Hz, if `X` holds waveforms.
+        none_below: As for `protovox.predict`.
+        method, encoder, task, adapt_speaker, layers, shrinkage, augment, steps: As for `protovox.fit`.
+        fine_tune, top_layers, also_predict, adversarial, augment_with, device, seed: As for `protovox.fit`.
 
     Attributes:
-        model_: The `protovox.fit` result, with the score to expect in `model_.expected`.
+        model_: What `protovox.fit` returned, with the cross-validated UAR in `model_.expected`.
         classes_: The labels, in the order of `predict_proba`'s columns.
     """
 
@@ -40,7 +47,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         self,
         method: str = "prototypical",
         *,
-        encoder: str | None = None,
+        encoder: EncoderSource | None = None,
         rate: int | None = None,
         task: str = "auto",
         adapt_speaker: bool = False,
@@ -65,47 +72,50 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         self.steps, self.device, self.seed = steps, device, seed
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> "FewShotClassifier":
-        """`groups` are the clips' speakers. Without `y`, the corpus's own labels are used."""
-        options = {
-            name: value for name, value in self.get_params().items() if name not in ("rate", "none_below")
-        }
+        """Learn the labels `y`, or the corpus's own, of the clips `X`, whose speakers are `groups`."""
+        options = self.get_params(deep=False)
+        del options["rate"], options["none_below"]
         y = None if y is None else column_or_1d(y, warn=True)
         return self._take(fit(self._source(X, y, groups, first=True), **options), y)
 
     def add(self, X: Any, y: Any = None, groups: Any = None) -> "FewShotClassifier":
-        """Add examples, of known classes or new ones, without training."""
+        """Add examples of known or new classes without training. The arguments are those of `fit`."""
         check_is_fitted(self)
         y = None if y is None else column_or_1d(y, warn=True)
-        model = add(
-            self.model_, self._source(X, y, groups), device=self.device, label=None if y is None else "label"
-        )
+        label = None if y is None else "label"
+        model = add(self.model_, self._source(X, y, groups), device=self.device, label=label)
         return self._take(model, None if y is None else np.concatenate([self.classes_, y]))
 
     def predict(self, X: Any, groups: Any = None) -> np.ndarray:
+        """Return the class of each clip of `X`. `groups` are their speakers, for `adapt_speaker`."""
         result = self._predictions(X, groups)
         predicted = self.classes_[result.probabilities[:, self._columns].argmax(1)]
-        return (
-            np.where(result.predicted == NONE, NONE, predicted.astype(object))
-            if self.none_below
-            else predicted
-        )
+        if self.none_below:
+            return np.where(result.predicted == NONE, NONE, predicted.astype(object))
+        return predicted
 
     def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
-        """Calibrated on held-out speakers, for classes that are equally likely beforehand."""
+        """Return calibrated probabilities, for equal class priors. The arguments are those of `predict`."""
         return self._predictions(X, groups).probabilities[:, self._columns]
 
     def save(self, out: StrPath) -> None:
+        """Write the model into the folder `out`."""
         check_is_fitted(self)
         self.model_.save(out)
 
     @classmethod
     def load(cls, folder: StrPath, **parameters: Any) -> "FewShotClassifier":
-        """A saved model, whose labels are text."""
-        model = load_model(folder)
-        if isinstance(model, CohortModel):
-            return cls(encoder=model.recipe.encoder, task="cohort", **parameters)._take(model, None)
-        method, encoder = str(model.recogniser.head.kind), model.recipe.encoder
-        estimator = cls(method, encoder=encoder, task=model.task, adapt_speaker=model.adapt_speaker)
+        """Read the model in `folder`, whose labels are text, and set these `parameters`.
+
+        A model that was fitted with your own function or torch module needs it again as `encoder`.
+        """
+        encoder = parameters.get("encoder")
+        model = load_model(folder, encoder=encoder if callable(encoder) else None)
+        estimator = cls(encoder=model.recipe.encoder, task="cohort")
+        if isinstance(model, Model):
+            estimator.set_params(
+                method=str(model.head.spec), task=model.task, adapt_speaker=model.adapt_speaker
+            )
         return estimator.set_params(**parameters)._take(model, None)
 
     def _take(self, model: Model | CohortModel, y: np.ndarray | None) -> "FewShotClassifier":
@@ -128,26 +138,17 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         columns: dict[str, Any]
         if is_path(X):
             if y is not None or groups is not None:
-                raise InputError(
-                    "A corpus on disk brings its own labels and speakers. Give a list of files instead."
-                )
+                raise InputError("A corpus on disk has its own labels and speakers. Give a list of files.")
             return X
-        if isinstance(X, Mapping) or (
-            isinstance(X, pd.DataFrame) and {key(str(name)) for name in X} & _CLIP_COLUMNS
-        ):
+        is_frame = isinstance(X, pd.DataFrame)
+        if isinstance(X, Mapping) or (is_frame and {key(str(name)) for name in X} & _CLIP_COLUMNS):
             columns = dict(X.items())
-        elif (
-            not isinstance(X, pd.DataFrame)
-            and np.iterable(X)
-            and isinstance(next(iter(X), None), str | os.PathLike)
-        ):
+        elif not is_frame and np.iterable(X) and isinstance(next(iter(X), None), str | os.PathLike):
             columns = {"path": list(X)}
         elif self.rate is not None:
             columns = {"audio": list(X), "rate": self.rate}
         elif isinstance(X, list | tuple | pd.Series) and len({np.shape(each) for each in X}) > 1:
-            raise InputError(
-                "The rows of X differ in length. If they are waveforms, give their rate, as in rate=16000."
-            )
+            raise InputError("The rows of X differ in length. For waveforms, give a rate, as in rate=16000.")
         else:
             columns = {"vector": validate_data(self, X, reset=first, dtype=np.float32)}
         if y is not None:

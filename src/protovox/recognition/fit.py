@@ -1,27 +1,48 @@
-"""`protovox.fit` and `protovox.add`."""
+"""`protovox.fit`: from labelled clips to a tested model of them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from protovox.clinical.confounds import find_confounds
 from protovox.clinical.model import CohortModel
 from protovox.clinical.study import study
 from protovox.clinical.targets import Scale
+from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import has_one_label_a_speaker
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
-from protovox.corpus.parts import parts_by
-from protovox.encoders.model_files import DESCRIPTION, TENSORS
+from protovox.corpus.parts import Parts, parts_by, site_column
+from protovox.encoders.load import EncoderSource, lasting_name
+from protovox.encoders.model_files import DESCRIPTION, TENSORS, is_model
+from protovox.encoders.pretrained.checkpoint import weights_digest
+from protovox.encoders.trainable.trained import audio_digest
 from protovox.errors import InputError
-from protovox.fewshot.encoder_options import EncoderOptions
-from protovox.fewshot.features import counts_speakers, read_labelled
+from protovox.fewshot.encoder_options import EncoderOptions, columns_named
+from protovox.fewshot.features import Features, extract_features, read_labelled, resolve_task
+from protovox.fewshot.head import Choice
+from protovox.fewshot.held_out import cross_validate
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import TrainingOptions
-from protovox.recognition.enrolment import grow
-from protovox.recognition.learning import FitOptions, learn
+from protovox.fewshot.selection import candidates
 from protovox.recognition.model import Model
-from protovox.recognition.store import load_clip_model
+from protovox.splits.units import Groups, find_groups, name_digests
+from protovox.stats.calibration import probabilities
+from protovox.stats.intervals import Estimate
+from protovox.stats.ranks import auc
 from protovox.storage.atomic import StrPath, check_outputs
+from protovox.text import printable
+
+_MOST_CLIPS_TO_AUGMENT = 2000  # more clips show by themselves how a class varies
+_SHRINKAGES = (0.25, 1.0, 4.0)  # that cross-validation tries
+_NOT_HELD_OUT = Estimate(None, reason="None of these clips was held out.")
+_COUNTS_CLIPS = (
+    "Each speaker has one label, but this score counts clips. With three speakers in each class, "
+    "--task cohort counts speakers."
+)
 
 
 def fit(
@@ -35,7 +56,7 @@ def fit(
     group: str | None = None,
     by: Sequence[str] = (),
     adapt_speaker: bool = False,
-    encoder: str | None = None,
+    encoder: EncoderSource | None = None,
     layers: Sequence[int] | None = None,
     shrinkage: float | None = None,
     augment: bool | None = None,
@@ -54,7 +75,7 @@ def fit(
     classes: Sequence[str] | None = None,
     skip_bad: bool = False,
 ) -> Model | CohortModel:
-    """Learn a corpus's classes, and measure how well that holds for new speakers.
+    """Learn a corpus's classes, and measure how well they are recognised for new speakers.
 
     Args:
         corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
@@ -64,94 +85,132 @@ def fit(
             (also with :class or :global attention).
         task: "speaker" if the classes are speakers, "cohort" if each speaker has one label, else "content".
             "auto" tells from the two columns.
-        ordered, numeric: The labels are these grades of a speaker, from the lowest up, or are numbers.
+        ordered: The labels are these grades of a speaker, from the lowest up.
+        numeric: The labels are numbers that rate a speaker.
         group: A column, such as site, whose values are held out whole.
         by: Columns to break the score down by.
         adapt_speaker: Have `predict` use each speaker's unlabelled clips, and measure what that gains.
-        encoder: A pretrained model's name or folder, a trainable encoder such as "gru", or a fitted model.
-        layers, shrinkage: Chosen by cross-validation where not given and there are enough clips.
+        encoder: A pretrained model's name or folder, a trainable encoder such as "gru", a fitted model's
+            folder, or your own function or torch module of a 16 kHz waveform.
+        layers, shrinkage: The encoder's layers, and how far the covariance is shrunk. Where they are not
+            given and there are enough clips, cross-validation chooses them.
         augment: Learn what to disregard from altered copies of the clips. On by default up to 2,000 clips.
         balance: Columns, such as sex, that training episodes are balanced by.
-        steps: Training episodes, for a method or an encoder that is trained. It ends early stopping.
-        fine_tune: Train the encoder further: Whisper's `top_layers` (1), or all of a fitted model's.
+        steps: Training episodes, for a method or an encoder that is trained. It turns early stopping off.
+        fine_tune, top_layers: Train the encoder further: Whisper's top layers (one), or a fitted model's.
         also_predict, adversarial: Columns that an encoder in training should keep, or should forget.
-        augment_with: What alters half of the clips in each of its episodes, as for `augment`.
-        label, pattern, label_map, classes, skip_bad: How to read the corpus.
+        augment_with: What alters half of the clips in each of its episodes, as for `augment_corpus`.
+        device: "cpu", "cuda" or the like. "auto" takes a GPU if there is one.
+        seed: It decides the folds, the episodes and the first weights.
+        label: The column that holds the classes.
+        pattern: Columns to read from the file names, as in "{speaker}_{label}_*".
+        label_map, classes: Labels to rename, and the classes to keep after that.
+        skip_bad: Leave out unreadable clips instead of stopping.
 
     Raises:
         InputError: For anything that the caller can fix; the message says how.
     """
+    spec, options = MethodSpec.parse(method), TrainingOptions(seed, steps)
     encoder_options = EncoderOptions.of(fine_tune, top_layers, also_predict, adversarial, augment_with)
-    fit_options = FitOptions(
-        MethodSpec.parse(method),
-        TrainingOptions(seed, steps),
-        encoder_options,
-        shrinkage,
-        augment,
-        balance,
-        adapt_speaker,
-    )
-    _check_out(out, corpus)
-    options = ReadOptions(label, pattern, label_map, classes)
-    loaded = read_labelled(corpus, options, skip_bad, only_train=True, spectra=True)  # for the shortcuts
-    parts, graded = parts_by(loaded, by), bool(ordered or numeric)
-    if adapt_speaker and (graded or has_one_label_a_speaker(loaded)):
-        raise InputError(
-            "The labels belong to the speakers, so --adapt-speaker would subtract the label along with the "
-            "voice. Leave it out."
-        )
+    if shrinkage is not None and not 0.01 <= shrinkage < math.inf:
+        raise InputError(f"--shrinkage must be at least 0.01, not {shrinkage}.")
+    check_model_folder(out, corpus)
+    reading = ReadOptions(label, pattern, label_map, classes)
+    clips = read_labelled(corpus, reading, skip_bad, only_train=True, spectra=True)  # for the confounds
+    task, parts = "cohort" if ordered or numeric else resolve_task(clips, task), parts_by(clips, by)
+    _check(clips, task, spec, group, adapt_speaker)
     model: Model | CohortModel
-    if graded or counts_speakers(loaded, task):
-        fit_options.refuse_for_speakers()
-        scale = Scale.of(loaded.labels, ordered.split(",") if isinstance(ordered, str) else ordered, numeric)
+    if task == "cohort":
+        _refuse_training(spec, shrinkage, augment, balance, steps, *vars(encoder_options).values())
+        scale = Scale.of(clips.labels, ordered.split(",") if isinstance(ordered, str) else ordered, numeric)
         model = study(
-            loaded, scale, group=group, parts=parts, encoder=encoder, layers=layers, device=device, seed=seed
+            clips, scale, group=group, parts=parts, encoder=encoder, layers=layers, device=device, seed=seed
         )
     else:
-        model = learn(
-            loaded,
-            fit_options,
-            task=task,
-            group=group,
-            parts=parts,
-            encoder=encoder,
-            layers=layers,
-            device=device,
-            out=out,
-        )
+        augment = len(clips) <= _MOST_CLIPS_TO_AUGMENT if augment is None else augment
+        columns = columns_named(clips, balance, "--balance")
+        features = extract_features(clips, task, encoder, device, layers, augment, columns, encoder_options)
+        if out is not None and is_model(out) and features.recipe.encoder == lasting_name(out):
+            raise InputError(f"{printable(out)} holds the encoder of these embeddings. Choose another --out.")
+        groups = find_groups(clips, task, features.embeddings, seed, group)
+        choices = _choices(features, spec, layers, shrinkage)
+        model = _learn(clips, task, features, groups, spec, choices, options, encoder_options)
+        model = _diagnosed(replace(model, adapt_speaker=adapt_speaker).measured(), clips, parts)
     if out is not None:
         model.save(out)
     return model
 
 
-def add(
-    model: StrPath | Model | CohortModel,
-    corpus: Source,
-    *,
-    out: StrPath | None = None,
-    device: str = "auto",
-    label: str | None = None,
-    pattern: str | None = None,
-    label_map: Mapping[str, str] | None = None,
-    classes: Sequence[str] | None = None,
-    skip_bad: bool = False,
-) -> Model:
-    """The model with a corpus's clips as further examples, of known classes or new ones. Nothing is trained.
-
-    `out` may be the model's own folder. The other arguments are those of `fit`.
-    """
-    _check_out(out, corpus)
-    model = load_clip_model(model)
-    options = ReadOptions(label, pattern, label_map, classes)
-    loaded = read_labelled(corpus, options, skip_bad, only_train=True, classes=1)
-    if model.task == "speaker" and label is None and all(loaded.column("speaker")):
-        loaded = replace(loaded, table=loaded.table.assign(label=loaded.table["speaker"]))
-    grown = grow(model, loaded, device)
-    if out is not None:
-        grown.save(out)
-    return grown
-
-
-def _check_out(out: StrPath | None, corpus: Source) -> None:
+def check_model_folder(out: StrPath | None, corpus: Source) -> None:
+    """Fail now, rather than after the work, if a model could not be saved there."""
     if out is not None:
         check_outputs([Path(out) / name for name in (DESCRIPTION, TENSORS)], inputs=[corpus])
+
+
+def _check(clips: Corpus, task: str, spec: MethodSpec, group: str | None, adapt_speaker: bool) -> None:
+    site_column(clips, group)
+    spec.check(len(clips.classes))
+    if adapt_speaker and (task != "content" or has_one_label_a_speaker(clips)):
+        raise InputError(
+            "The labels belong to the speakers, so --adapt-speaker would subtract the label along with the "
+            "voice. Leave it out."
+        )
+
+
+def _refuse_training(spec: MethodSpec, *options: object) -> None:
+    if spec != MethodSpec.parse("prototypical") or any(options):
+        raise InputError(
+            "The labels belong to the speakers, and so few people support only a linear model on a "
+            "frozen encoder. Leave out the options of training, or count clips with --task content."
+        )
+
+
+def _choices(
+    features: Features, spec: MethodSpec, layers: Sequence[int] | None, shrinkage: float | None
+) -> list[Choice]:
+    """List what cross-validation may choose from, which is whatever the user left open."""
+    default, recipe = Choice(features.default_blocks, shrinkage or 1.0), features.recipe
+    shrinkages = _SHRINKAGES if shrinkage is None and spec.distance == "mahalanobis" else [default.shrinkage]
+    return candidates(default, shrinkages, len(recipe.layers) if layers is None else 0, recipe.spectrum)
+
+
+def _learn(
+    clips: Corpus,
+    task: str,
+    features: Features,
+    groups: Groups,
+    spec: MethodSpec,
+    choices: Sequence[Choice],
+    options: TrainingOptions,
+    encoder_options: EncoderOptions,
+) -> Model:
+    examples, recipe = replace(features.examples, groups=groups.codes), features.recipe
+    earlier = features.trained  # it is copied into the new model, which then needs no other
+    trained, seen = (earlier.network, tuple(sorted(earlier.barred))) if earlier else (None, ())
+    if features.encoder_trainer is None:
+        head, validation = cross_validate(spec, examples, choices, options, recipe.encoder is None)
+    else:
+        learned, head, validation = features.encoder_trainer.fit(spec, examples, choices[0], options)
+        groups = replace(groups, notes=(*groups.notes, encoder_options.note(learned, groups.unit)))
+        trained, seen = learned.encoder, (*seen, *(audio_digest(each) for _, each in clips.waveforms()))
+        recipe = replace(recipe, weights=weights_digest(trained.state_dict(), trained.name))
+    names = name_digests(clips, groups.unit)
+    model = Model(tuple(clips.classes), task, recipe, head, validation, groups, names, options.seed)
+    return replace(model, trained=trained, trained_on=seen)
+
+
+def _diagnosed(model: Model, clips: Corpus, parts: Parts) -> Model:
+    """Add the UAR of each part, the confounds that rival the model, and the notes."""
+    held, examples, confounds = model.validation.held, model.head.examples, []
+    # Find each held-out clip's row. A group's clips of one class are tested all or none, and in their order.
+    cells, tested = (each.groups * examples.classes + each.labels for each in (examples, held))
+    known, rows = np.flatnonzero(np.isin(cells, tested)), np.empty(len(held), dtype=np.intp)
+    rows[np.argsort(tested, stable=True)] = known[np.argsort(cells[known], stable=True)]
+    found = {part: np.flatnonzero(np.isin(rows, own)) for part, own in parts.items()}
+    by = {part: held.take(own).uar() if len(own) else _NOT_HELD_OUT for part, own in found.items()}
+    if len(held):
+        rivalled = float(auc(probabilities(held.logits, 1), held.labels[:, None] == range(examples.classes)))
+        random = np.random.default_rng(model.seed)
+        confounds = find_confounds(clips, Scale.of(clips.labels), examples.groups, False, random, rivalled)
+    notes = (*clips.notes, *[_COUNTS_CLIPS] * has_one_label_a_speaker(clips))
+    return replace(model, by=by, shortcuts=tuple(confounds), notes=notes)

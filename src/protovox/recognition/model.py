@@ -1,31 +1,48 @@
-"""What `protovox.fit` returns."""
+"""A fitted model of clips: what it holds, how it prints, and its files (described in docs/few-shot.md)."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+import protovox
 from protovox.clinical.confounds import Confound, confound_lines
+from protovox.clinical.model import TASK as COHORT
+from protovox.clinical.model import CohortModel
 from protovox.clinical.report import uar_lines
-from protovox.corpus.corpus import Corpus
+from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
 from protovox.encoders.base import FrameEncoder
+from protovox.encoders.custom import PREFIX, EncoderObject
 from protovox.encoders.hardware import choose_device
-from protovox.encoders.model_files import is_model
+from protovox.encoders.load import lasting_name, restore
+from protovox.encoders.model_files import is_model, read_model, section, write_model
 from protovox.encoders.recipe import Recipe
 from protovox.encoders.trainable.base import TrainableEncoder
 from protovox.encoders.trainable.trained import TrainedEncoder
-from protovox.fewshot.adaptation import adapted_uar
-from protovox.fewshot.features import Task, named_encoder, vectors_of
-from protovox.fewshot.recogniser import Recogniser
+from protovox.errors import InputError
+from protovox.fewshot.adaptation import Adapter, adapted_uar
+from protovox.fewshot.examples import Examples
+from protovox.fewshot.features import OWN_EMBEDDINGS, embeddings_of, named_encoder
+from protovox.fewshot.head import Choice, Head
+from protovox.fewshot.held_out import CrossValidation, HeldOut
+from protovox.fewshot.methods.registry import MethodSpec
+from protovox.fewshot.network import Network
+from protovox.fewshot.prototypes import Prototypes
+from protovox.fewshot.training import seeded
 from protovox.fewshot.verification import Threshold, calibrate
-from protovox.recognition.text import model_summary
 from protovox.splits.units import Groups
 from protovox.stats.intervals import Estimate
-from protovox.stats.scores import Floats
+from protovox.stats.scores import Floats, mean_by
 from protovox.storage.atomic import StrPath
-from protovox.terminal import Printable
+from protovox.terminal import Printable, layer_names, note_lines, number, paragraph, table, with_interval
+from protovox.text import counted
+
+MOST_CLASSES_SHOWN = 40
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,88 +50,205 @@ class Model(Printable):
     """A fitted classifier. Print it, show it in a notebook, `save` it, or give it to `protovox.predict`."""
 
     classes: tuple[str, ...]
-    task: Task
+    task: str  # "content" or "speaker"
     recipe: Recipe
-    recogniser: Recogniser
+    head: Head
+    validation: CrossValidation
     groups: Groups
+    group_names: Texts  # digests, by which added clips join their group
     seed: int
     adapt_speaker: bool = False  # what `predict` does unless told otherwise
-    adapted: Estimate | None = None  # the mean recall to expect with it
+    adapted: Estimate | None = None  # the UAR to expect with it
     threshold: Threshold | None = None  # for `verify`
     trained: TrainableEncoder | None = None
     trained_on: tuple[int, ...] = ()  # digests of that encoder's training clips
-    notes: tuple[str, ...] = ()
-    by: dict[str, Estimate] = field(default_factory=dict)  # these two are not stored
+    notes: tuple[str, ...] = ()  # this and the next two are not stored
+    by: dict[str, Estimate] = field(default_factory=dict)
     shortcuts: tuple[Confound, ...] = ()
     _encoders: dict[str, FrameEncoder] = field(default_factory=dict)  # by device, once loaded
 
     @property
     def expected(self) -> Estimate:
-        """The mean recall to expect on new speakers, or on whatever `groups.unit` says was held out."""
-        return self.recogniser.expected
+        """The UAR to expect on new speakers, or on whatever `groups.unit` says was held out."""
+        return self.validation.uar
 
     @property
     def layers(self) -> tuple[int, ...]:
-        """The encoder's layers that it uses."""
-        blocks = self.recogniser.head.choice.blocks
-        return tuple(layer for block, layer in enumerate(self.recipe.layers) if block in blocks)
+        """The encoder's layers that the model uses."""
+        return tuple(layer for at, layer in enumerate(self.recipe.layers) if at in self.head.choice.blocks)
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        """What removes a speaker's bias. It raises `Declined` where no speaker should be adapted to."""
+        return Adapter.fit(self.validation.held)
 
     def measured(self) -> "Model":
-        """With the figures that its task and options call for."""
-        held, random = self.recogniser.held, np.random.default_rng(self.seed)
-        tested = self.expected.value is not None and self.groups.unit in ("speaker", "voice")
-        can_verify = (
-            self.task == "speaker" and self.trained is None
-        )  # a trained encoder has heard every speaker
+        """Return the model with the adapted UAR and the verification threshold, where they apply."""
+        can_adapt = self.expected.value is not None and self.groups.unit in ("speaker", "voice")
+        can_verify = self.task == "speaker" and self.trained is None  # a trained encoder knows every speaker
         return replace(
             self,
-            adapted=adapted_uar(held) if self.adapt_speaker and tested else None,
-            threshold=calibrate(self.recogniser.head, random) if can_verify else None,
+            adapted=adapted_uar(self.validation.held) if self.adapt_speaker and can_adapt else None,
+            threshold=calibrate(self.head, np.random.default_rng(self.seed)) if can_verify else None,
         )
 
     def encoder(self, device: str) -> FrameEncoder:
+        """Load the encoder, once for each device. It accepts its training clips, as no score is claimed."""
         if device not in self._encoders:
-            self._encoders[device] = self._load_encoder(device)
+            name = str(self.recipe.encoder)
+            if self.trained is not None:
+                encoder: FrameEncoder = TrainedEncoder(self.trained, name, choose_device(device))
+            elif isinstance(encoder := named_encoder(self.recipe, device), TrainedEncoder) and is_model(name):
+                encoder = TrainedEncoder(encoder.network, name, encoder.device)
+            self._encoders[device] = encoder
         return self._encoders[device]
 
-    def vectors(self, corpus: Corpus, device: str) -> Embeddings:
-        """The corpus as this model reads it: stored vectors if they fit, else from the audio."""
-        shape = tuple(self.recogniser.head.examples.blocks.shape[1:])
-        return vectors_of(corpus, self.recipe, shape, lambda: self.encoder(device))
-
-    def blocks(self, corpus: Corpus, device: str) -> Tensor:
-        return torch.from_numpy(self.vectors(corpus, device).values)
+    def embeddings(self, corpus: Corpus, device: str) -> Embeddings:
+        """Return the corpus as this model reads it: its stored embeddings if they fit, else new ones."""
+        shape = tuple(self.head.examples.blocks.shape[1:])
+        return embeddings_of(corpus, self.recipe, shape, lambda: self.encoder(device))
 
     def score(self, corpus: Corpus, device: str) -> tuple[Floats, Floats]:
-        """As `Recogniser.score`, with only a few vectors in memory at a time."""
-        blocks = self.vectors(corpus, device).blocks()
-        return self.recogniser.score(torch.from_numpy(block.values) for _, block in blocks)
+        """Return each clip's calibrated logits and typicality, with few embeddings in memory at a time."""
+        pieces = (torch.from_numpy(piece.values) for _, piece in self.embeddings(corpus, device).blocks())
+        return self.validation.calibrate(*self.head.score(pieces))
 
     def save(self, out: StrPath) -> None:
         """Write `model.json` and `model.safetensors` into the folder `out`."""
-        from protovox.recognition.store import save_model  # which imports this module
+        head, trained = self.head, self.trained
+        description = {
+            "protovox": protovox.__version__,
+            "classes": self.classes,
+            "task": self.task,
+            "method": str(head.spec),
+            "recipe": asdict(self.recipe),
+            "choice": asdict(head.choice),
+            "network": head.network and head.network.options,
+            "trained_encoder": trained and {"name": trained.name, "options": trained.options},
+            "temperature": self.validation.temperature,
+            "held_out_unit": self.groups.unit,
+            "expected": asdict(self.expected),
+            "adapt_speaker": self.adapt_speaker,
+            "adapted": self.adapted and asdict(self.adapted),
+            "threshold": self.threshold and asdict(self.threshold),
+            "seed": self.seed,
+            "notes": self.groups.notes,
+        }
+        sections = {
+            "examples": _arrays(head.examples) | {"changes": head.examples.changes.half()},
+            "prototypes": _arrays(head.prototypes),
+            "held_out": _arrays(self.validation.held),
+            "network": head.network.state_dict() if head.network else {},
+            "encoder": trained.state_dict() if trained else {},
+        }
+        tensors = {f"{part}.{name}": each for part in sections for name, each in sections[part].items()}
+        tensors["scale"] = head.scale
+        tensors["group_names"] = torch.tensor([int(name or "-1", 16) for name in self.group_names])
+        tensors["trained_on"] = torch.tensor(self.trained_on, dtype=torch.int64)
+        write_model(out, description, tensors)
 
-        save_model(self, out)
+    @classmethod
+    def restore(cls, stored: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> "Model":
+        """Rebuild a model from the description and the tensors that `save` wrote."""
+        spec, network, threshold = MethodSpec.parse(stored["method"]), None, stored["threshold"]
+        with seeded(0):
+            if stored["network"] is not None:
+                network = Network(spec, **stored["network"]).eval()
+                network.load_state_dict(section(tensors, "network"))
+            trained = stored["trained_encoder"] and restore(stored["trained_encoder"], tensors)
+        parts, classes = section(tensors, "examples"), tuple(stored["classes"])
+        codes = {name: parts[name].numpy() for name in ("labels", "groups", "strata")}
+        examples = Examples(parts["blocks"], parts["changes"].float(), classes=len(classes), **codes)
+        prototypes = Prototypes(spec.distance, **section(tensors, "prototypes"))
+        held = HeldOut(**{name: value.numpy() for name, value in section(tensors, "held_out").items()})
+        names = [f"{name:012x}" if name >= 0 else "" for name in tensors["group_names"].tolist()]
+        return cls(
+            classes,
+            stored["task"],
+            Recipe(**_tuples(stored["recipe"])),
+            Head(spec, Choice(**_tuples(stored["choice"])), tensors["scale"], examples, prototypes, network),
+            CrossValidation(held, stored["temperature"], Estimate(**stored["expected"])),
+            Groups(stored["held_out_unit"], examples.groups, tuple(stored["notes"])),
+            np.array(names, dtype=object),
+            stored["seed"],
+            stored["adapt_speaker"],
+            stored["adapted"] and Estimate(**stored["adapted"]),
+            threshold and Threshold(**threshold | {"error": Estimate(**threshold["error"])}),
+            trained,
+            tuple(tensors["trained_on"].tolist()),
+        )
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_encoders": {}}  # scikit-learn copies estimators between processes
 
     def __repr__(self) -> str:
-        notes = (*self.notes, *self.groups.notes)
-        summary = model_summary(
-            self.classes, self.recipe, self.recogniser, self.groups.unit, self.adapted, self.threshold, notes
-        )
-        return "\n".join(
-            [summary, *uar_lines(self.by), *confound_lines(self.shortcuts, False, has_model=True)]
-        )
+        head, recipe, notes = self.head, self.recipe, [*self.notes, *self.groups.notes]
+        design = [f"{head.spec} on {recipe.encoder or OWN_EMBEDDINGS}"]
+        design += [layer_names(self.layers)] * (recipe.layers != (0,))
+        design += ["with the spectrum"] * recipe.spectrum + ["segments in context"] * recipe.in_context
+        design += [f"shrinkage {head.choice.shrinkage:g}"] * (head.spec.distance == "mahalanobis")
+        sizes = f"{counted(len(head.examples), 'clip')} of {counted(len(self.classes), 'class')}"
+        figures = {
+            f"UAR to expect on new {self.groups.unit}s": self.expected,
+            "With --adapt-speaker, on as many clips a speaker as here": self.adapted,
+            "Equal error rate of verify on new speakers": self.threshold and self.threshold.error,
+        }
+        lines = paragraph(f"{sizes}: {', '.join(design)}.")
+        for name, figure in figures.items():
+            lines += paragraph(f"{name}: {with_interval(figure)}.") if figure else []
+        if not len(self.validation.held):
+            notes.append("Nothing could be held out, so the probabilities are not calibrated.")
+        lines += ["", *self._class_table(), *[""] * bool(notes), *note_lines(notes), *uar_lines(self.by)]
+        return "\n".join([*lines, *confound_lines(self.shortcuts, False, has_model=True)])
 
-    def _load_encoder(self, device: str) -> FrameEncoder:
-        name = str(self.recipe.encoder)
-        if self.trained is not None:
-            return TrainedEncoder(self.trained, name, choose_device(device))
-        encoder = named_encoder(self.recipe, device)
-        if is_model(name) and isinstance(
-            encoder, TrainedEncoder
-        ):  # predicting its training clips claims no score
-            return TrainedEncoder(encoder.network, name, encoder.device)
-        return encoder
+    def _class_table(self) -> list[str]:
+        held, count = self.validation.held, len(self.classes)
+        sizes, recalls = np.bincount(self.head.examples.labels, minlength=count), np.full(count, np.nan)
+        if self.expected.value is not None:
+            recalls = mean_by(held.labels, (held.logits.argmax(1) == held.labels).astype(float), count)
+        shown = np.sort(np.argsort(recalls, stable=True)[:MOST_CLASSES_SHOWN])
+        rows = [[self.classes[each], f"{sizes[each]:,}", number(recalls[each])] for each in shown]
+        return table([["class" if len(shown) == count else "weakest classes", "clips", "recall"], *rows])
+
+
+ModelSource = StrPath | Model | CohortModel
+
+
+def load_model(folder: ModelSource, *, encoder: EncoderObject | None = None) -> Model | CohortModel:
+    """Read a model that `fit` saved. Nothing in its files is ever run.
+
+    Args:
+        folder: The model's folder. A model that is already loaded is passed through.
+        encoder: The function or torch module that it was fitted with, if any, since that is not stored.
+
+    Raises:
+        InputError: If the model is missing, damaged, or of another format version.
+    """
+    model = folder
+    if not isinstance(model, Model | CohortModel):
+        stored, tensors = read_model(model)
+        model = (CohortModel if stored["task"] == COHORT else Model).restore(stored, tensors)
+    if encoder is None:
+        return model
+    if not (callable(encoder) and str(model.recipe.encoder).startswith(PREFIX)):
+        raise InputError("Here `encoder` is only for the function or module that a model was fitted with.")
+    recipe = replace(model.recipe, encoder=lasting_name(encoder))
+    named_encoder(recipe, "cpu")  # refuses another object
+    return replace(model, recipe=recipe)
+
+
+def load_clip_model(folder: ModelSource, encoder: EncoderObject | None = None) -> Model:
+    """Read a model as `load_model` does, but refuse one of speakers' labels."""
+    model = load_model(folder, encoder=encoder)
+    if isinstance(model, CohortModel):
+        raise InputError("That model is of speakers' labels, and can only predict. Use `fit` anew.")
+    return model
+
+
+def _arrays(record: object) -> dict[str, Tensor]:
+    arrays = {name: each for name, each in vars(record).items() if isinstance(each, Tensor | np.ndarray)}
+    return {name: torch.as_tensor(each) for name, each in arrays.items()}
+
+
+def _tuples(record: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in record.items()}

@@ -12,8 +12,7 @@ from protovox.corpus.screen import screen
 from protovox.encoders.recipe import spectra_of_parts
 from protovox.errors import InputError
 from protovox.fewshot.verification import LEAST_SPEAKERS, Threshold, closeness, cosines
-from protovox.recognition.model import Model
-from protovox.recognition.store import load_clip_model
+from protovox.recognition.model import Model, load_clip_model
 from protovox.recognition.text import verdict_summary
 from protovox.stats.intervals import Estimate
 from protovox.storage.atomic import StrPath
@@ -76,9 +75,8 @@ def verify(
             raise InputError("Without a model, verify needs audio, not vectors.")
         score = closeness(torch.stack([spectra_of_parts(next(clip.waveforms())[1]) for clip in clips]))
     else:
-        score = float(
-            cosines(fitted.recogniser.head, torch.cat([fitted.blocks(clip, device) for clip in clips]))[0, 1]
-        )
+        blocks = torch.cat([torch.from_numpy(fitted.embeddings(clip, device).values) for clip in clips])
+        score = float(cosines(fitted.head, blocks)[0, 1])
     return Verdict(
         score > threshold.score,
         threshold.probability(score),

@@ -20,7 +20,7 @@ def components(size: int, first: Codes, second: Codes) -> Codes:
 
 
 def join(*keys: NDArray[np.generic]) -> Codes:
-    """Groups in which rows that share a value of any key stay together. The text "" links nothing."""
+    """Number groups in which rows that share a value of any key stay together. The text "" links nothing."""
     rows, leaders = [], []
     for key in keys:
         known = np.flatnonzero(key != "") if key.dtype.kind in "OU" else np.arange(len(key))
@@ -34,7 +34,7 @@ def join(*keys: NDArray[np.generic]) -> Codes:
 def balanced_folds(
     groups: Codes, strata: Sequence[NDArray[np.generic]], shares: Sequence[float], rng: np.random.Generator
 ) -> Codes:
-    """Each row's fold. Groups stay whole, and each fold gets about its share of every stratum's values.
+    """Return each row's fold. Groups stay whole, and each fold gets about its share of every stratum.
 
     No fold is empty if there are as many groups as folds. Strata are columns such as label and sex.
     """
@@ -58,7 +58,7 @@ def balanced_folds(
 
 
 def even_folds(groups: Codes, labels: Codes, most: int, rng: np.random.Generator) -> Codes:
-    """One fold for each group or, where there are more than `most`, that many folds balanced by class."""
+    """Make a fold of each group or, where there are more than `most`, that many folds balanced by class."""
     groups = encode(groups)
     return groups if groups.max() < most else balanced_folds(groups, [labels], [1] * most, rng)
 

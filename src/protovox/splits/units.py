@@ -1,8 +1,8 @@
-"""Which clips must never be on both sides of a test."""
+"""The unit that a test holds out: speakers where possible, else the widest unit that the corpus names."""
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,80 +18,76 @@ from protovox.splits.voices import long_term_spectra, speakers_or_voices
 from protovox.stats.scores import Codes
 from protovox.text import listed
 
-COLUMNS = {"speaker": "speaker", "video": "video", "sentence": "sentence", "recording": "path"}
+# The column that names each unit. The other units are "voice" (estimated), "group" (from --group) and "clip".
+_COLUMNS = {"speaker": "speaker", "video": "video", "sentence": "sentence", "recording": "path"}
 VOICES_NOTE = "Clips without a speaker were grouped by voice, which can err; a speaker column is safer."
 
 
 @dataclass(frozen=True)
-class Unit:
-    name: str  # such as "speaker"
-    count: int  # of those, before copies tie some together
-    groups: Codes
-    spread: pd.Series  # in how many groups each class occurs
+class Groups:
+    """A corpus's clips in groups that no test may divide. Copies can tie several units into one group."""
+
+    unit: str
+    codes: Codes  # each clip's group
+    notes: tuple[str, ...] = ()
+
+    def spread(self, labels: Texts) -> pd.Series:
+        """Count the groups in which each class occurs."""
+        return pd.Series(self.codes).groupby(labels).nunique()
+
+
+def unit_names(corpus: Corpus, unit: str, voices: Texts | None = None) -> Texts:
+    """Return each clip's speaker, voice, video and so on, or "" where it has none."""
+    return voices if unit == "voice" and voices is not None else corpus.column(_COLUMNS.get(unit, ""))
 
 
 def widest_unit(
-    corpus: Corpus, names: Sequence[str], enough: Callable[[Unit], bool], voices: Texts | None = None
-) -> Unit:
-    """The first of these units that every clip names and that is `enough`, or else "clip".
-
-    A name is a column's, "recording", or "voice" for the `voices`. Copies and their sources stay together.
-    """
-    copies = keep_together(corpus)
-    for name in names:
-        keys = voices if name == "voice" else corpus.column(COLUMNS[name])
-        if keys is not None and all(keys) and enough(unit := unit_of(corpus, name, keys, copies)):
-            return unit
-    return unit_of(corpus, "clip", np.arange(len(corpus)), copies)
-
-
-def unit_of(corpus: Corpus, name: str, keys: Texts | Codes, *ties: Texts | Codes) -> Unit:
-    """Rows stay together that share a key, or a value of any of the `ties`."""
-    groups = join(keys, *ties)
-    return Unit(name, len(pd.unique(keys)), groups, pd.Series(groups).groupby(corpus.labels).nunique())
-
-
-@dataclass(frozen=True)
-class Groups:
-    unit: str  # what a test holds out: group, speaker, voice, video, sentence, recording or clip
-    codes: Codes
-    names: Texts  # each clip's speaker, video and so on, as a digest; "" for voices and clips
-    notes: tuple[str, ...] = ()
-
-
-def group(
-    corpus: Corpus, task: str, embedding: Embeddings | None, seed: int, column: str | None = None
+    corpus: Corpus, units: Sequence[str], enough: Callable[[Groups], bool], voices: Texts | None = None
 ) -> Groups:
-    """The widest unit that leaves most classes something to test. Copies and their sources stay together."""
-    if column is not None:
-        people = [corpus.column("speaker")] * (task == "content")
-        sites = unit_of(corpus, "group", site_column(corpus, column), keep_together(corpus), *people)
-        if sites.spread.median() < 2:
+    """Group by the first of these units that every clip names and that is `enough`, or else by clip."""
+    copies = keep_together(corpus)
+    for unit in units:
+        names = unit_names(corpus, unit, voices)
+        if all(names) and enough(groups := Groups(unit, join(names, copies))):
+            return groups
+    return Groups("clip", copies)
+
+
+def find_groups(
+    corpus: Corpus, task: str, embeddings: Embeddings | None, seed: int, site: str | None = None
+) -> Groups:
+    """Group by the `site` column, or else by the widest unit that leaves most classes something to test.
+
+    Where speakers are not named, voices are estimated from the `embeddings`, if there are any.
+    """
+    speakers, labels, voices, notes = corpus.column("speaker"), corpus.labels, None, []
+    if site is not None:
+        people = [] if task == "speaker" else [speakers]
+        groups = Groups("group", keep_together(corpus, site_column(corpus, site), *people))
+        if groups.spread(labels).median() < 2:
             raise InputError(
-                f"Most classes come from one {column}, or speakers link them all, so no test can tell a "
-                f"class from its {column}. Record the classes elsewhere too."
+                f"Most classes come from one {site}, or speakers link them all, so no test can tell a "
+                f"class from its {site}. Record the classes elsewhere too."
             )
-        return Groups(sites.name, sites.groups, names_of(corpus, sites.name))
-    speakers, voices, notes = corpus.column("speaker"), None, []
-    heard = corpus.clips is not None and not are_short_segments(corpus.clips)
-    if task == "content" and not all(speakers) and embedding is not None and heard:
+        return groups
+    has_utterances = corpus.clips is not None and not are_short_segments(corpus.clips)
+    if task != "speaker" and not all(speakers) and embeddings is not None and has_utterances:
         random = np.random.default_rng(seed)
-        voices = speakers_or_voices(speakers, corpus.labels, embedding, long_term_spectra(corpus), random)
-    wide = ("video", "sentence") if task == "speaker" else ("speaker", "voice")
-    unit = widest_unit(corpus, [*wide, "recording"], lambda unit: (unit.spread > 1).mean() > 0.5, voices)
-    if unit.name == "voice":
+        voices = speakers_or_voices(speakers, labels, embeddings, long_term_spectra(corpus), random)
+    units = ["video", "sentence", "recording"] if task == "speaker" else ["speaker", "voice", "recording"]
+    groups = widest_unit(corpus, units, lambda groups: (groups.spread(labels) > 1).mean() > 0.5, voices)
+    if groups.unit == "voice":
         notes.append(f"{VOICES_NOTE} If the classes are speakers, add --task speaker.")
-    elif unit.name != "speaker" and task == "content":
+    elif groups.unit != "speaker" and task != "speaker":
         notes.append("No speakers could be held out, so the score says nothing about other voices.")
-    if (unit.spread > 1).any() and len(alone := unit.spread.index[unit.spread == 1]):
-        notes.append(f"Class {listed(alone)} has clips of only one {unit.name}, so it cannot be tested.")
-    return Groups(unit.name, unit.groups, names_of(corpus, unit.name), tuple(notes))
+    spread = groups.spread(labels)
+    if (spread > 1).any() and len(alone := spread.index[spread == 1]):
+        notes.append(f"Class {listed(alone)} has clips of only one {groups.unit}, so it cannot be tested.")
+    return replace(groups, notes=tuple(notes))
 
 
-def names_of(corpus: Corpus, unit: str) -> Texts:
-    """Digests, so that a model holds no names of people or files."""
-    names = corpus.column((COLUMNS | {"group": "speaker"}).get(unit, ""))
-    digests = {
-        name: hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12] for name in set(names) - {""}
-    }
-    return np.array([digests.get(name, "") for name in names], dtype=object)
+def name_digests(corpus: Corpus, unit: str) -> Texts:
+    """Return a digest of each clip's speaker, video and so on, or "", so that a model holds no names."""
+    names = unit_names(corpus, "speaker" if unit == "group" else unit)
+    digests = {name: hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12] for name in set(names)}
+    return np.array([name and digests[name] for name in names], dtype=object)

@@ -12,11 +12,11 @@ from protovox.stats.scores import Codes, Floats, encode, mean_by
 _MOST_CLIPS = 1200  # are clustered; the rest join the nearest group
 _MOST_VOICES = 24
 _LEAST_CLIPS_A_VOICE = 8
-_NEIGHBOURS = 10
+_NEIGHBOURS = 10  # of each clip, in the graph that is clustered
 
 
 def long_term_spectra(corpus: Corpus) -> Floats | None:
-    """Each clip's `long_term_spectrum`, or None for a corpus without audio. Shape: (clips, 2, bands)."""
+    """Return each clip's `long_term_spectrum`, or None without audio. Shape: (clips, 2, bands)."""
     if corpus.clips is None:
         return None
     spectra = np.empty((len(corpus), 2, SPECTRUM_BANDS), np.float32)
@@ -28,7 +28,7 @@ def long_term_spectra(corpus: Corpus) -> Floats | None:
 def speakers_or_voices(
     speakers: Texts, labels: Texts, embedding: Embeddings, spectra: Floats | None, rng: np.random.Generator
 ) -> Texts:
-    """The speaker column with its gaps filled: by the nearest named voice, or else by "voice 1" and so on.
+    """Fill the gaps of the speaker column: with the nearest named speaker, or with "voice 1" and so on.
 
     Two speakers in one group leak nothing, whereas one speaker in two groups does, so groups are large.
     """
@@ -40,14 +40,14 @@ def speakers_or_voices(
     held = np.union1d(held, _at_most(np.flatnonzero(named), rng)) if some_named else held
     part, own = embedding.take(held).loaded(), classes[held]
 
-    def views(rows: Rows | slice, block: Embeddings) -> list[Floats]:
+    def cues(rows: Rows | slice, block: Embeddings) -> list[Floats]:
         shapes = [] if spectra is None else [spectra[rows] - spectra[rows].mean(2, keepdims=True)]
         return [block.voice, *shapes]
 
-    scalers = [_fit_residuals(view, own, classes.max() + 1) for view in views(held, part)]
+    scalers = [_fit_residuals(cue, own, classes.max() + 1) for cue in cues(held, part)]
 
     def points(rows: Rows | slice, block: Embeddings) -> list[Floats]:
-        return [scale(view, classes[rows]) for scale, view in zip(scalers, views(rows, block), strict=True)]
+        return [scale(cue, classes[rows]) for scale, cue in zip(scalers, cues(rows, block), strict=True)]
 
     known = points(held, part)
     if some_named:
@@ -96,11 +96,11 @@ def _communities(kernel: Floats, classes: Codes) -> Codes:
     axes = _top_eigenvectors(graph / np.sqrt(np.outer(degree, degree)), most)[1]
     best, groups = -np.inf, np.zeros(clips, dtype=np.intp)
     for count in range(2, most + 1):
-        trial = encode(fcluster(linkage(_unit(axes[:, :count]), "ward"), count, "maxclust"))
-        members = np.eye(trial.max() + 1)[trial]
+        clusters = encode(fcluster(linkage(_unit(axes[:, :count]), "ward"), count, "maxclust"))
+        members = np.eye(clusters.max() + 1)[clusters]
         modularity = np.trace(members.T @ graph @ members) - np.square(degree @ members).sum()
         if modularity > best:
-            best, groups = modularity, trial
+            best, groups = modularity, clusters
         elif count > groups.max() + 4:
             break
     return groups

@@ -1,1 +1,1 @@
-"""The five few-shot methods, behind one interface."""
+"""The few-shot methods, one in each file, behind one interface."""

@@ -11,7 +11,7 @@ from protovox.fewshot.episodes import ABSENT
 
 @dataclass(frozen=True)
 class Task:
-    """Vectors of several episodes. Classes may be uneven, but each has a clip in the support."""
+    """The embeddings of several episodes. Classes may be uneven, but each has a clip in the support."""
 
     support: Tensor  # (episodes, clips, dimensions)
     labels: Tensor  # (episodes, clips), from 0 to `ways` - 1
@@ -21,7 +21,7 @@ class Task:
 
     @classmethod
     def of(cls, support: Tensor, query: Tensor) -> "Task":
-        """Shapes: (episodes, ways, shots, dimensions), (episodes, ways, queries, dimensions)."""
+        """Make a task of even classes. Shapes: (episodes, ways, shots or queries, dimensions)."""
         episodes, ways, shots, _ = support.shape
         labels = torch.arange(ways, device=support.device).repeat_interleave(shots).expand(episodes, -1)
         return cls(support.flatten(1, 2), labels, query.flatten(1, 2), ways)
@@ -35,13 +35,24 @@ class Task:
 class Method(nn.Module):
     """Classifies queries, given a support. It keeps no support, and no query affects another's scores."""
 
+    takes_any_support = False  # else it is shown balanced supports of the size that it was trained on
+
+    @classmethod
+    def build(cls, width: int, classes: int, variant: str) -> "Method":
+        """Make an untrained one for embeddings of this width, with room for more classes than these."""
+        return cls(width)
+
+    def check(self, ways: int) -> None:
+        """Refuse more classes than it was built with room for."""
+
     def logits(self, task: Task) -> Tensor:
+        """Score each query for each class. Shape: (episodes, queries, ways)."""
         raise NotImplementedError
 
     def forward(self, task: Task) -> Tensor:
-        """Log-probabilities. Shape: (episodes, queries, ways)."""
+        """Return the logits as log-probabilities."""
         return self.logits(task).log_softmax(-1)
 
     def loss(self, task: Task, targets: Tensor) -> Tensor:
-        """What training minimises. `targets`, (episodes, queries), is ABSENT where a query is missing."""
+        """Return the training loss. `targets`, (episodes, queries), is ABSENT where a query is missing."""
         return functional.nll_loss(self(task).flatten(0, 1), targets.flatten(), ignore_index=ABSENT)

@@ -2,8 +2,11 @@
 
 from torch import Tensor
 
+from protovox.fewshot.episodes import Shape
 from protovox.fewshot.methods.base import Method, Task
+from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.prototypes import Distance, Prototypes
+from protovox.fewshot.training import Schedule
 
 
 class Prototypical(Method):
@@ -13,5 +16,23 @@ class Prototypical(Method):
         super().__init__()
         self.distance, self.shrinkage = distance, shrinkage
 
+    @classmethod
+    def build(cls, width: int, classes: int, variant: str) -> "Prototypical":
+        """Use a plain distance, since the layer below it learns the metric."""
+        return cls("cosine" if variant == "cosine" else "euclidean")
+
     def logits(self, task: Task) -> Tensor:
+        """Compare each query with the mean of each class's support."""
         return Prototypes.fit(task.support, task.members, self.distance, self.shrinkage).logits(task.query)
+
+
+SPEC = MethodSpec(
+    "prototypical",
+    Prototypical,
+    Schedule(Shape(10, 5, 5), steps=150),
+    variant="mahalanobis",
+    other_variants=("euclidean", "cosine", "trained"),
+    closed_form=("mahalanobis", "euclidean", "cosine"),
+    also_benchmarked=("trained",),
+    position=1,
+)

@@ -1,79 +1,74 @@
-"""The methods by name."""
+"""The methods by name. To add one, write a file in this package that declares a `SPEC`."""
 
-from dataclasses import dataclass
+import pkgutil
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import import_module
 from typing import cast
 
 from protovox.errors import InputError
-from protovox.fewshot.episodes import Shape
+from protovox.fewshot import methods
 from protovox.fewshot.methods.base import Method
-from protovox.fewshot.methods.graph import Attention, GraphNetwork
-from protovox.fewshot.methods.matching import Matching
-from protovox.fewshot.methods.meta_lstm import MetaLstm
-from protovox.fewshot.methods.prototypical import Prototypical
-from protovox.fewshot.methods.siamese import Siamese
 from protovox.fewshot.prototypes import Distance
 from protovox.fewshot.training import Schedule
 from protovox.text import listed, quoted
 
-VARIANTS = {  # the first is the default
-    "prototypical": ("mahalanobis", "euclidean", "cosine", "trained"),
-    "siamese": ("",),
-    "matching": ("",),
-    "meta-lstm": ("",),
-    "gnn": ("none", "class", "global"),
-}
-_MOST_GRAPH_CLASSES = 100  # the cost grows with their square
-
-SCHEDULES = {  # on a frozen encoder
-    "prototypical": Schedule(Shape(10, 5, 5), steps=150),
-    "siamese": Schedule(Shape(10, 5, 5), steps=300),
-    "matching": Schedule(Shape(10, 5, 5), steps=150),
-    "meta-lstm": Schedule(Shape(10, 5, 5), steps=150, clip_norm=0.25),
-    "gnn": Schedule(Shape(5, 5, 3), steps=150, learning_rate=3e-4, clip_norm=1.0),
-}
-
 
 @dataclass(frozen=True)
 class MethodSpec:
-    """A method and its variant, written as "gnn" or "gnn:global"."""
+    """All that the rest of Protovox knows about a method. Users write it as "gnn" or "gnn:global"."""
 
     name: str
-    variant: str
+    module: type[Method]
+    schedule: Schedule  # of its training on a frozen encoder
+    variant: str = ""  # as declared, the default
+    other_variants: tuple[str, ...] = ()
+    closed_form: tuple[str, ...] = ()  # variants that need no training, each named after its distance
+    also_benchmarked: tuple[str, ...] = ()  # variants that `benchmark` compares unasked, beside the default
+    most_classes: int | None = None
+    most_benchmarked_ways: int | None = None  # with more, `benchmark` runs it only if it is named
+    position: int = 100  # in lists of methods
 
-    @classmethod
-    def parse(cls, text: str) -> "MethodSpec":
+    @staticmethod
+    def parse(text: str) -> "MethodSpec":
+        """Return the method and variant that the text names."""
         name, _, variant = str(text).strip().lower().replace("_", "-").partition(":")
-        if name not in VARIANTS or (variant and variant not in VARIANTS[name]):
-            known = [cls(name, variant) for name, variants in VARIANTS.items() for variant in variants]
-            raise InputError(f"There is no method {quoted(text)}. Choose from {listed(known)}.")
-        return cls(name, variant or VARIANTS[name][0])
+        known = [each for spec in registered().values() for each in spec.variants()]
+        for spec in known:
+            if spec.name == name and variant in ("", spec.variant):
+                return spec
+        raise InputError(f"There is no method {quoted(text)}. Choose from {listed(known, len(known))}.")
+
+    def variants(self) -> list["MethodSpec"]:
+        """Return this spec and then those of the other variants."""
+        return [self, *(replace(self, variant=variant) for variant in self.other_variants)]
 
     def __str__(self) -> str:
-        return self.name if self.variant == VARIANTS[self.name][0] else f"{self.name}:{self.variant}"
+        return f"{self.name}:{self.variant}" if self.variant in self.other_variants else self.name
 
     @property
     def is_learned(self) -> bool:
         """Whether it is trained on episodes even where the encoder is frozen."""
-        return self.name != "prototypical" or self.variant == "trained"
+        return self.variant not in self.closed_form
 
     @property
     def distance(self) -> Distance:
+        """The distance of its prototypes, which a learned method uses only to judge typicality."""
         return "mahalanobis" if self.is_learned else cast(Distance, self.variant)
 
     def check(self, classes: int) -> None:
-        if self.name == "gnn" and classes > _MOST_GRAPH_CLASSES:
+        """Refuse more classes than the method can take."""
+        if self.most_classes and classes > self.most_classes:
             raise InputError(
-                f"The graph network takes up to {_MOST_GRAPH_CLASSES} classes, not {classes:,}. Use "
-                "prototypical."
+                f"{self} takes up to {self.most_classes} classes, not {classes:,}. Use prototypical."
             )
 
-    def build(self, width: int, classes: int) -> Method:
-        """A fresh one for vectors of this width, with room for more classes than these."""
-        if self.name == "gnn":
-            return GraphNetwork(
-                width, max(32, 2 * min(classes, _MOST_GRAPH_CLASSES)), cast(Attention, self.variant)
-            )
-        if self.name != "prototypical":
-            return {"siamese": Siamese, "matching": Matching, "meta-lstm": MetaLstm}[self.name](width)
-        # An encoder learns its own metric; the Mahalanobis one is fitted afterwards.
-        return Prototypical("cosine" if self.variant == "cosine" else "euclidean")
+
+@cache
+def registered() -> dict[str, MethodSpec]:
+    """Return each method's default variant, by name."""
+    files = [
+        import_module(f"{methods.__name__}.{each.name}") for each in pkgutil.iter_modules(methods.__path__)
+    ]
+    specs = [file.SPEC for file in files if hasattr(file, "SPEC")]
+    return {spec.name: spec for spec in sorted(specs, key=lambda spec: spec.position)}

@@ -121,7 +121,7 @@ class Trained:
     def _groups(self, parts: Sequence[Corpus]) -> Codes:
         """What an episode keeps on one side: a speaker, except in the paper's set-up, which draws freely."""
         speakers = np.concatenate([part.column("speaker") for part in parts])
-        enough = Sampler(parts[0].labels, parts[0].column("speaker")).most_shots().min() > 0
+        enough = Sampler(parts[0].labels, parts[0].column("speaker")).most_shots.min() > 0
         return join(speakers) if enough and self._design is not SpectrogramCnn else np.arange(len(speakers))
 
     def expected_seconds(self, trainings: Sequence[Sequence[Corpus]], more: int) -> float:

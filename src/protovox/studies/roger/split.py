@@ -10,7 +10,7 @@ from protovox.corpus.embeddings import Rows
 from protovox.errors import InputError
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.splits.folds import balanced_folds
-from protovox.splits.units import group
+from protovox.splits.units import find_groups
 from protovox.stats.scores import Codes, encode
 from protovox.studies.roger.plan import PUBLISHED, Run
 from protovox.text import listed, quoted
@@ -35,7 +35,7 @@ class Split:
     @classmethod
     def of(cls, corpus: Corpus, seed: int) -> "Split":
         """Use the corpus's test split, or else hold out two fifths of the speakers."""
-        groups = group(corpus, "content", None, seed)
+        groups = find_groups(corpus, "content", None, seed)
         codes, split, notes = groups.codes, corpus.column("split"), list(groups.notes)
         test = split == "test"
         training = ~np.isin(codes, codes[test]) & (split != "dev")
