@@ -1,19 +1,17 @@
-"""An episode of the full-size CNN against the same network in plain fp32: time, memory and loss curves.
+"""Episodes of the CNNs against stock layers in channels-last at the same precision: time, memory and losses.
 
-python benchmarks/cnn_speed.py time EMODB      # the baseline needs about 12 GB
+python benchmarks/cnn_speed.py time EMODB      # the baseline needs about 15 GB in fp32
 python benchmarks/cnn_speed.py losses EMODB
 """
 
 import resource
 import sys
 import time
-from typing import Any
 
 import numpy as np
 import torch
 from timing import in_new_process
 from tiny import sized
-from torch import nn
 
 from protovox.corpus.load import load_corpus
 from protovox.encoders.hardware import fastest_dtype
@@ -26,17 +24,10 @@ TINY_RUNS = ["time {data}/emodb", "losses {data}/emodb"]
 
 
 class Plain(SpectrogramCnn):
-    """Stock layers, with torch's default memory layout."""
+    """Stock layers alone."""
 
     def forward(self, features):
-        levels = features[:, : self.size**2].view(-1, self.size, self.size)
-        images = self.colours[levels.int()].permute(0, 3, 1, 2).contiguous()
-        block: Any  # torch does not know the types of a ModuleList's members
-        for block in self.blocks:
-            if block is self.blocks[-1]:  # the layout decides which units are dropped, so match the other's
-                images = self.dropout(images.contiguous(memory_format=torch.channels_last)).contiguous()
-            images = nn.functional.max_pool2d(block.norm(block.convolution(images)).relu_(), block.pooling)
-        return images.flatten(1)
+        return self.layer_by_layer(features[:, : self.size**2].view(-1, self.size, self.size))
 
 
 class SmallPlain(Plain, SmallSpectrogramCnn):
@@ -49,7 +40,7 @@ def train(source, design, shots, episodes):
     torch.manual_seed(0)
     encoder = design()
     features = {row: encoder.features(samples) for row, samples in corpus.waveforms()}
-    dtype = None if isinstance(encoder, Plain) else fastest_dtype(torch.device("cpu"))
+    dtype = fastest_dtype(torch.device("cpu"))
     times = []
 
     def inputs(rows, _):
@@ -71,11 +62,16 @@ def apart(source, design, shots, episodes):
 if __name__ == "__main__":
     what, source = sys.argv[1:]
     if what == "time":
-        runs = {"protovox": apart(source, SpectrogramCnn, 20, 6), "plain fp32": apart(source, Plain, 20, 2)}
-        for name, (seconds, losses, peak) in runs.items():
-            print(f"{name}: {seconds.round(2)} s, {peak:.1f} GB, losses {losses.round(3)}")
-        ours, plain = (np.median(seconds[1:]) for seconds, _, _ in runs.values())
-        print(f"{plain / ours:.1f} times faster on {torch.get_num_threads()} threads, after one episode each")
+        for designs, shots, episodes in (
+            ((SmallSpectrogramCnn, SmallPlain), 5, 30),
+            ((SpectrogramCnn, Plain), 20, 3),
+        ):
+            runs = [apart(source, design, shots, episodes) for design in designs]
+            ours, plain = (np.median(seconds[1:]) for seconds, _, _ in runs)
+            print(
+                f"{designs[0].name}: {ours:.2f} s an episode and {runs[0][2]:.1f} GB, against "
+                f"{plain:.2f} s and {runs[1][2]:.1f} GB: {plain / ours:.2f} times faster"
+            )
     else:
         for designs, shots, episodes in (
             ((SmallSpectrogramCnn, SmallPlain), 5, 100),

@@ -18,7 +18,7 @@ from timing import matrix_ceiling
 from tiny import DATA, sized
 
 from protovox.corpus.load import load_corpus
-from protovox.encoders.embed import embed
+from protovox.encoders.embedder import embed
 from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.encoders.pooling import prepare

@@ -18,7 +18,7 @@ from protovox.audio.clip import RATE, Clip
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
-from protovox.encoders.embed import embed
+from protovox.encoders.embedder import embed
 from protovox.encoders.load import load_encoder
 from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.measuring import measure

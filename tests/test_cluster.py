@@ -114,6 +114,14 @@ def test_the_cluster_is_on_loopback_and_runs_nothing_that_reports_usage(address)
     assert ray.get(ray.remote(lambda: os.environ["RAY_USAGE_STATS_ENABLED"]).remote()) == "0"
 
 
+@pytest.mark.parametrize("name", ["ray_constants.ENABLE_RAY_CLUSTER", "node.Node.start_api_server"])
+def test_a_ray_that_cannot_be_kept_off_the_network_is_never_started(name, monkeypatch):
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("it was started"))
+    monkeypatch.delattr(f"ray._private.{name}")
+    with pytest.raises(protovox.InputError, match="supported version"):
+        cluster.start_local()
+
+
 def embed_with(ray_option, corpora, tmp_path):
     corpora[1][:5].to_csv(tmp_path / "five.csv", index=False)
     command = [

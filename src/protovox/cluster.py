@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -16,14 +16,18 @@ T = TypeVar("T")
 
 _ATTEMPTS = 5  # of a task whose worker dies
 _GPU_SHARE = 0.5  # so that one batch is prepared while another runs
+_INSTALL = 'in Protovox\'s folder, run `pip install ".[ray]"`.'
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
 @dataclass(frozen=True)
 class Task(Generic[T]):
+    """A task is one piece of work that was submitted to Ray."""
+
     reference: Any
 
     def result(self) -> T:
+        """Wait for the result. A failure that the user can mend becomes an `InputError`."""
         import ray
 
         try:
@@ -44,7 +48,7 @@ class Task(Generic[T]):
 
 
 class Cluster:
-    """Tasks hold no state, so Ray repeats that of a worker that dies."""
+    """This submits tasks to Ray. They hold no state, so Ray repeats the task of a worker that dies."""
 
     def __init__(self, use_gpus: bool) -> None:
         import ray
@@ -54,13 +58,16 @@ class Cluster:
 
     @property
     def cores(self) -> int:
+        """Count the cluster's cores."""
         return max(1, int(self._resources().get("CPU", 0)))
 
     @property
     def gpu_slots(self) -> int:
+        """Count the batches that its GPUs take at once."""
         return int(self._resources().get("GPU", 0) / _GPU_SHARE) if self._use_gpus else 0
 
     def submit(self, work: Callable[..., T], *inputs: object, on_gpu: bool = False) -> Task[T]:
+        """Start `work(*inputs)` on a worker."""
         needs = {"num_cpus": 0, "num_gpus": _GPU_SHARE} if on_gpu else {"num_cpus": 1}
         return Task(self._run.options(**needs).remote(work, *inputs))
 
@@ -80,7 +87,7 @@ def on_ray(address: str | None, device: str = "auto") -> Iterator[None]:
     try:
         import ray
     except ImportError:
-        raise InputError('--ray needs Ray. In Protovox\'s folder, run `pip install ".[ray]"`.') from None
+        raise InputError(f"--ray needs Ray: {_INSTALL}") from None
     own = not ray.is_initialized()
     if own:
         start_local() if address == "local" else _join(address)
@@ -98,19 +105,27 @@ def on_ray(address: str | None, device: str = "auto") -> Iterator[None]:
 
 
 def start_local(**options: Any) -> Any:
-    """On loopback alone, and with usage reporting off.
+    """Start Ray on the loopback address alone, with usage reporting off.
 
-    Ray's API server is left out, as it asks cloud metadata addresses even then.
+    Ray's API server is left out, as it asks cloud metadata addresses even then. That takes two of Ray's
+    private names, and a version without them is refused.
     """
     from unittest.mock import patch
 
     import ray
 
-    with (
-        patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.node.Node.start_api_server"),
-    ):
+    with ExitStack() as stack:
+        stack.enter_context(
+            patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+        )
+        try:
+            stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+            stack.enter_context(patch("ray._private.node.Node.start_api_server"))
+        except (AttributeError, ImportError) as error:
+            raise InputError(
+                f"Ray {ray.__version__} cannot be started so that it stays off the network. Leave out "
+                f"--ray, or install a supported version: {_INSTALL}"
+            ) from error
         return ray.init("local", include_dashboard=False, **_QUIET, **options)
 
 

@@ -7,27 +7,28 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udff
 
 
 def printable(text: object) -> str:
-    """The text with its control characters spelled out, so that a terminal shows them instead of obeying."""
+    """Spell out the text's control characters, so that a terminal shows them instead of obeying them."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def quoted(text: object) -> str:
+    """Put the printable text in quotation marks."""
     return f'"{printable(text)}"'
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:
-    """The first items in quotes, and how many more there are."""
+    """Name the first items in quotation marks, and say how many more there are."""
     names = [quoted(item) for item in items]
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def counted(number: int, noun: str) -> str:
-    """For example "1 clip" or "1,440 clips"."""
+    """Write a count, such as "1 clip" or "1,440 clips"."""
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def duration(seconds: float) -> str:
-    """Such as "about 3 minutes"."""
+    """Write a rough duration, such as "about 3 minutes"."""
     for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= (1 if unit == "minute" else 2) * length:
             return f"about {counted(round(seconds / length), unit)}"

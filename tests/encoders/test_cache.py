@@ -7,7 +7,8 @@ import torch
 
 from protovox.encoders import cache
 from protovox.encoders.base import Frames
-from protovox.encoders.embed import embed
+from protovox.encoders.embedder import embed
+from protovox.encoders.executor import run_cached
 
 
 class Counting:
@@ -45,6 +46,19 @@ def test_a_rerun_encodes_nothing_and_equal_audio_is_encoded_once():
     assert (encoded, encoded_again) == (40, 0)
     np.testing.assert_array_equal(again[::-1], first[:40])
     np.testing.assert_array_equal(first[40:], first[:3])
+
+
+def test_a_result_is_cached_under_its_detail_as_well_as_its_audio():
+    computed, found = [], {}
+
+    def work(_, batch):
+        computed.extend(text for _, texts in batch for text in texts)
+        return [samples[: len(text)] for samples, texts in batch for text in texts]
+
+    for rows in ({0: "a", 1: "bb", 2: "a"}, {3: "bb", 4: "ccc"}):
+        run_cached(Counting(), work, [(AUDIO[0], rows)], {}, found.__setitem__)
+    assert computed == ["a", "bb", "ccc"]
+    assert [found[row].tolist() for row in range(5)] == [AUDIO[0][:n].tolist() for n in (1, 2, 1, 2, 3)]
 
 
 def test_other_samples_or_settings_are_encoded_afresh():

@@ -7,7 +7,6 @@ from torch import nn
 
 from protovox.encoders.images import VIRIDIS, spectrogram_levels
 from protovox.encoders.trainable.cnn import SmallSpectrogramCnn, SpectrogramCnn
-from protovox.encoders.trainable.cnn_workspace import empty
 
 
 def tone(hertz, samples=16000):
@@ -25,8 +24,7 @@ def stock_network(encoder):
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 2e-3), (torch.bfloat16, 0.5)])
 def test_training_gives_the_values_gradients_and_statistics_of_stock_layers(monkeypatch, dtype, tolerance):
     """Rounding to bf16 changes which place wins some poolings, as it does under stock autocast."""
-    monkeypatch.setattr("protovox.encoders.trainable.cnn_workspace._PIXELS", 2 * 32**2)  # several uneven lots
-    monkeypatch.setattr("protovox.encoders.trainable.cnn_workspace._FEWEST_FOR_THREADS", 2)
+    monkeypatch.setattr("protovox.encoders.trainable.cnn_kernel._PIXELS", 2 * 64**2)  # two uneven lots
     torch.manual_seed(0)
     encoder = SmallSpectrogramCnn()
     encoder.dropout.p = 0
@@ -51,15 +49,6 @@ def test_training_gives_the_values_gradients_and_statistics_of_stock_layers(monk
     assert ours.dtype == dtype and (ours - theirs).norm() < tolerance / 10 * theirs.norm()
     for got, expected in zip(results(ours, encoder), results(theirs, stock), strict=True):
         assert (got - expected).norm() < tolerance * expected.norm()
-
-
-def test_memory_is_reused_only_once_nothing_refers_to_it():
-    first = empty(2, 4, 3, torch.float32)
-    address, part = first.data_ptr(), first[1]
-    del first
-    second = empty(2, 4, 3, torch.float32)
-    del part
-    assert second.data_ptr() != address == empty(2, 4, 3, torch.float32).data_ptr()
 
 
 def test_a_clips_vector_depends_neither_on_its_level_nor_on_its_batch():

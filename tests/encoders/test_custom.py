@@ -99,7 +99,7 @@ def test_a_model_keeps_the_object_in_memory_and_takes_its_embeddings_once_saved(
     new = tones(1)
     model = protovox.fit(tones(0), encoder=lambda samples: bands(samples), out=tmp_path / "model")
     assert protovox.predict(model, new).table["predicted"].tolist() == new["label"]
-    with pytest.raises(InputError, match=r"protovox\.embed"):
+    with pytest.raises(InputError, match="that_object"):
         protovox.predict(tmp_path / "model", new)
     protovox.embed(new, encoder=bands, out=tmp_path / "same.parquet")
     assert (

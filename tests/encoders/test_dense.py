@@ -3,7 +3,8 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from protovox.encoders.dense import row_products
+from protovox.encoders.dense import Dense, row_products
+from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.pretrained.attention import Windows
 
 
@@ -13,6 +14,18 @@ def test_large_products_keep_full_precision(transposed):
     rows = rows.T if transposed else rows
     found = row_products(torch.from_numpy(rows[7:500]), torch.from_numpy(rows))
     np.testing.assert_allclose(found, rows[7:500].astype(float) @ rows.T, rtol=1e-5, atol=1e-3)
+
+
+def test_a_torch_without_the_private_functions_gives_the_same_products(monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported", raising=False)
+    rows = torch.from_numpy(np.random.default_rng(0).standard_normal((700, 700), np.float32))
+    assert fastest_dtype(torch.device("cpu")) == torch.float32
+    np.testing.assert_allclose(row_products(rows, rows), rows.double() @ rows.double().T, atol=1e-2)
+    small = rows[:8, :8].bfloat16()
+    expected = torch.nn.functional.gelu(small.double() @ small.double().T + small[0])
+    np.testing.assert_allclose(Dense(small, small[0], gelu=True)(small).double(), expected, atol=0.1)
 
 
 @pytest.mark.parametrize("seed", range(3))

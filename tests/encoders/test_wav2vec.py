@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from protovox.encoders.embed import embed
+from protovox.encoders.embedder import embed
 from protovox.encoders.load import load_encoder
 from protovox.encoders.pretrained.wav2vec import Wav2vecEncoder
 from protovox.errors import InputError

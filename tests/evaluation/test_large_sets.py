@@ -20,7 +20,7 @@ from protovox.splits.voices import speakers_or_voices
 
 @pytest.fixture
 def streamed(monkeypatch):
-    for module in ("corpus.parquet", "encoders.spool"):
+    for module in ("corpus.parquet", "encoders.embedder"):
         monkeypatch.setattr(f"protovox.{module}.HELD_BYTES", 0)
         monkeypatch.setattr(f"protovox.{module}.BLOCK", 37)
 

@@ -109,7 +109,7 @@ def test_fine_tuning_starts_from_the_frozen_vectors(data):
     clips = [soundfile.read(path, dtype="float32")[0] for path in sorted(data.glob("emodb/*/03a01*"))[:2]]
     encoder = FineTunedWhisper("openai/whisper-base", tuned=2)
     frozen = torch.from_numpy(pool(load_encoder(device="cpu"), clips)).flatten(1)
-    assert torch.cosine_similarity(encoder.vectors(list(map(encoder.features, clips))), frozen).min() > 0.9999
+    assert torch.cosine_similarity(encoder.embed(list(map(encoder.features, clips))), frozen).min() > 0.9999
     with pytest.raises(protovox.InputError, match="not those that were fine-tuned"):
         FineTunedWhisper(**encoder.options | {"digest": "0"})
 

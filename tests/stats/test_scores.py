@@ -4,7 +4,7 @@ from scipy import optimize, special, stats
 from sklearn import metrics
 
 from protovox.stats.calibration import fit_temperature
-from protovox.stats.ranks import spearman_estimate
+from protovox.stats.ranks import centred_ranks, spearman_estimate
 from protovox.stats.scores import confusion, macro_f1, uar
 
 
@@ -36,3 +36,14 @@ def test_the_temperature_maximises_the_likelihood():
         lambda t: -special.log_softmax(logits / t, axis=1)[np.arange(4000), labels].sum(), bounds=(1, 99)
     )
     assert fit_temperature(logits, labels) == pytest.approx(best.x, rel=0.01)
+
+
+def test_logits_that_say_nothing_true_get_a_temperature_that_flattens_them():
+    labels = np.arange(20) % 2
+    assert fit_temperature(np.eye(2)[1 - labels], labels) > 100
+    assert np.isfinite(fit_temperature(np.zeros((20, 2)), labels))
+
+
+def test_tied_values_share_their_rank_in_every_column():
+    values = np.random.default_rng(0).integers(4, size=(9, 5, 3)).astype(float)
+    np.testing.assert_array_equal(centred_ranks(values), stats.rankdata(values, axis=0) - 5)

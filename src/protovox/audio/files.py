@@ -2,7 +2,6 @@
 
 import io
 import re
-import wave
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -124,9 +123,9 @@ def _native(source: Path | IO[bytes], stack: ExitStack) -> Stream | None:
 
 
 def wav_bytes(samples: Waveform) -> bytes:
-    """Mono 16-bit PCM. The caller keeps the samples between -1 and 1."""
-    buffer = io.BytesIO()
-    with wave.open(buffer, "wb") as file:
-        file.setparams((1, 2, RATE, len(samples), "NONE", ""))
-        file.writeframes((samples * 32768).round().clip(-32768, 32767).astype(np.int16).tobytes())
+    """Encode samples between -1 and 1 as a mono, 16-bit WAV file."""
+    buffer = io.BytesIO()  # given a path, soundfile would wait for the disk after each file
+    soundfile.write(
+        buffer, (samples * 32768).round().clip(-32768, 32767).astype(np.int16), RATE, format="WAV"
+    )
     return buffer.getvalue()

@@ -14,7 +14,7 @@ _MARGIN_FRAMES = 5
 
 
 def speech_span(samples: Waveform) -> slice:
-    """The clip without silence at its ends: 10 ms frames within 35 dB of the loudest, and 50 ms more."""
+    """Find the clip without silence at its ends: 10 ms frames within 35 dB of the loudest, plus 50 ms."""
     frames = len(samples) // _FRAME
     if frames < 2:
         return slice(0, len(samples))
@@ -25,7 +25,7 @@ def speech_span(samples: Waveform) -> slice:
 
 
 def clipped_share(samples: NDArray[np.floating]) -> float:
-    """Share of samples on a flat top: next to another within 0.1% of the same extreme.
+    """Return the share of samples on a flat top, next to another within 0.1% of the same extreme.
 
     Takes one channel at the source's own rate, since resampling rounds the flat tops off.
     """
@@ -36,7 +36,7 @@ def clipped_share(samples: NDArray[np.floating]) -> float:
 
 
 def bandwidth_and_snr(samples: Waveform) -> tuple[float, float]:
-    """The frequency in Hz above which the clip is empty, and its loud frames over its noise floor in dB."""
+    """Return the frequency in Hz above which the clip is empty, and its peak over its noise floor in dB."""
     power = power_spectrogram(samples, 512, 256) + np.float32(1e-20)
     spectrum = 10 * np.log10(power.mean(axis=0))
     bandwidth = np.flatnonzero(spectrum >= spectrum.max() - 60)[-1] * RATE / 512
@@ -45,7 +45,7 @@ def bandwidth_and_snr(samples: Waveform) -> tuple[float, float]:
 
 
 def long_term_spectrum(samples: Waveform) -> NDArray[np.float32]:
-    """Mean mel spectra of the loudest third and the quietest fifth of the speech: a voice, and its room.
+    """Average the mel spectra of the loudest third (the voice) and of the quietest fifth (the room).
 
     In dB, where white noise as strong as the speech would be 0. Shape: (2, `SPECTRUM_BANDS`).
     """

@@ -12,12 +12,12 @@ from protovox.audio.clip import RATE, Waveform
 
 @cache
 def hann(size: int) -> NDArray[np.float32]:
-    """The periodic Hann window."""
+    """Return the periodic Hann window."""
     return np.hanning(size + 1)[:-1].astype(np.float32)
 
 
 def power_spectrogram(samples: Waveform, size: int, hop: int) -> NDArray[np.float32]:
-    """Power of Hann-windowed frames; a clip shorter than one frame is padded.
+    """Compute the power of Hann-windowed frames. A clip shorter than one frame is padded.
 
     Shapes: (samples,) -> (frames, size // 2 + 1).
     """
@@ -29,7 +29,7 @@ def power_spectrogram(samples: Waveform, size: int, hop: int) -> NDArray[np.floa
 
 @cache
 def mel_filters(bands: int, size: int) -> NDArray[np.float32]:
-    """Area-normalised triangular filters on Slaney's mel scale, from 0 Hz to half of `RATE`.
+    """Build area-normalised triangular filters on Slaney's mel scale, from 0 Hz to half of `RATE`.
 
     Shape: (size // 2 + 1, bands).
     """

@@ -14,14 +14,14 @@ Rows = NDArray[np.intp]
 Vectors = NDArray[np.float32]  # (clips, dimensions)
 Values = NDArray[np.float32]  # (clips, layers, width)
 
-HELD_BYTES = 2**27  # of one corpus's vectors; more stay on disk
-MOST_HELD = 8000  # clips of a set, wherever all their vectors are needed at once
+HELD_BYTES = 2**27  # of one corpus's embeddings; more stay on disk
+MOST_HELD = 8000  # clips of a set, wherever all their embeddings are needed at once
 BLOCK = 1024  # clips that are read and worked on at once
 
 
 @dataclass(frozen=True, eq=False)
 class OnDisk:
-    """Some rows of a file of vectors."""
+    """This stands for some rows of a file of embeddings, which are read only when they are needed."""
 
     read: Callable[[Rows], Iterator[Values]]  # ascending rows of the file, a block at a time
     rows: Rows
@@ -30,12 +30,14 @@ class OnDisk:
 
     @property
     def shape(self) -> tuple[int, int, int]:
+        """Return (clips, layers, width)."""
         return len(self.rows), self.layers, self.width
 
     def __getitem__(self, rows: Rows) -> "OnDisk":
         return replace(self, rows=self.rows[rows])
 
     def load(self) -> Values:
+        """Read all the rows into memory."""
         values, order, done = np.empty(self.shape, np.float32), np.argsort(self.rows, stable=True), 0
         for block in self.read(self.rows[order]):
             values[order[done : done + len(block)]] = block
@@ -45,28 +47,31 @@ class OnDisk:
 
 @dataclass(frozen=True, eq=False)
 class Embeddings:
-    """One vector for each clip and encoder layer, and which layers serve which purpose."""
+    """This holds an embedding for each clip and encoder layer, and says which layers serve which purpose."""
 
     stored: Values | OnDisk
     layers: tuple[int, ...] = (0,)
     content_layers: tuple[int, ...] = (0,)  # best at what is said, and how
     voice_layers: tuple[int, ...] = (0,)  # best at who says it
-    settings: dict[str, Any] = field(default_factory=dict)  # of the encoder; empty for the user's own vectors
+    settings: dict[str, Any] = field(
+        default_factory=dict
+    )  # of the encoder; empty for the user's own embeddings
 
     def __len__(self) -> int:
         return self.shape[0]
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Return (clips, layers, width)."""
         return self.stored.shape
 
     @cached_property
     def values(self) -> Values:
-        """All of them, in memory. Work that may meet a large corpus takes `blocks` instead."""
+        """Return all of them in memory. Work that may meet a large corpus takes `blocks` instead."""
         return self.stored.load() if isinstance(self.stored, OnDisk) else self.stored
 
     def blocks(self) -> Iterator[tuple[slice, "Embeddings"]]:
-        """A few clips at a time, in order, with their rows."""
+        """Yield a few clips at a time, in order, with their rows."""
         if isinstance(self.stored, OnDisk) and (np.diff(self.stored.rows) >= 0).all():
             parts = self.stored.read(self.stored.rows)
         else:
@@ -77,9 +82,9 @@ class Embeddings:
             done += len(part)
 
     def each(self, measure: Callable[[slice, "Embeddings"], tuple[NDArray[Any], ...]]) -> list[NDArray[Any]]:
-        """What `measure` finds in each of the `blocks`, end to end."""
+        """Apply `measure` to each of the `blocks`, and join its results end to end."""
         columns: list[NDArray[Any]] = []
-        with progress("Reading vectors", len(self), shown=len(self) > 8 * BLOCK) as advance:
+        with progress("Reading embeddings", len(self), shown=len(self) > 8 * BLOCK) as advance:
             for rows, block in self.blocks():
                 found = measure(rows, block)
                 columns = columns or [np.empty((len(self), *part.shape[1:]), part.dtype) for part in found]
@@ -89,20 +94,24 @@ class Embeddings:
         return columns
 
     def of_layers(self, layers: tuple[int, ...]) -> Vectors:
-        """The given layers, side by side."""
+        """Return the given layers side by side."""
         chosen = self.values.take([self.layers.index(layer) for layer in layers], axis=1)
         return chosen.reshape(len(self), len(layers) * self.shape[2])
 
     @property
     def content(self) -> Vectors:
+        """Return the content layers side by side."""
         return self.of_layers(self.content_layers)
 
     @property
     def voice(self) -> Vectors:
+        """Return the voice layers side by side."""
         return self.of_layers(self.voice_layers)
 
     def take(self, rows: Rows) -> "Embeddings":
+        """Select some clips, without reading them from disk."""
         return replace(self, stored=self.stored[rows])
 
     def loaded(self) -> "Embeddings":
+        """Return the same embeddings, held in memory."""
         return replace(self, stored=self.values)

@@ -1,1 +1,1 @@
-"""Audio to vectors, and the cache of vectors."""
+"""Audio to embeddings, and the cache of embeddings."""

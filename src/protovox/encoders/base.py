@@ -16,14 +16,14 @@ Layers = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Frames:
-    """The frames of several windows of audio, end to end."""
+    """This holds the frames of several windows of audio, end to end."""
 
     layers: list[torch.Tensor]  # each (all frames, width)
     lengths: list[int]  # frames of each window
 
 
 class FrameEncoder(Protocol):
-    """Audio to frames. A window's frames never depend on the other windows of its batch."""
+    """An encoder turns audio into frames. A window's frames never depend on the rest of its batch."""
 
     device: torch.device
     width: int
@@ -33,7 +33,8 @@ class FrameEncoder(Protocol):
     window_samples: int  # the longest window that it takes
     settings: dict[str, Any]  # everything that its frames depend on
 
-    def frames(self, windows: Sequence[Waveform]) -> Frames: ...
+    def frames(self, windows: Sequence[Waveform]) -> Frames:
+        """Encode windows of at most `window_samples` each."""
 
 
 class ClipEncoder(FrameEncoder):
@@ -43,25 +44,24 @@ class ClipEncoder(FrameEncoder):
     layers = content_layers = voice_layers = (0,)
     window_samples = MAX_CLIP_S * RATE
 
-    def check(self, samples: Waveform) -> None:
-        """Raise an `InputError` if this clip must not be encoded."""
+    def checked(self, samples: Waveform) -> Waveform:
+        """Return the clip, or raise an `InputError` if it must not be encoded."""
+        return samples
 
     def embed(self, clips: Sequence[Waveform]) -> NDArray[np.float32]:
         """Return the clips' embeddings. Shape: (clips, 1, width)."""
         return self.frames(clips).layers[0].unsqueeze(1).numpy()
 
 
-def default_layers(depth: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The content layers (at most four, from a third to three fifths of the way up) and the voice layer."""
+def choose_layers(model: str, depth: int, layers: Sequence[int] | None) -> tuple[Layers, Layers, Layers]:
+    """Return the content layers, the voice layers and all of them, which are `layers` if those are given.
+
+    By default, content is read from a third to three fifths of the way up, and the voice at a quarter.
+    """
     low = -(-depth // 3)
     high = min(depth, max(low + 1, round(0.6 * depth)))
-    content = np.unique(np.linspace(low, high, 4).round().astype(int))
-    return tuple(content.tolist()), (max(1, depth // 4),)
-
-
-def choose_layers(model: str, depth: int, layers: Sequence[int] | None) -> tuple[Layers, Layers, Layers]:
-    """The content layers, the voice layers and all of them: the defaults, unless `layers` are asked for."""
-    content, voice = default_layers(depth)
+    content = tuple(np.unique(np.linspace(low, high, 4).round().astype(int)).tolist())
+    voice: Layers = (max(1, depth // 4),)
     if layers is not None:
         if not layers or not all(0 <= layer <= depth for layer in layers):
             raise InputError(f"{model} has layers 0 to {depth}, but {list(layers)} were asked for.")

@@ -1,4 +1,4 @@
-"""Vectors kept between runs. Whatever goes wrong here costs only recomputation."""
+"""Embeddings kept between runs. Whatever goes wrong here costs only recomputation."""
 
 import hashlib
 import json
@@ -24,17 +24,19 @@ PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, checksum INTEGER, data BLOB);
 """
-_DROP_OLDEST = "DELETE FROM vectors WHERE rowid = (SELECT MIN(rowid) FROM vectors)"
+_DROP_OLDEST = """DELETE FROM vectors WHERE rowid = (SELECT MIN(rowid) FROM vectors) AND ? < (
+    SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size)"""
 
 
 def cache_file() -> Path:
-    """The database, in `PROTOVOX_CACHE` or else the user's cache folder."""
+    """Return the database's path, in `PROTOVOX_CACHE` or else in the user's cache folder."""
     folder = os.environ.get("PROTOVOX_CACHE") or user_cache_path("protovox", appauthor=False)
     return Path(folder).expanduser() / "vectors-1.sqlite"
 
 
 def limit_bytes() -> int:
-    """The size, from `PROTOVOX_CACHE_GB`, above which the oldest vectors are dropped."""
+    """Return the size, from `PROTOVOX_CACHE_GB`, above which the oldest embeddings are dropped."""
     text = os.environ.get("PROTOVOX_CACHE_GB") or DEFAULT_LIMIT_GB
     try:
         return int(float(text) * 1e9)
@@ -43,11 +45,12 @@ def limit_bytes() -> int:
 
 
 def size_bytes() -> int:
+    """Return the room that the cache takes on disk."""
     return sum(file.stat().st_size for file in _files())
 
 
 def clear() -> None:
-    """Delete the cached vectors, and nothing else in their folder."""
+    """Delete the cached embeddings, and nothing else in their folder."""
     for file in _files():
         file.unlink(missing_ok=True)
 
@@ -57,7 +60,7 @@ def _files() -> list[Path]:
 
 
 class VectorCache:
-    """The vectors of one encoder's settings, keyed by the audio's samples.
+    """This stores embeddings under an encoder's settings and the audio's samples.
 
     With `cached=False` among the settings it holds nothing.
     """
@@ -74,20 +77,18 @@ class VectorCache:
                 self._database = sqlite3.connect(cache_file(), timeout=20)
                 self._database.executescript(_SETUP)
                 return
-        notice(f"Vectors cannot be cached in {cache_file().parent}. Set PROTOVOX_CACHE to a writable folder.")
-
-    @property
-    def folder(self) -> Path | None:
-        """Where it lies, if it can be used."""
-        return None if self._database is None else cache_file().parent
+        notice(
+            f"Embeddings cannot be cached in {cache_file().parent}. Set PROTOVOX_CACHE to a writable folder."
+        )
 
     def key(self, samples: Waveform) -> bytes:
+        """Return the digest of the settings and this audio."""
         digest = self._salt.copy()
         digest.update(np.ascontiguousarray(samples).data)
         return digest.digest()
 
     def get(self, key: bytes) -> NDArray[np.float32] | None:
-        """The flat vector, if it is there and intact."""
+        """Return the flat embedding, if it is there and intact."""
         with self._forgiving():
             if self._database is not None:
                 query = "SELECT checksum, CAST(data AS BLOB) FROM vectors WHERE key = ?"
@@ -96,18 +97,19 @@ class VectorCache:
                     return np.frombuffer(data, dtype=np.float32)
         return None
 
-    def put(self, vectors: Mapping[bytes, NDArray[np.float32]]) -> None:
-        """Store the vectors, and drop the oldest ones beyond the limit."""
-        blobs = {key: vector.tobytes() for key, vector in vectors.items()}
+    def put(self, embeddings: Mapping[bytes, NDArray[np.float32]]) -> None:
+        """Store the embeddings, and drop the oldest ones beyond the limit."""
+        blobs = {key: embedding.tobytes() for key, embedding in embeddings.items()}
         rows = [(key, zlib.crc32(key + data), data) for key, data in blobs.items()]
         with self._forgiving():
             if (database := self._database) is not None:
                 with database:
                     database.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-                    while _used_bytes(database) > self._limit and database.execute(_DROP_OLDEST).rowcount:
+                    while database.execute(_DROP_OLDEST, (self._limit,)).rowcount:
                         pass
 
     def close(self) -> None:
+        """Close the database. After that, nothing is found or stored."""
         if self._database is not None:
             with suppress(sqlite3.Error):
                 self._database.close()
@@ -124,11 +126,3 @@ class VectorCache:
             if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in busy:
                 with suppress(OSError):
                     clear()
-
-
-def _used_bytes(database: sqlite3.Connection) -> int:
-    pages, free, size = (
-        database.execute(f"PRAGMA {name}").fetchone()[0]
-        for name in ("page_count", "freelist_count", "page_size")
-    )
-    return (pages - free) * size

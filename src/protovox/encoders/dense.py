@@ -7,17 +7,24 @@ from torch.nn import functional
 _LARGE_PRODUCT = 3e8  # multiplications, which repay compiling a kernel
 
 
+def has_onednn_linear() -> bool:
+    """Tell whether this torch has the private oneDNN operators. Without them, its public ones are used."""
+    return all(hasattr(torch.ops.mkldnn, name) for name in ("_linear_pointwise", "_reorder_linear_weight"))
+
+
 def row_products(first: Tensor, second: Tensor) -> Tensor:
-    """`first @ second.mT`. Large ones go to oneDNN, as torch's default, MKL, runs at half speed on AMD."""
+    """Return `first @ second.mT`. Large products use oneDNN, as MKL runs at half speed on AMD."""
     plain = all(x.ndim == 2 and x.is_cpu and not x.requires_grad for x in (first, second))
     large = first.dtype == torch.float32 and first.numel() * len(second) > _LARGE_PRODUCT
-    if plain and large and torch.backends.mkl.is_available():
+    if plain and large and torch.backends.mkl.is_available() and has_onednn_linear():
         return torch.ops.mkldnn._linear_pointwise(first, second.contiguous(), None, "none", [], "")
     return first @ second.mT
 
 
 def frozen_on_cpu(weight: Tensor) -> bool:
-    return weight.device.type == "cpu" and weight.dtype == torch.bfloat16 and not weight.requires_grad
+    """Tell whether the fast path for bf16 inference on a CPU applies to this tensor."""
+    frozen = weight.is_cpu and weight.dtype == torch.bfloat16 and not weight.requires_grad
+    return frozen and has_onednn_linear()
 
 
 class Dense:

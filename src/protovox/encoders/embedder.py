@@ -1,24 +1,79 @@
-"""Corpora to vectors, loading the encoder only if some corpus needs it."""
+"""Audio to embeddings: from the cache where possible, and otherwise in batches on all cores."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
 
 from protovox.audio.clip import Waveform
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.embeddings import Embeddings
-from protovox.encoders.base import FrameEncoder
-from protovox.encoders.embed import embed
+from protovox.corpus.embeddings import BLOCK, HELD_BYTES, Embeddings, OnDisk, Values
+from protovox.encoders.base import ClipEncoder, FrameEncoder
+from protovox.encoders.cache import cache_file
+from protovox.encoders.executor import Batch, Request, run_cached
 from protovox.encoders.load import EncoderSource, load_encoder
+from protovox.encoders.pooling import RECIPE, pool
 from protovox.errors import InputError
+from protovox.progress import progress
+from protovox.storage.spill import SpillFile
 
-_HARDWARE = ("encoder", "device", "precision")  # settings that leave a vector the same
+_HARDWARE = ("encoder", "device", "precision")  # settings that leave an embedding the same
+
+
+def embed(
+    encoder: FrameEncoder,
+    waveforms: Iterable[tuple[int, Waveform]],
+    count: int,
+    name: str = "clips",
+    keep: bool = True,
+) -> Embeddings:
+    """Embed rows 0 to `count` - 1, whose audio may arrive in any order. For `keep`, see `run_cached`."""
+    if isinstance(encoder, ClipEncoder):
+        requests = ((encoder.checked(samples), {row: None}) for row, samples in waveforms)
+        return embed_requests(encoder, _embed_clips, requests, count, encoder.width, "as trained", name, keep)
+    requests = ((samples, {row: None}) for row, samples in waveforms)
+    return embed_requests(encoder, _embed_clips, requests, count, 2 * encoder.width, RECIPE, name, keep)
+
+
+def _embed_clips(encoder: FrameEncoder, batch: Batch) -> Values:
+    clips = [samples for samples, _ in batch]
+    return encoder.embed(clips) if isinstance(encoder, ClipEncoder) else pool(encoder, clips)
+
+
+def embed_requests(
+    encoder: FrameEncoder,
+    work: Callable[[Any, Batch], Values],
+    requests: Iterable[Request],
+    count: int,
+    width: int,
+    recipe: str,
+    name: str,
+    keep: bool = True,
+) -> Embeddings:
+    """Collect `count` results of `run_cached`, each (layers, width). A large corpus spills to disk."""
+    settings, shape = encoder.settings | {"recipe": recipe}, (len(encoder.layers), width)
+    file = SpillFile(cache_file().parent) if 4 * count * shape[0] * width > HELD_BYTES else None
+    held = np.empty((0 if file else count, *shape), np.float32)
+
+    def store(row: int, embedding: Values) -> None:
+        if file:
+            file.write(embedding, row * embedding.nbytes)
+        else:
+            held[row] = embedding.reshape(shape)
+        advance(1)
+
+    with progress(f"Encoding {name}", count) as advance:
+        run_cached(encoder, work, requests, settings, store, keep)
+    stored = OnDisk(partial(file.read_rows, shape, BLOCK), np.arange(count), *shape) if file else held
+    return Embeddings(stored, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
 
 
 class Embedder:
-    """Gives several corpora vectors that can be compared.
+    """This gives several corpora comparable embeddings, and loads the encoder only if it is needed.
 
-    Stored vectors are used if every corpus has them and no encoder is named. Otherwise audio is encoded, and
-    a corpus without audio must come from that same encoder.
+    Stored embeddings are used if every corpus has them and no encoder is named. Otherwise audio is encoded,
+    and a corpus without audio must come from that same encoder.
     """
 
     def __init__(self, corpora: Sequence[Corpus], encoder: EncoderSource | None, device: str) -> None:
@@ -26,11 +81,12 @@ class Embedder:
         self.uses_stored = encoder is None and len(stored) == len(corpora)
         self._model = stored[0].settings.get("encoder") if encoder is None and stored else encoder
         self._device = device
-        self.keeps = True  # whether new vectors go into the cache
+        self.keeps = True  # whether new embeddings go into the cache
         self._first: tuple[str, Embeddings] | None = None
 
     @cached_property
     def encoder(self) -> FrameEncoder:
+        """Load the encoder on first use."""
         return load_encoder(self._model, self._device)
 
     def __call__(self, corpus: Corpus, audio: Iterable[tuple[int, Waveform]] | None = None) -> Embeddings:
@@ -40,18 +96,18 @@ class Embedder:
         return self.of_audio(corpus.waveforms() if audio is None else audio, len(corpus), corpus.name)
 
     def of_audio(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str) -> Embeddings:
+        """Embed numbered waveforms that need not belong to a corpus."""
         return self._checked(name, embed(self.encoder, waveforms, count, name, self.keeps))
 
     def _checked(self, name: str, embedding: Embeddings) -> Embeddings:
         self._first = self._first or (name, embedding)
-        if _identity(embedding) != _identity(self._first[1]):
+        this, first = (
+            (each.shape[1:], {key: value for key, value in each.settings.items() if key not in _HARDWARE})
+            for each in (embedding, self._first[1])
+        )
+        if this != first:
             raise InputError(
-                f'The vectors of "{name}" and "{self._first[0]}" come from different encoders or settings. '
-                "Give the audio of both, or embed both in the same way."
+                f'The embeddings of "{name}" and "{self._first[0]}" come from different encoders or '
+                "settings. Give the audio of both, or embed both in the same way."
             )
         return embedding
-
-
-def _identity(embedding: Embeddings) -> object:
-    settings = {key: value for key, value in embedding.settings.items() if key not in _HARDWARE}
-    return settings, embedding.shape[1:]

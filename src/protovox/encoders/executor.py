@@ -1,8 +1,10 @@
-"""Who runs an encoder's batches: a thread on each core, a GPU, or the workers of a Ray cluster."""
+"""Where an encoder's batches run (on each core, a GPU or a Ray cluster), and the loop that caches them."""
 
-from collections.abc import Callable, Iterator
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -11,9 +13,10 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from protovox import cluster
-from protovox.audio.clip import RATE
+from protovox.audio.clip import RATE, Waveform
 from protovox.corpus.embeddings import Values
 from protovox.encoders.base import ClipEncoder, FrameEncoder
+from protovox.encoders.cache import VectorCache
 from protovox.encoders.custom import CustomEncoder
 from protovox.encoders.hardware import one_core_each
 from protovox.encoders.load import lasting_name, load_encoder
@@ -23,11 +26,18 @@ from protovox.text import printable
 
 Job = Future[Values] | cluster.Task[Values]
 
+# Some audio, and the rows that want a result from it. Each row has a detail that its result also depends on,
+# such as a span or a text, or None.
+Request = tuple[Waveform, Mapping[int, Any]]
+Batch = list[tuple[Waveform, list[Any]]]  # audio, and the details of the results to compute from it
+
 _GPU_BATCH_SAMPLES = 120 * RATE
 
 
 @dataclass(frozen=True)
 class Executor:
+    """An executor runs an encoder's batches in the background."""
+
     submit: Callable[..., Job]  # of a function and its inputs; the function gets the encoder first
     size: int  # batches that run at once
     batch_samples: int
@@ -35,7 +45,7 @@ class Executor:
 
 @contextmanager
 def executor_for(encoder: FrameEncoder) -> Iterator[Executor]:
-    """Meanwhile the caller's thread decodes, so numpy is kept from spreading over the cores."""
+    """Open an executor. Meanwhile the caller's thread decodes, so NumPy is held to one core."""
     if isinstance(encoder, CustomEncoder):  # it need not be thread-safe
         yield Executor(partial(_run_now, encoder), 1, BATCH_SAMPLES)
         return
@@ -51,6 +61,56 @@ def executor_for(encoder: FrameEncoder) -> Iterator[Executor]:
                 yield Executor(lambda work, *inputs: threads.submit(work, encoder, *inputs), size, samples)
             finally:
                 threads.shutdown(cancel_futures=True)
+
+
+def run_cached(
+    encoder: FrameEncoder,
+    work: Callable[[Any, Batch], Iterable[Values]],
+    requests: Iterable[Request],
+    settings: Mapping[str, Any],
+    store: Callable[[int, Values], None],
+    keep: bool = True,
+) -> None:
+    """Call `store` with each requested row and its flat float32 result, in any order.
+
+    What the cache lacks under `settings` is computed once, by `work(encoder, batch)`, which returns one
+    array for each detail of the batch. Without `keep`, new results stay out of the cache.
+    """
+    waiting: dict[bytes, list[int]] = {}  # the rows of each key that is not yet computed
+    running: deque[tuple[list[bytes], Job]] = deque()
+    batch: Batch = []
+    keys: list[bytes] = []
+    with closing(VectorCache(settings)) as cache, executor_for(encoder) as executor:
+
+        def submit(most_running: int) -> None:
+            if batch:
+                running.append((keys.copy(), executor.submit(work, batch.copy())))
+                del batch[:], keys[:]
+            while len(running) > most_running:
+                done, job = running.popleft()
+                results = {key: result.ravel() for key, result in zip(done, job.result(), strict=True)}
+                if keep:
+                    cache.put(results)
+                for key, result in results.items():
+                    for row in waiting.pop(key):
+                        store(row, result)
+
+        for samples, rows in requests:
+            audio, missing = cache.key(samples), {}
+            for row, detail in rows.items():
+                key = audio if detail is None else hashlib.sha256(audio + repr(detail).encode()).digest()
+                if key in waiting:
+                    waiting[key].append(row)
+                elif (result := cache.get(key)) is not None:
+                    store(row, result)
+                else:
+                    waiting[key], missing[key] = [row], detail
+            if missing:
+                batch.append((samples, list(missing.values())))
+                keys.extend(missing)
+                if sum(len(each) for each, _ in batch) >= executor.batch_samples:
+                    submit(most_running=2 * executor.size)
+        submit(most_running=0)
 
 
 def _run_now(encoder: FrameEncoder, work: Callable[..., Values], *inputs: object) -> Job:

@@ -11,7 +11,7 @@ from protovox.errors import InputError
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """The named device; "auto" is CUDA where there is one."""
+    """Return the named device. "auto" is CUDA where there is one."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     kind, _, number = name.partition(":")
@@ -23,22 +23,24 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
-    """bf16 where the hardware multiplies it natively; emulated, it is slower than fp32."""
+    """Choose bf16 where the hardware multiplies it natively. Emulated, it is slower than fp32."""
     if device.type == "cuda":
-        native = torch.cuda.get_device_capability(device)[0] >= 8
-    else:
-        native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float32
+    if hasattr(torch.cpu, "get_capabilities"):
+        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    else:  # older versions of torch have only a private function for this
+        native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return torch.bfloat16 if native and torch.backends.mkldnn.is_available() else torch.float32
 
 
 def reuse_memory() -> None:
-    """Once a block this large is freed, glibc reuses smaller ones instead of asking the kernel anew."""
+    """Free one large block, after which glibc reuses smaller ones instead of asking the kernel anew."""
     torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 @contextmanager
 def one_core_each(device: torch.device) -> Iterator[int]:
-    """Yields how many batches to run at once. On a CPU, a batch a core beats all cores on one batch."""
+    """Yield how many batches to run at once. On a CPU, a batch a core beats all cores on one batch."""
     threads = torch.get_num_threads()
     if device.type != "cpu":
         yield 2  # one is prepared while the other runs
@@ -52,7 +54,7 @@ def one_core_each(device: torch.device) -> Iterator[int]:
 
 
 def side_by_side(work: Callable[..., None], jobs: Sequence[tuple[Any, ...]], small: bool) -> None:
-    """Small jobs get a core each, and large ones all cores in turn."""
+    """Run the jobs: small ones on a core each, and large ones on all cores in turn."""
     if not small:
         for job in jobs:
             work(*job)

@@ -34,7 +34,7 @@ VIRIDIS = bytes.fromhex(
 
 
 def spectrogram_levels(samples: Waveform, size: int, mel: bool = False) -> Levels:
-    """The whole clip as a square, from `RANGE_DB` below its loudest point (0) up to that point (255)."""
+    """Draw the whole clip as a square, from `RANGE_DB` below its loudest point (0) up to it (255)."""
     speech = (samples - samples.mean()) / np.float32(max(np.abs(samples).max(), 1e-12))
     power = power_spectrogram(speech, 512, int(np.clip(len(speech) // size, 16, 128)))
     if mel:  # in torch, as numpy's threads would go on spinning while torch's wait for a core

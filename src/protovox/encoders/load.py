@@ -1,9 +1,9 @@
 """The encoder that a name or folder stands for."""
 
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, TypeGuard
 
 from torch import Tensor
@@ -13,10 +13,7 @@ from protovox.encoders.custom import PREFIX, CustomEncoder, EncoderObject, Objec
 from protovox.encoders.hardware import choose_device
 from protovox.encoders.model_files import is_model, read_model, section
 from protovox.encoders.pretrained.checkpoint import read_config
-from protovox.encoders.pretrained.wav2vec import KINDS, Wav2vecEncoder
-from protovox.encoders.pretrained.whisper import WhisperEncoder
 from protovox.encoders.trainable.base import TrainableEncoder
-from protovox.encoders.trainable.fine_tuned import FineTunedWhisper
 from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
 from protovox.text import printable, quoted
@@ -25,15 +22,23 @@ from protovox.text import printable, quoted
 EncoderSource = str | PathLike[str] | EncoderObject
 
 DEFAULT_ENCODER = "openai/whisper-base"
-TRAINABLE = {  # name: module and class
-    "cnn": ("protovox.encoders.trainable.cnn", "SpectrogramCnn"),
-    "cnn-small": ("protovox.encoders.trainable.cnn", "SmallSpectrogramCnn"),
-    "gru": ("protovox.encoders.trainable.gru", "Gru"),
-    "gru-paper": ("protovox.encoders.trainable.gru", "PaperGru"),
-    "ligru": ("protovox.encoders.trainable.ligru", "Ligru"),
-    "quaternion": ("protovox.encoders.trainable.quaternion", "QuaternionGru"),
-    "sincnet": ("protovox.encoders.trainable.sincnet", "SincNet"),
+
+# To add an encoder, write its class and name it here. It is imported only when it is used. A pretrained one
+# is a `FrameEncoder` that is made from (model, device, layers), under the `model_type` of its `config.json`.
+PRETRAINED = {
+    "whisper": "whisper:WhisperEncoder",
+    **dict.fromkeys(["wav2vec2", "hubert", "wavlm"], "wav2vec:Wav2vecEncoder"),
 }
+TRAINABLE = {
+    "cnn": "cnn:SpectrogramCnn",
+    "cnn-small": "cnn:SmallSpectrogramCnn",
+    "gru": "gru:Gru",
+    "gru-paper": "gru:PaperGru",
+    "ligru": "ligru:Ligru",
+    "quaternion": "quaternion:QuaternionGru",
+    "sincnet": "sincnet:SincNet",
+}
+_RESTORABLE = TRAINABLE | {"fine-tuned": "fine_tuned:FineTunedWhisper"}
 
 
 def is_trainable(source: EncoderSource | None) -> TypeGuard[str]:
@@ -42,10 +47,10 @@ def is_trainable(source: EncoderSource | None) -> TypeGuard[str]:
 
 
 def trainable(name: str) -> type[TrainableEncoder]:
-    if name not in TRAINABLE:
+    """Return the class of the trainable encoder with this name."""
+    if name not in _RESTORABLE:
         raise InputError(f"This Protovox has no trainable encoder {quoted(name)}. Upgrade Protovox.")
-    module, design = TRAINABLE[name]
-    return getattr(import_module(module), design)
+    return resolve_name(f"protovox.encoders.trainable.{_RESTORABLE[name]}")
 
 
 def load_encoder(
@@ -83,17 +88,15 @@ def load_encoder(
             network = restore(description["trained_encoder"], tensors)
             return TrainedEncoder(network, model, where, tensors["trained_on"].tolist())
         if description["recipe"]["encoder"] is None:
-            raise InputError(f"{printable(model)} was fitted on your own vectors, so it has no encoder.")
+            raise InputError(f"{printable(model)} was fitted on your own embeddings, so it has no encoder.")
         return load_encoder(description["recipe"]["encoder"], device, layers)
     kind = read_config(model).get("model_type")
-    if kind in KINDS:
-        return Wav2vecEncoder(model, where, layers)
-    if kind != "whisper":
+    if kind not in PRETRAINED:
         raise InputError(
             f'{model} is a "{kind}" model. Use a Whisper, wav2vec 2.0, HuBERT or WavLM checkpoint, '
             f"such as {DEFAULT_ENCODER}."
         )
-    return WhisperEncoder(model, where, layers)
+    return resolve_name(f"protovox.encoders.pretrained.{PRETRAINED[kind]}")(model, where, layers)
 
 
 def lasting_name(source: EncoderSource) -> str:
@@ -107,10 +110,7 @@ def lasting_name(source: EncoderSource) -> str:
 
 
 def restore(description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> TrainableEncoder:
-    """The trained encoder of a saved model."""
-    name = description["name"]
-    network = (FineTunedWhisper if name == FineTunedWhisper.name else trainable(name))(
-        **description["options"]
-    )
+    """Rebuild the trained encoder of a saved model."""
+    network = trainable(description["name"])(**description["options"])
     network.load_state_dict(section(tensors, "encoder"))
     return network.eval()

@@ -20,15 +20,16 @@ DESCRIPTION, TENSORS, PAGE = "model.json", "model.safetensors", "report.html"
 
 
 def is_model(folder: StrPath) -> bool:
+    """Tell whether this is a folder that `fit` made."""
     return Path(folder).expanduser().is_dir() and (Path(folder).expanduser() / DESCRIPTION).is_file()
 
 
 def write_model(
     folder: StrPath, description: Mapping[str, Any], tensors: Mapping[str, Tensor], page: str | None = None
 ) -> None:
-    content = safetensors.torch.save(
-        {name: value.cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
-    )
+    """Write a model's files into the folder, with a checksum that ties them together."""
+    copies = {key: each.cpu().clone(memory_format=torch.contiguous_format) for key, each in tensors.items()}
+    content = safetensors.torch.save(copies)
     stored = {"format_version": FORMAT_VERSION, **description}
     stored["checksum"] = _checksum(stored, content)
     with atomic_folder(folder, replaces=[PAGE]) as stage:
@@ -39,13 +40,11 @@ def write_model(
 
 
 def read_model(folder: StrPath) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """What `write_model` was given, or else an `InputError`."""
+    """Return what `write_model` was given, or raise an `InputError` if the files are damaged."""
     path, name = Path(folder).expanduser(), printable(folder)
     damaged = f"The model in {name} is damaged: {{}}. Copy it again, or fit it again."
     if not is_model(path):
-        raise InputError(
-            f"{name} is not a model: it has no {DESCRIPTION}. Give a folder that `protovox fit` made."
-        )
+        raise InputError(f"{name} is not a model: it has no {DESCRIPTION}. Give a folder that `fit` made.")
     try:
         stored = json.loads((path / DESCRIPTION).read_bytes())
         check_version(stored, FORMAT_VERSION, printable(path / DESCRIPTION))
@@ -62,10 +61,8 @@ def read_model(folder: StrPath) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 
 def section(tensors: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:
-    """The tensors called `name.*`, without that prefix."""
-    return {
-        key.removeprefix(f"{name}."): value for key, value in tensors.items() if key.startswith(f"{name}.")
-    }
+    """Return the tensors called `name.*`, without that prefix."""
+    return {key[len(name) + 1 :]: value for key, value in tensors.items() if key.startswith(f"{name}.")}
 
 
 def _checksum(description: Mapping[str, Any], content: bytes) -> str:

@@ -1,4 +1,4 @@
-"""A clip's audio to one vector for each layer."""
+"""A clip's audio to one embedding for each layer."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -21,18 +21,19 @@ _shrunk: WeakKeyDictionary[FrameEncoder, int] = WeakKeyDictionary()  # the same,
 
 
 def prepare(samples: Waveform) -> Waveform:
-    """The clip without silence at its ends, and at a fixed level, so that neither affects its vector."""
+    """Trim the silence at the clip's ends and fix its level, so that neither affects its embedding."""
     return at_level(samples[speech_span(samples)])
 
 
 def at_level(samples: Waveform) -> Waveform:
+    """Remove the offset, and scale the audio to a standard deviation of 0.05."""
     samples = samples - samples.mean()
     return samples * np.float32(0.05 / max(samples.std(), 1e-12))
 
 
 @torch.inference_mode()
 def pool(encoder: FrameEncoder, clips: Sequence[Waveform]) -> NDArray[np.float32]:
-    """Mean and standard deviation of each layer's normalised frames. Long clips run in equal windows.
+    """Return the mean and standard deviation of each layer's normalised frames. Long clips run in windows.
 
     Shape: (clips, layers, 2 * width).
     """
@@ -56,7 +57,7 @@ def pool(encoder: FrameEncoder, clips: Sequence[Waveform]) -> NDArray[np.float32
 
 
 def in_batches(encoder: FrameEncoder, windows: Sequence[Waveform]) -> Iterator[tuple[slice, Frames]]:
-    """The frames of as many windows at a time as fit. Running out of memory halves that from then on."""
+    """Yield the frames of as many windows at a time as fit. Running out of memory halves that for good."""
     ends, first = np.cumsum([0, *map(len, windows)]), 0
     while first < len(windows):
         most = _shrunk.get(encoder, _MOST_SAMPLES[encoder.device.type])

@@ -1,4 +1,4 @@
-"""How a classifier's clips become vectors, and which changes to a clip it should disregard."""
+"""How a classifier's clips become embeddings, and which changes to a clip it should disregard."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,20 +15,21 @@ from protovox.audio.transforms.waveform import change_speed
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
 from protovox.encoders.base import FrameEncoder
-from protovox.encoders.embed import embed
+from protovox.encoders.embedder import embed
 from protovox.encoders.pooling import prepare
 from protovox.encoders.segments import embed_segments
 
 Variation = Literal["none", "speed", "parts"]
+Variants = Callable[[Waveform], list[Waveform]]
 _SPEEDS, _PARTS = (0.9, 1.1), 4
 _SPECTRUM_WEIGHT = 0.2  # makes it vary about as much as one of Whisper's layers
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The blocks of a vector are the encoder's layers, and then the long-term spectrum if it is asked for."""
+    """A recipe says how clips become blocks: the encoder's layers, then any long-term spectrum."""
 
-    encoder: str | None  # None for the user's own vectors
+    encoder: str | None  # None for the user's own embeddings
     weights: str | None  # their digest
     layers: tuple[int, ...]
     in_context: bool = False
@@ -36,18 +37,19 @@ class Recipe:
     variation: Variation = "none"
 
     def embedding(self, encoder: FrameEncoder, corpus: Corpus) -> Embeddings:
+        """Embed the corpus with the encoder alone."""
         if self.in_context:
             return embed_segments(encoder, corpus.clips or (), corpus.name)
         return embed(encoder, corpus.waveforms(), len(corpus), corpus.name)
 
     def blocks(self, encoder: FrameEncoder, corpus: Corpus) -> Tensor:
-        """Shape: (clips, blocks, width)."""
+        """Compute every block of each clip. Shape: (clips, blocks, width)."""
         if self.in_context:
             return torch.from_numpy(self.embedding(encoder, corpus).values)
         return self._of_variants(encoder, corpus, 1, lambda samples: [samples], corpus.name)[:, 0]
 
     def changes(self, encoder: FrameEncoder, corpus: Corpus, blocks: Tensor) -> Tensor:
-        """How the `blocks` change with a voice 10% higher and faster or lower and slower, or with the words.
+        """Measure how the `blocks` change when a clip is played 10% faster or slower, or is cut up.
 
         A quarter of a clip has the voice of the whole, but other sounds.
         Shape: (clips, variants, blocks, width).
@@ -59,12 +61,7 @@ class Recipe:
         return changes if self.variation == "speed" else changes.div_(_PARTS**0.5)
 
     def _of_variants(
-        self,
-        encoder: FrameEncoder,
-        corpus: Corpus,
-        count: int,
-        vary: Callable[[Waveform], list[Waveform]],
-        name: str,
+        self, encoder: FrameEncoder, corpus: Corpus, count: int, vary: Variants, name: str
     ) -> Tensor:
         spectra = np.empty((len(corpus) * count, int(self.spectrum), 2 * encoder.width), dtype=np.float32)
 
@@ -81,7 +78,7 @@ class Recipe:
 
 
 def fine_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
-    """Mean and deviation of the log spectrum, in bands of 16 Hz: much finer than an encoder's mel bands."""
+    """Return the mean and deviation of the log spectrum in bands of 16 Hz, much finer than mel bands."""
     logs = np.log(power_spectrogram(prepare(samples), 1024, 256)[:, :512] + np.float32(1e-4))
     bands = np.linspace(0, 511, width)
     moments = [np.interp(bands, np.arange(512), moment) for moment in (logs.mean(0), logs.std(0))]
@@ -89,7 +86,7 @@ def fine_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
 
 
 def spectra_of_parts(samples: Waveform) -> Tensor:
-    """The long-term spectrum of a clip, and then those of its quarters. Shape: (5, 1024)."""
+    """Return the long-term spectrum of a clip, and then those of its quarters. Shape: (5, 1024)."""
     return torch.from_numpy(np.stack([fine_spectrum(part, 512) for part in (samples, *_parts(samples))]))
 
 

@@ -78,7 +78,7 @@ class EncoderOptions:
         if self.top_layers is not None or layers is not None:
             raise InputError("A trained encoder is fine-tuned whole. Leave out --top-layers and --layers.")
         for _, samples in corpus.waveforms():
-            model.check(samples)
+            model.checked(samples)
         return partial(deepcopy, model.network)
 
     def encoder_trainer(self, design: Design, corpus: Corpus, device: torch.device) -> EncoderTrainer:

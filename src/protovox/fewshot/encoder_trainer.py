@@ -186,7 +186,7 @@ class EncoderTrainer:
         description = f"Training {encoder.name}"
 
         def encode(drawn: Rows) -> Tensor:
-            embeddings = encoder.vectors([self.features[row] for row in rows[drawn]]).to(self.device)
+            embeddings = encoder.embed([self.features[row] for row in rows[drawn]]).to(self.device)
             return embeddings if network is None else network.embed(embeddings)
 
         if validation is None:
@@ -196,7 +196,7 @@ class EncoderTrainer:
             episodes = validation.episodes(trainer.schedule.shape, random)
             check = partial(accuracy, trainer.method, episodes, encode)
             steps = train_while_it_helps(trainer, check, description)
-        encoded = examples.with_blocks(encoder.vectors(self.features).unsqueeze(1))
+        encoded = examples.with_blocks(encoder.embed(self.features).unsqueeze(1))
         return Learned(encoder, network and network.cpu().eval(), encoded, steps, validation is not None)
 
     def fit(

@@ -12,7 +12,7 @@ from protovox.stats.scores import Floats
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure and its 95% interval. What cannot be had is None, and `reason` says why."""
+    """This is a figure with its 95% interval. What cannot be had is None, and `reason` says why."""
 
     value: float | None
     low: float | None = None
@@ -28,7 +28,7 @@ Influence = Mapping[str, float]  # of each unit; the squares sum to the variance
 
 @dataclass(frozen=True)
 class Sampled:
-    """A statistic, and how it moves when a unit of one of its independent samples is left out."""
+    """This is a statistic, with how it moves when a unit of one of its independent samples is left out."""
 
     value: float
     samples: Mapping[str, Influence]
@@ -43,21 +43,21 @@ class Sampled:
         return Sampled(self.value - other.value, samples, max(self.least_error, other.least_error))
 
     def scaled(self, sample: str, factor: float) -> "Sampled":
-        """The same, with one sample's standard error multiplied."""
+        """Multiply one sample's standard error."""
         influence = {unit: factor * amount for unit, amount in self.samples[sample].items()}
         return replace(self, samples={**self.samples, sample: influence})
 
     def at_least(self, error: float) -> "Sampled":
-        """The same, with a floor under the standard error, for counts that happen to agree in every unit."""
+        """Put a floor under the standard error, for counts that happen to agree in every unit."""
         return replace(self, least_error=error)
 
     @property
     def error(self) -> float:
-        """The standard error; NaN if a sample has fewer than two units."""
+        """Return the standard error, or NaN if a sample has fewer than two units."""
         return float(np.maximum(np.sqrt(self._variances().sum()), self.least_error))
 
     def quantile(self, probability: float) -> float:
-        """Of Student's t, with the degrees of freedom of Welch and Satterthwaite."""
+        """Return a quantile of Student's t, with the degrees of freedom of Welch and Satterthwaite."""
         if not self.samples:
             return float(ndtri(probability))
         variances = self._variances() + 1e-30
@@ -65,21 +65,21 @@ class Sampled:
         return float(stdtrit(variances.sum() ** 2 / (variances**2 / freedom).sum(), probability))
 
     def detectable(self) -> float | None:
-        """The true value whose 95% interval would exclude zero four times in five."""
+        """Return the minimum detectable effect, at a two-sided level of 5% and a power of 80%."""
         return (self.quantile(0.975) + self.quantile(0.8)) * self.error if np.isfinite(self.error) else None
 
     def estimate(self, level: float = 0.95, limit: float = np.inf) -> Estimate:
-        """A symmetric interval, kept within plus and minus `limit`."""
+        """Give the value a symmetric interval, kept within plus and minus `limit`."""
         margin = self.quantile((1 + level) / 2) * self.error
         return self._between(max(-limit, self.value - margin), min(limit, self.value + margin))
 
     def ratio(self) -> Estimate:
-        """An interval for a positive statistic, symmetric in its logarithm."""
+        """Give a positive statistic an interval that is symmetric in its logarithm."""
         factor = np.exp(min(5.0, self.quantile(0.975) * self.error / max(self.value, 1e-9)))
         return self._between(self.value / factor, self.value * factor)
 
     def share(self, clips: float) -> Estimate:
-        """Wilson's interval at the effective number of clips (Korn and Graubard): not empty at 0 or 1."""
+        """Give a proportion Wilson's interval, at the effective number of clips (Korn and Graubard)."""
         p, t = self.value, self.quantile(0.975)
         weight = 1.96**2 / max(clips, 1)
         if 0 < p < 1:
@@ -102,7 +102,7 @@ class Sampled:
 
 
 def influence(units: NDArray[np.generic], left_out: Floats) -> Influence:
-    """From the statistic with each unit left out. Units that leave it undefined are passed over."""
+    """Compute each unit's influence from the statistic without it. Undefined values are passed over."""
     known = np.isfinite(left_out)
     if not known.any():
         return {}
@@ -113,7 +113,7 @@ def influence(units: NDArray[np.generic], left_out: Floats) -> Influence:
 def jackknife(
     units: NDArray[np.generic], parts: Floats, statistic: Callable[[Floats], Floats], sample: str = "speakers"
 ) -> Sampled:
-    """For a statistic of a sum. `parts` holds each unit's term; units with an empty one do not count."""
+    """Jackknife a statistic of a sum. `parts` holds each unit's term, and empty ones do not count."""
     used = parts.reshape(len(parts), -1).any(axis=1)
     total = parts.sum(axis=0)
     left_out = statistic(total - parts[used])

@@ -1,34 +1,26 @@
-"""Rank statistics. Each takes many score vectors at once, as a permutation test needs them."""
+"""Rank statistics. Each takes many columns of scores at once, as a permutation test needs them."""
 
 import numpy as np
+import pandas as pd
 
 from protovox.stats.intervals import Estimate, Sampled, influence
 from protovox.stats.scores import Codes, Floats, divide
 
 
 def centred_ranks(values: Floats) -> Floats:
-    """Mid-ranks along the first axis, less their mean."""
-    order = np.argsort(values, axis=0)
-    ordered = np.take_along_axis(values, order, axis=0)
-    places = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
-    rises = np.diff(ordered, axis=0) > 0
-    edge = np.ones_like(ordered[:1], dtype=bool)
-    first = np.maximum.accumulate(np.where(np.concatenate([edge, rises]), places, 0), axis=0)
-    ends = np.where(np.concatenate([rises, edge]), places, len(values))
-    last = np.minimum.accumulate(ends[::-1], axis=0)[::-1]
-    ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, (first + last - (len(values) - 1)) / 2, axis=0)
-    return ranks
+    """Return the mid-ranks along the first axis, less their mean."""
+    ranks = pd.DataFrame(values.reshape(len(values), -1)).rank()  # scipy.stats takes 0.4 s to import
+    return ranks.to_numpy().reshape(values.shape) - (len(values) + 1) / 2
 
 
 def spearman(first: Floats, second: Floats) -> Floats:
-    """Pearson's correlation of the mid-ranks along the first axis, from -1 to 1; NaN for a constant."""
+    """Compute Spearman's correlation along the first axis, from -1 to 1. It is NaN for a constant."""
     a, b = centred_ranks(first), centred_ranks(second)
     return divide((a * b).sum(axis=0), np.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0)))
 
 
 def auc(scores: Floats, members: Floats) -> Floats:
-    """The chance that a member of a class outscores a non-member, averaged over classes; 0.5 is chance.
+    """Compute the area under the ROC curve of each class against the rest, averaged. Chance is 0.5.
 
     Shapes: (rows, ..., classes), the same one-hot -> (...).
     """
@@ -39,7 +31,7 @@ def auc(scores: Floats, members: Floats) -> Floats:
 
 
 def spearman_estimate(groups: Codes, first: Floats, second: Floats, widening: float = 1) -> Estimate:
-    """With an interval on Fisher's scale, by leaving out each group; never narrower than for lone clips."""
+    """Estimate it with a jackknife interval on Fisher's scale, never narrower than for independent clips."""
     if len(first) < 5 or np.isnan(value := float(spearman(first, second))):
         return Estimate(None, reason="A correlation needs five rated clips whose ratings differ.")
     units = np.unique(groups)

@@ -15,45 +15,45 @@ def encode(values: NDArray[np.generic]) -> Codes:
 
 
 def confusion(labels: Codes, predicted: Codes, classes: int) -> Floats:
-    """Counts. Shape: (label, prediction)."""
+    """Count the confusion matrix. Shape: (label, prediction)."""
     return confusion_by(np.zeros_like(labels), labels, predicted, classes).sum(axis=0)
 
 
 def confusion_by(groups: Codes, labels: Codes, predicted: Codes, classes: int) -> Floats:
-    """One matrix for each group. Shape: (group, label, prediction)."""
+    """Count one confusion matrix for each group. Shape: (group, label, prediction)."""
     size = groups.max(initial=0) + 1
     cells = np.bincount((groups * classes + labels) * classes + predicted, minlength=size * classes**2)
     return cells.reshape(size, classes, classes).astype(float)
 
 
 def recalls(matrix: Floats) -> Floats:
-    """Each class's share of clips recognised; NaN for a class with no clips."""
+    """Return each class's recall, or NaN for a class with no clips."""
     return divide(np.diagonal(matrix, axis1=-2, axis2=-1), matrix.sum(-1))
 
 
 def f1_scores(matrix: Floats) -> Floats:
-    """Each class's 2 TP / (2 TP + FP + FN); NaN for a class with no clips."""
+    """Return each class's 2 TP / (2 TP + FP + FN), or NaN for a class with no clips."""
     hits, clips = np.diagonal(matrix, axis1=-2, axis2=-1), matrix.sum(-1)
     return divide(2 * hits, np.where(clips > 0, clips + matrix.sum(-2), 0))
 
 
 def macro_f1(matrix: Floats) -> Floats:
-    """Mean F1 of the classes that have clips, from 0 to 1."""
+    """Return the mean F1 of the classes that have clips, from 0 to 1."""
     return _mean_of_known(f1_scores(matrix))
 
 
 def uar(matrix: Floats) -> Floats:
-    """Mean recall of the classes that have clips, from 0 to 1."""
+    """Return the unweighted average recall (UAR) of the classes that have clips, from 0 to 1."""
     return _mean_of_known(recalls(matrix))
 
 
 def divide(top: Floats, bottom: Floats) -> Floats:
-    """Division that gives NaN, silently, where there is nothing to divide by."""
+    """Divide, and give NaN without a warning where the divisor is not positive."""
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
 def sum_by(groups: Codes, values: Floats, size: int | None = None) -> Floats:
-    """The sum of each group's rows. Shapes: (n,), (n, ...) -> (groups, ...)."""
+    """Sum each group's rows. Shapes: (n,), (n, ...) -> (groups, ...)."""
     shape = groups.max(initial=0) + 1 if size is None else size, len(groups)
     members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=shape)
     flat = values.reshape(len(values), int(np.prod(values.shape[1:])))
@@ -61,7 +61,7 @@ def sum_by(groups: Codes, values: Floats, size: int | None = None) -> Floats:
 
 
 def mean_by(groups: Codes, values: Floats, size: int | None = None) -> Floats:
-    """The mean of each group's rows; NaN for a group with none."""
+    """Average each group's rows. A group with none gets NaN."""
     sums = sum_by(groups, values, size)
     return divide(sums.T, np.bincount(groups, minlength=len(sums)).astype(float)).T
 

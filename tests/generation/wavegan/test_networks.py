@@ -35,7 +35,10 @@ def test_the_paper_size_has_the_layers_of_donahue_et_al():
     assert sizes == [101 * 16384 + convolutions + 961, convolutions + 1984 + 16384]
 
 
-def test_the_penalty_and_its_gradients_are_those_of_a_second_backward_pass():
+@pytest.mark.parametrize("public_only", [False, True])
+def test_the_penalty_and_its_gradients_are_those_of_a_second_backward_pass(public_only, monkeypatch):
+    if public_only:
+        monkeypatch.setattr(torch.ops, "aten", object())
     torch.manual_seed(0)
     critic, labels, shifts = Critic(2, classes=3), torch.tensor([0, 2, 1]), [2, -1, 0, -2]
     for weight in critic.parameters():

@@ -18,7 +18,7 @@ NOISE_SHARE = 0.01  # the default noise's standard deviation, over the clip's pe
 
 @dataclass(frozen=True)
 class Transform:
-    """An augmentation with one parameter."""
+    """An augmentation that has one parameter, with the column that records it and its allowed values."""
 
     column: str
     unit: str
@@ -27,32 +27,30 @@ class Transform:
     apply: Callable[[Waveform, float, np.random.Generator], Waveform]
 
 
+def _fixed(transform: Callable[[Waveform, float], Waveform]) -> Callable[..., Waveform]:
+    return lambda samples, value, _rng: transform(samples, value)
+
+
 KINDS = {
-    "time-shift": Transform(
-        "shift_s", "seconds", (-60, 60), None, lambda x, by, _: waveform.time_shift(x, by)
-    ),
+    "time-shift": Transform("shift_s", "seconds", (-60, 60), None, _fixed(waveform.time_shift)),
     "noise": Transform("snr_db", "an SNR in dB", (-20, 80), None, waveform.add_noise),
-    "speed": Transform(
-        "speed", "a factor", (0.5, 2), (0.9, 1.1), lambda x, by, _: waveform.change_speed(x, by)
-    ),
-    "pitch": Transform(
-        "semitones", "semitones", (-12, 12), (-2, 2), lambda x, by, _: waveform.shift_pitch(x, by)
-    ),
+    "speed": Transform("speed", "a factor", (0.5, 2), (0.9, 1.1), _fixed(waveform.change_speed)),
+    "pitch": Transform("semitones", "semitones", (-12, 12), (-2, 2), _fixed(waveform.shift_pitch)),
     "reverb": Transform("rt60_s", "an RT60 in seconds", (0.05, 5), (0.2, 0.8), waveform.reverberate),
-    "low-pass": Transform(
-        "cutoff_hz", "hertz", (100, 8000), (3000, 7000), lambda x, at, _: waveform.low_pass(x, at)
-    ),
+    "low-pass": Transform("cutoff_hz", "hertz", (100, 8000), (3000, 7000), _fixed(waveform.low_pass)),
 }
 _SPELLINGS = {name.replace("-", ""): name for name in (*KINDS, SPECAUGMENT)} | {"reverberation": "reverb"}
 
 
 @dataclass(frozen=True)
 class Step:
+    """One named augmentation of a chain."""
+
     name: str
     span: Span | None = None  # its parameter is drawn uniformly from this
 
     def apply(self, samples: Waveform, rng: np.random.Generator) -> tuple[Waveform, dict[str, str]]:
-        """The new audio, and what was drawn."""
+        """Return the augmented audio, and the parameters that were drawn as manifest columns."""
         if self.name == SPECAUGMENT:
             drawn = SpecAugment.draw(len(samples) / RATE, rng)
             return drawn.on_audio(samples), drawn.columns(len(samples) / RATE)
@@ -68,7 +66,7 @@ class Step:
 
 
 def parse(names: str | Sequence[str]) -> list[Step]:
-    """Steps from texts such as "noise", "speed=1.1" or "time-shift,noise=10:30"."""
+    """Read steps from texts such as "noise", "speed=1.1" or "time-shift,noise=10:30"."""
     texts = ",".join([names] if isinstance(names, str) else names).split(",")
     return [_step(text.strip()) for text in [text for text in texts if text.strip()] or [""]]
 
@@ -97,14 +95,14 @@ def _step(text: str) -> Step:
 
 
 def clip_rng(samples: Waveform, seed: int, copy: int = 0, step: int = 0) -> np.random.Generator:
-    """Randomness that follows from the audio, so a clip gets the same draw in any corpus and any order."""
+    """Seed a generator from the audio, so that a clip gets the same draw in any corpus and any order."""
     return np.random.default_rng([seed, copy, step, zlib.crc32(samples.tobytes())])
 
 
 def apply_chain(
     steps: Sequence[Step], samples: Waveform, seed: int, copy: int = 0, taken: Collection[str] = ()
 ) -> tuple[Waveform, dict[str, str]]:
-    """The new audio, and all that was drawn, under column names that are not yet `taken`."""
+    """Return the augmented audio, and all drawn parameters under column names that are not `taken`."""
     columns: dict[str, str] = {}
     for number, step in enumerate(steps):
         samples, drawn = step.apply(samples, clip_rng(samples, seed, copy, number))
@@ -114,4 +112,5 @@ def apply_chain(
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
+    """Return the name, with a number added if it is taken."""
     return next(new for new in (name, *(f"{name}_{n}" for n in range(2, len(taken) + 3))) if new not in taken)

@@ -20,7 +20,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class SpecAugment:
-    """One draw. Times are shares of the clip, and frequencies are shares of 8 kHz."""
+    """One random draw of the warp and masks. Times are shares of the clip, and frequencies of 8 kHz."""
 
     warp: Span  # a moment, and where it moves to
     bands: tuple[Span, ...]
@@ -28,6 +28,8 @@ class SpecAugment:
 
     @classmethod
     def draw(cls, seconds: float, rng: np.random.Generator) -> "SpecAugment":
+        """Draw the warp and the masks for a clip of this length."""
+
         def mask(widest: float) -> Span:
             width = rng.uniform(0, widest)
             start = rng.uniform(0, 1 - width)
@@ -40,7 +42,7 @@ class SpecAugment:
         return cls(warp, (mask(_BAND_SHARE), mask(_BAND_SHARE)), (mask(gap), mask(gap)))
 
     def on_image(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """Masked pixels become 0. Shape: (frequencies, times)."""
+        """Warp a spectrogram image and set its masked pixels to 0. Shape: (frequencies, times)."""
         heights, times = ((np.arange(size) + 0.5) / size for size in image.shape)
         places = np.interp(times, [0, self.warp[1], 1], [0, self.warp[0], 1])
         warped = np.stack([np.interp(places, times, row) for row in image])
@@ -48,7 +50,7 @@ class SpecAugment:
         return (warped * kept).round().astype(np.uint8)
 
     def on_audio(self, samples: Waveform) -> Waveform:
-        """Audio with that spectrogram. It keeps the clip's own phases, so nothing else is distorted."""
+        """Warp and mask a waveform. It keeps the clip's own phases, so nothing else is distorted."""
         count = len(samples)
         before, after = ([0, round(share * count), count] for share in self.warp)
         size = scipy.fft.next_fast_len(count + RATE // 20, real=True)
@@ -58,13 +60,12 @@ class SpecAugment:
         return scipy.fft.irfft(spectrum, size)[:count] * audible
 
     def columns(self, seconds: float) -> dict[str, str]:
-        """The draw in seconds and hertz."""
+        """Describe the draw as manifest columns, in seconds and hertz."""
+        top = RATE / 2
         return {
             "warp_from_s": f"{self.warp[0] * seconds:.3f}",
             "warp_to_s": f"{self.warp[1] * seconds:.3f}",
-            "masked_hz": ";".join(
-                f"{low * RATE / 2:.0f} to {high * RATE / 2:.0f}" for low, high in self.bands
-            ),
+            "masked_hz": ";".join(f"{low * top:.0f} to {high * top:.0f}" for low, high in self.bands),
             "masked_s": ";".join(f"{start * seconds:.3f} to {end * seconds:.3f}" for start, end in self.gaps),
         }
 

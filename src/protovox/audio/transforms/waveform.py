@@ -77,7 +77,6 @@ def reverberate(samples: Waveform, rt60_s: float, rng: np.random.Generator) -> W
     response *= np.float32(np.sqrt(rt60_s / 0.5)) / np.linalg.norm(response)
     response[0] = 1
     size = scipy.fft.next_fast_len(len(samples) + len(response), real=True)
-    wet = scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size), size)[
-        : len(samples)
-    ]
+    spectrum = scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size)
+    wet = scipy.fft.irfft(spectrum, size)[: len(samples)]
     return wet * np.float32(np.linalg.norm(samples) / (np.linalg.norm(wet) + 1e-20))

@@ -18,12 +18,12 @@ _INDEX = "model.safetensors.index.json"
 
 
 def read_config(model: str) -> dict[str, Any]:
-    """The model's `config.json`."""
+    """Read the model's `config.json`."""
     return _read_json(_fetch(model, "config.json"))
 
 
 def read_weights(model: str, rename: Callable[[str], str | None]) -> dict[str, torch.Tensor]:
-    """The tensors to which `rename` gives a name. Shards that hold none of them are not downloaded."""
+    """Read the tensors to which `rename` gives a name. Shards without any are not downloaded."""
     first = _fetch(model, _WEIGHTS, _INDEX)
     files = [first]
     if first.name == _INDEX:
@@ -41,7 +41,7 @@ def read_weights(model: str, rename: Callable[[str], str | None]) -> dict[str, t
 
 
 def weights_digest(weights: Mapping[str, torch.Tensor], design: str) -> str:
-    """Names the weights, with whatever else about the design they do not show."""
+    """Return a digest of the weights, and of whatever else about the design they do not show."""
     digest = hashlib.sha256(design.encode())
     for name in sorted(weights):
         digest.update(weights[name].cpu().reshape(-1).view(torch.uint8).numpy().data)

@@ -13,7 +13,6 @@ from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.pretrained.checkpoint import read_config, read_weights, weights_digest
 from protovox.errors import InputError
 
-KINDS = ("wav2vec2", "hubert", "wavlm")
 _KEY = re.compile(r"(?:(?:wav2vec2|hubert|wavlm)\.)?((?:feature_\w+|encoder)\.(?:layers\.(\d+)\.)?.+)")
 _WEIGHT_NORM = {
     "weight_g": "parametrizations.weight.original0",
@@ -23,7 +22,7 @@ _SHORTEST = RATE // 20  # the convolutions need 25 ms, and their normalisation n
 
 
 class Wav2vecEncoder:
-    """Layer n is the output of the n-th transformer layer.
+    """This runs the lower layers of such a model. Layer n is the output of the n-th transformer layer.
 
     Each window runs alone: these models normalise over time, so padding one would change its frames.
     """
@@ -40,9 +39,8 @@ class Wav2vecEncoder:
         from transformers import AutoConfig, AutoModel
 
         config = AutoConfig.for_model(**read_config(model))
-        self.content_layers, self.voice_layers, self.layers = choose_layers(
-            model, config.num_hidden_layers, layers
-        )
+        chosen = choose_layers(model, config.num_hidden_layers, layers)
+        self.content_layers, self.voice_layers, self.layers = chosen
         self.device, self.dtype, self.width = device, dtype or fastest_dtype(device), config.hidden_size
         config.num_hidden_layers = depth = max(1, self.layers[-1])
         config.mask_time_prob = config.mask_feature_prob = 0.0
@@ -73,12 +71,11 @@ class Wav2vecEncoder:
             "device": device.type,
             "precision": str(self.dtype).removeprefix("torch."),
         }
-        self.frames(
-            [np.zeros(_SHORTEST, np.float32)]
-        )  # transformers sets up its hooks before threads share it
+        self.frames([np.zeros(_SHORTEST, np.float32)])  # transformers sets its hooks before threads share it
 
     @torch.inference_mode()
     def frames(self, windows: Sequence[Waveform]) -> Frames:
+        """Encode the windows one by one."""
         states = []
         for window in windows:
             samples = torch.from_numpy(np.pad(window, (0, max(0, _SHORTEST - len(window))))).to(self.device)
@@ -86,6 +83,5 @@ class Wav2vecEncoder:
             with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
                 hidden = self.network(samples[None], output_hidden_states=True).hidden_states
             states.append([hidden[layer][0].float() for layer in self.layers])
-        return Frames(
-            [torch.cat(layer) for layer in zip(*states, strict=True)], [len(each[0]) for each in states]
-        )
+        lengths = [len(each[0]) for each in states]
+        return Frames([torch.cat(layer) for layer in zip(*states, strict=True)], lengths)

@@ -10,14 +10,14 @@ from protovox.audio.clip import Waveform
 
 
 class TrainableEncoder(nn.Module):
-    """Audio to one vector. `type(encoder)(**encoder.options)` and its `state_dict` rebuild it.
+    """A network that embeds a clip. `type(encoder)(**encoder.options)` and its `state_dict` rebuild it.
 
     To offer one as `--encoder NAME`, add it to `protovox.encoders.load.TRAINABLE`.
     """
 
     name: ClassVar[str]
     options: dict[str, Any]  # the constructor's keywords, as JSON
-    width: int  # of its vectors
+    width: int  # of its embeddings
 
     # How `fit` and `benchmark` train it.
     steps: int = 300
@@ -31,16 +31,16 @@ class TrainableEncoder(nn.Module):
     autocast: bool = True  # where the hardware has bf16
 
     def features(self, samples: Waveform) -> Tensor:
-        """What the network reads, such as a spectrogram. Made once for each clip, on the CPU."""
+        """Compute what the network reads, such as a spectrogram. This runs once a clip, on the CPU."""
         raise NotImplementedError
 
     def collate(self, features: Sequence[Tensor]) -> Any:
-        """The input of `forward`, which gives (clips, width). Override it where features differ in length."""
+        """Make the input of `forward`. Override this where features differ in length."""
         return torch.stack(list(features)).to(next(self.parameters()).device)
 
     @torch.no_grad()
-    def vectors(self, features: Sequence[Tensor]) -> Tensor:
-        """In evaluation mode, in fp32, on the CPU. Shape: (clips, width)."""
+    def embed(self, features: Sequence[Tensor]) -> Tensor:
+        """Embed clips in evaluation mode, as fp32 on the CPU. Shape: (clips, width)."""
         self.eval()
         batches = (features[start : start + 32] for start in range(0, len(features), 32))
         return torch.cat([self(self.collate(batch)).float().cpu() for batch in batches])

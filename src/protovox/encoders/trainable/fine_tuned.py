@@ -24,7 +24,7 @@ _ROW_STEP = 128  # as in `whisper`; training batches are larger
 
 
 class FineTunedWhisper(SequenceEncoder):
-    """Before training, its vector is that of the frozen encoder's `layers`, side by side.
+    """This tunes Whisper. Untrained, its embedding is that of the frozen encoder's `layers`, side by side.
 
     Only the `tuned` layers up to the highest of them are its parameters, and so are saved. The frozen ones
     below run once for each clip, in `features`, and are found again by the model's name and `digest`.
@@ -41,15 +41,11 @@ class FineTunedWhisper(SequenceEncoder):
         super().__init__()
         config = {} if isinstance(model, ObjectName) else read_config(model)
         if config.get("model_type") != "whisper":
-            raise InputError(
-                f"--fine-tune takes a Whisper checkpoint or a trained model, not {printable(model)}."
-            )
+            raise InputError(f"--fine-tune takes Whisper or a trained model, not {printable(model)}.")
         self.layers = choose_layers(model, config["encoder_layers"], layers)[2]
         self.heads, self.lowest = config["encoder_attention_heads"], self.layers[-1] - tuned
         if not 1 <= tuned <= self.layers[-1]:
-            raise InputError(
-                f"--top-layers must be from 1 to {self.layers[-1]}, the highest layer in use, not {tuned}."
-            )
+            raise InputError(f"--top-layers must be from 1 to {self.layers[-1]}, not {tuned}.")
         self.options = {"model": model, "layers": list(self.layers), "tuned": tuned, "digest": digest}
         self.options["digest"] = self.frozen.settings["weights"]
         self.width = 2 * self.frozen.width * len(self.layers)
@@ -59,6 +55,7 @@ class FineTunedWhisper(SequenceEncoder):
 
     @cached_property
     def frozen(self) -> WhisperEncoder:
+        """Load the layers that are not trained, and check that they have not changed."""
         model, below = self.options["model"], [layer for layer in self.layers if layer < self.lowest]
         frozen = WhisperEncoder(model, torch.device("cpu"), [*below, self.lowest])
         if self.options["digest"] not in (None, frozen.settings["weights"]):
@@ -73,11 +70,12 @@ class FineTunedWhisper(SequenceEncoder):
         return {name: value for name, value in vars(self).items() if name != "frozen"}
 
     def rows(self, samples: Waveform) -> Tensor:
-        """Shape: (frames, frozen layers, width)."""
+        """Run the frozen layers. Shape: (frames, frozen layers, width)."""
         windows = np.array_split(samples, -(-len(samples) // self.frozen.window_samples))
         return torch.cat([torch.stack(self.frozen.frames([each]).layers, 1) for each in windows]).bfloat16()
 
     def forward(self, clips: Sequences) -> Tensor:
+        """Run the tuned layers, and pool each layer in use to its mean and standard deviation."""
         states = dict(zip(self.frozen.layers, clips.rows.float().unbind(1), strict=True))
         weights, used = dict(zip(self.names, self.weights, strict=True)), len(clips.rows)
         spare = _ROW_STEP - used % _ROW_STEP  # rows that attend only to each other

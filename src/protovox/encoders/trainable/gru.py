@@ -14,13 +14,13 @@ from protovox.audio.spectra import mel_filters, power_spectrogram
 from protovox.encoders.trainable.recurrence import Packing, Recurrence
 from protovox.encoders.trainable.sequence import SequenceEncoder, Sequences
 
-CEPSTRA = 13
+CEPSTRA, DROPOUT = 13, 0.2
 _FRAME, _HOP, _BANDS = 400, 160, 40
 _FLOOR = np.float32(1e-8)  # 60 dB below white noise at the level that `prepare` sets
 
 
 def mfcc(samples: Waveform, derivatives: int) -> NDArray[np.float32]:
-    """The coefficients and their first few derivatives in time. Shape: (frames, 1 + derivatives, CEPSTRA)."""
+    """Compute MFCC and their first few derivatives in time. Shape: (frames, 1 + derivatives, CEPSTRA)."""
     power = power_spectrogram(np.pad(samples, _FRAME // 2, mode="reflect"), _FRAME, _HOP)
     logs = np.log(power @ mel_filters(_BANDS, _FRAME) + _FLOOR)
     orders = [scipy.fft.dct(logs, norm="ortho")[:, :CEPSTRA]]
@@ -31,11 +31,8 @@ def mfcc(samples: Waveform, derivatives: int) -> NDArray[np.float32]:
     return np.stack(orders, axis=1)
 
 
-DROPOUT = 0.2
-
-
 def gru_step(inputs: Tensor, projected: Tensor, state: Tensor, bias: Tensor) -> Tensor:
-    """As in `torch.nn.GRU`: the reset gate scales the projected state and its bias."""
+    """Compute the next state. As in `torch.nn.GRU`, the reset gate scales the state's bias too."""
     sizes = [2 * state.shape[2], state.shape[2]]
     (gates, candidate), (own_gates, own) = inputs.split(sizes, 2), projected.split(sizes, 2)
     reset, update = (gates + own_gates).sigmoid_().chunk(2, 2)
@@ -43,7 +40,7 @@ def gru_step(inputs: Tensor, projected: Tensor, state: Tensor, bias: Tensor) -> 
 
 
 class GruLayer(nn.Module):
-    """Both directions of one layer. Shapes, packed: (rows, inputs) -> (rows, 2 * units)."""
+    """This is both directions of one layer. Shapes, packed: (rows, inputs) -> (rows, 2 * units)."""
 
     def __init__(self, inputs: int, units: int) -> None:
         super().__init__()
@@ -53,15 +50,19 @@ class GruLayer(nn.Module):
         self.state_bias = nn.Parameter(torch.zeros(2, 1, units))
 
     def weight(self, inputs: int, units: int) -> nn.Parameter:
+        """Initialise the weights of the three gates in both directions."""
         return nn.Parameter(torch.empty(2, inputs, 3 * units).uniform_(-(units**-0.5), units**-0.5))
 
     def matrix(self, weight: Tensor) -> Tensor:
+        """Turn the weights into a real matrix."""
         return weight
 
     def joined(self, onwards: Tensor, backwards: Tensor) -> Tensor:
+        """Put the two directions' states side by side."""
         return torch.cat([onwards, backwards], 1)
 
     def forward(self, frames: Tensor, packing: Packing) -> Tensor:
+        """Run the layer over packed frames."""
         inputs = torch.baddbmm(self.input_bias, both_ways(frames, packing), self.matrix(self.input_weight))
         bias = self.state_bias.expand(-1, len(frames), -1)
         onwards, backwards = Recurrence.apply(gru_step, packing, inputs, self.matrix(self.state_weight), bias)
@@ -69,11 +70,12 @@ class GruLayer(nn.Module):
 
 
 def both_ways(frames: Tensor, packing: Packing) -> Tensor:
+    """Stack the packed frames and their reversal in time."""
     return torch.stack([frames, frames.index_select(0, packing.mirror)])
 
 
 class Gru(SequenceEncoder):
-    """Recurrent layers, dropout, batch norm, the mean over time and a linear layer.
+    """Recurrent layers are followed by dropout, batch norm, the mean over time and a linear layer.
 
     This is the small size, which reads `stride` frames at a step, and trains with `noise` on its
     standardised input.
@@ -95,9 +97,11 @@ class Gru(SequenceEncoder):
         self.output = nn.Linear(2 * units, self.width)
 
     def rows(self, samples: Waveform) -> Tensor:
+        """Compute the MFCC and their derivatives."""
         return torch.from_numpy(mfcc(samples, self.derivatives))
 
     def forward(self, clips: Sequences) -> Tensor:
+        """Embed the clips. Shape: (clips, width)."""
         clips = clips.around(range(self.stride), self.stride)
         packing = Packing.of(clips.lengths, clips.rows.device)
         frames = self.scaling(clips.rows.transpose(1, 2).flatten(1)).index_select(0, packing.order)
@@ -110,7 +114,7 @@ class Gru(SequenceEncoder):
 
 
 class PaperGru(Gru):
-    """Table 5's size: five layers of 256, a frame at a step."""
+    """This GRU has the size of Table 5: five layers of 256, which read one frame at a step."""
 
     name: ClassVar[str] = "gru-paper"
     learning_rate = 1e-3

@@ -11,12 +11,13 @@ from protovox.encoders.trainable.recurrence import Packing, Recurrence
 
 
 def ligru_step(inputs: Tensor, projected: Tensor, state: Tensor, mask: Tensor) -> Tensor:
+    """Compute the next state, with the dropout `mask` on the candidate."""
     update, candidate = (inputs + projected).chunk(2, 2)
     return (candidate.relu() * mask).lerp(state, update.sigmoid())
 
 
 class LigruLayer(nn.Module):
-    """Both directions of one layer. A clip's candidates keep one dropout mask across time."""
+    """This is both directions of one layer. A clip's candidates keep one dropout mask across time."""
 
     def __init__(self, inputs: int, units: int) -> None:
         super().__init__()
@@ -26,6 +27,7 @@ class LigruLayer(nn.Module):
         self.state_weight = nn.Parameter(torch.stack(blocks))
 
     def forward(self, frames: Tensor, packing: Packing) -> Tensor:
+        """Run the layer over packed frames."""
         projected = both_ways(frames, packing) @ self.input_weight
         inputs = torch.stack([norm(each) for norm, each in zip(self.norms, projected, strict=True)])
         ones = frames.new_ones(2, packing.sizes[0], self.state_weight.shape[1])
@@ -35,5 +37,7 @@ class LigruLayer(nn.Module):
 
 
 class Ligru(Gru):
+    """This is `Gru` with light GRU layers."""
+
     name: ClassVar[str] = "ligru"
     layer = LigruLayer

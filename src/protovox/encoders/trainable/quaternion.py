@@ -14,7 +14,7 @@ from protovox.encoders.trainable.gru import Gru, GruLayer
 
 
 def hamilton_matrix(weight: Tensor) -> Tensor:
-    """The real matrix for which `x @ matrix` sums the Hamilton products weight * x, for each gate.
+    """Build the real matrix for which `x @ matrix` sums the Hamilton products weight * x, for each gate.
 
     Shapes: (4, ..., inputs, gates, outputs) -> (..., 4 * inputs, gates * 4 * outputs).
     """
@@ -24,7 +24,7 @@ def hamilton_matrix(weight: Tensor) -> Tensor:
 
 
 def polar_weights(shape: tuple[int, ...], deviation: float) -> Tensor:
-    """Quaternions with a chi-distributed length (4 degrees), any angle and any axis. Shape: (4, *shape)."""
+    """Draw quaternions with a chi-distributed length (4 degrees), any angle and any axis: (4, *shape)."""
     length = deviation * torch.randn(4, *shape).norm(dim=0)
     angle = torch.empty(shape).uniform_(-math.pi, math.pi)
     axis = functional.normalize(torch.randn(3, *shape), dim=0)
@@ -32,15 +32,19 @@ def polar_weights(shape: tuple[int, ...], deviation: float) -> Tensor:
 
 
 class QuaternionLayer(GruLayer):
+    """This GRU layer multiplies by Hamilton products."""
+
     def weight(self, inputs: int, units: int) -> nn.Parameter:
-        """Glorot's variance, with the fans counted in quaternions."""
+        """Initialise with Glorot's variance, with the fans counted in quaternions."""
         fans = inputs // 4, units // 4
         return nn.Parameter(polar_weights((2, fans[0], 3, fans[1]), (2 * sum(fans)) ** -0.5))
 
     def matrix(self, weight: Tensor) -> Tensor:
+        """Turn the quaternion weights into a real matrix."""
         return hamilton_matrix(weight)
 
     def joined(self, onwards: Tensor, backwards: Tensor) -> Tensor:
+        """Join the two directions part by part, so that the result holds quaternions again."""
         return torch.cat([each.unflatten(1, (4, -1)) for each in (onwards, backwards)], 2).flatten(1)
 
 

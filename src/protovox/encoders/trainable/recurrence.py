@@ -19,7 +19,7 @@ Cell = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 @dataclass(frozen=True)
 class Packing:
-    """Rows in the order of time: every clip's first frame, then every second one, the longest clip first."""
+    """Rows are packed by time: every clip's first frame, then every second one, the longest clip first."""
 
     sizes: list[int]  # the clips that each step has
     order: Tensor  # where each row is when the clips lie end to end
@@ -29,6 +29,7 @@ class Packing:
 
     @classmethod
     def of(cls, clip_lengths: list[int], device: torch.device) -> "Packing":
+        """Work out the packing of clips with these lengths."""
         lengths = np.array(clip_lengths)
         longest_first = np.argsort(-lengths, stable=True)
         times, ranks = np.nonzero(np.arange(lengths.max())[:, None] < lengths[longest_first])
@@ -53,6 +54,7 @@ class Recurrence(torch.autograd.Function):
     def forward(
         ctx: Any, cell: Cell, packing: Packing, inputs: Tensor, weight: Tensor, extra: Tensor
     ) -> Tensor:
+        """Step through time."""
         state, steps = inputs.new_zeros(2, packing.sizes[0], weight.shape[1]), []
         for now, its_extra in zip(inputs.split(packing.sizes, 1), extra.split(packing.sizes, 1), strict=True):
             state = state[:, : now.shape[1]]
@@ -64,6 +66,7 @@ class Recurrence(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        """Propagate the gradients back through time."""
         inputs, weight, extra, states = ctx.saved_tensors
         sizes, units = ctx.packing.sizes, weight.shape[1]
         before = functional.pad(states.detach(), (0, 0, 1, 0)).index_select(1, ctx.packing.previous)
@@ -71,10 +74,8 @@ class Recurrence(torch.autograd.Function):
         with torch.enable_grad():
             slopes = torch.autograd.grad(ctx.cell(*arguments).sum(), arguments)
         by_input, by_projection = (slope.unflatten(2, (-1, units)) for slope in slopes[:2])
-        by_projection, total = (
-            by_projection.clone(),
-            gradients[0].clone(memory_format=torch.contiguous_format),
-        )
+        by_projection = by_projection.clone()
+        total = gradients[0].clone(memory_format=torch.contiguous_format)
         totals, projections, directs = (each.split(sizes, 1) for each in (total, by_projection, slopes[2]))
         transposed = weight.mT.contiguous()
         for step in range(len(sizes) - 1, 0, -1):

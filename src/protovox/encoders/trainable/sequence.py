@@ -11,28 +11,28 @@ from protovox.audio.clip import Waveform
 from protovox.encoders.pooling import at_level, prepare
 from protovox.encoders.trainable.base import TrainableEncoder
 
-_BATCH_WINDOWS = 8  # a batch for `vectors` is as long as so many whole windows
+_BATCH_WINDOWS = 8  # a batch for `embed` is as long as so many whole windows
 
 
 @dataclass(frozen=True)
 class Sequences:
-    """Several clips' rows, end to end. There is no padding, so none can affect a result."""
+    """Several clips' rows lie end to end here. There is no padding, so none can affect a result."""
 
     rows: Tensor  # (all rows, ...)
     lengths: list[int]
 
     @property
     def owners(self) -> Tensor:
-        """The clip of each row."""
+        """Return the clip of each row."""
         return torch.from_numpy(np.repeat(np.arange(len(self.lengths)), self.lengths)).to(self.rows.device)
 
     def means(self) -> Tensor:
-        """Shapes: (all rows, width) -> (clips, width)."""
+        """Average each clip's rows. Shapes: (all rows, width) -> (clips, width)."""
         sums = self.rows.new_zeros(len(self.lengths), self.rows.shape[1]).index_add(0, self.owners, self.rows)
         return sums / self.rows.new_tensor(self.lengths).unsqueeze(1)
 
     def around(self, offsets: range, stride: int = 1) -> "Sequences":
-        """The rows at these offsets from every `stride`-th one. Past a clip's end, its last row repeats.
+        """Take the rows at these offsets from every `stride`-th one. A clip's last row repeats past its end.
 
         Shapes: (all rows, ...) -> (all rows / stride, offsets, ...).
         """
@@ -46,7 +46,7 @@ class Sequences:
 
 
 class SequenceEncoder(TrainableEncoder):
-    """Takes clips of any length. A long one is a random window in training, and else the mean of all."""
+    """This takes clips of any length. A long one is a random window in training, and else the mean of all."""
 
     window: int  # the most rows of `features` that it reads at once
     steps, shots, queries = 200, 3, 3
@@ -55,29 +55,32 @@ class SequenceEncoder(TrainableEncoder):
     stops_early = True
 
     def rows(self, samples: Waveform) -> Tensor:
-        """The features of audio that is at a fixed level, evenly spaced in time."""
+        """Compute features, evenly spaced in time, of audio that is at a fixed level."""
         raise NotImplementedError
 
     def features(self, samples: Waveform) -> Tensor:
+        """Compute the rows of the trimmed and levelled clip."""
         return self.rows(prepare(samples))
 
     def features_within(self, recording: Waveform, spans: Sequence[tuple[float, float]]) -> list[Tensor]:
-        """Of short segments, which keep their loudness in the recording. Spans are shares of its length."""
+        """Cut segments' features from their recording's, so they keep their loudness. Spans are shares."""
         rows = self.rows(at_level(recording))
         bounds = (np.array(spans) * (len(rows) - 1)).round().clip(0, len(rows) - 1).astype(int)
         return [rows[first : last + 1].clone() for first, last in bounds.tolist()]
 
     def collate(self, features: Sequence[Tensor]) -> Sequences:
+        """Lay the clips end to end, each cropped at random to one window."""
         windows = [each if len(each) <= self.window else self._crop(each) for each in features]
         return Sequences(torch.cat(windows).to(next(self.parameters()).device), list(map(len, windows)))
 
     @torch.no_grad()
-    def vectors(self, features: Sequence[Tensor]) -> Tensor:
+    def embed(self, features: Sequence[Tensor]) -> Tensor:
+        """Embed each clip as the mean of its windows' embeddings."""
         self.eval()
         parts = [each.tensor_split(-(-len(each) // self.window)) for each in features]
         batches = self._batches([window for windows in parts for window in windows])
-        vectors = torch.cat([self(self.collate(batch)).float().cpu() for batch in batches])
-        return Sequences(vectors, list(map(len, parts))).means()
+        embeddings = torch.cat([self(self.collate(batch)).float().cpu() for batch in batches])
+        return Sequences(embeddings, list(map(len, parts))).means()
 
     def _crop(self, features: Tensor) -> Tensor:
         return features.narrow(0, int(torch.randint(len(features) - self.window + 1, ())), self.window)

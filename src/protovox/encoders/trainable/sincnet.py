@@ -18,7 +18,7 @@ _FLOOR = 1e-9
 
 
 class SincFilters(nn.Module):
-    """Hamming-windowed differences of two sinc functions, mel-spaced at first."""
+    """Each filter is a Hamming-windowed difference of two sinc functions. They start mel-spaced."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,11 +27,12 @@ class SincFilters(nn.Module):
         self.low, self.band = nn.Parameter(edges[:-1].clone()), nn.Parameter(edges.diff())
 
     def edges_hz(self) -> tuple[Tensor, Tensor]:
+        """Return each filter's lower and upper cut-off."""
         low = (LEAST_HZ + _UNIT_HZ * self.low.abs()).clamp(max=RATE / 2 - LEAST_HZ)
         return low, (low + LEAST_HZ + _UNIT_HZ * self.band.abs()).clamp(max=RATE / 2)
 
     def forward(self) -> Tensor:
-        """The filters, and the same a quarter of a cycle later. Shape: (2, FILTERS, TAPS)."""
+        """Return the filters, and the same a quarter of a cycle later. Shape: (2, FILTERS, TAPS)."""
         low, high = (edge.unsqueeze(1) / RATE for edge in self.edges_hz())
         times = torch.arange(TAPS, device=low.device) - TAPS // 2
         window = torch.hamming_window(TAPS, periodic=False, device=low.device)
@@ -41,13 +42,15 @@ class SincFilters(nn.Module):
 
 
 class ClipNorm(nn.Module):
-    """Layer norm over all of a clip's frames and channels."""
+    """This is layer norm over all of a clip's frames and channels."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.weight, self.bias = nn.Parameter(torch.ones(channels)), nn.Parameter(torch.zeros(channels))
 
     def forward(self, clips: Sequences) -> Tensor:
+        """Normalise each clip's rows."""
+
         def clip_mean(values: Tensor) -> Tensor:
             return Sequences(values.mean(1, keepdim=True), clips.lengths).means()[clips.owners]
 
@@ -56,7 +59,7 @@ class ClipNorm(nn.Module):
 
 
 class SincNet(SequenceEncoder):
-    """The filters and two convolutions, each with max-pooling, layer norm and a leaky ReLU.
+    """The filters and two convolutions are each followed by max-pooling, layer norm and a leaky ReLU.
 
     The original rectifies each band at every sample. This takes its log envelope every 4 ms, from the filter
     and its quadrature twin, for a small fraction of the arithmetic.
@@ -75,13 +78,13 @@ class SincNet(SequenceEncoder):
         self.output = nn.Linear(_CHANNELS, self.width)
 
     def rows(self, samples: Waveform) -> Tensor:
+        """Return the waveform itself."""
         return torch.from_numpy(samples)
 
     def forward(self, clips: Sequences) -> Tensor:
-        margins = TAPS // 2, TAPS // 2
-        frames = [
-            functional.pad(each, margins).unfold(0, TAPS, _HOP) for each in clips.rows.split(clips.lengths)
-        ]
+        """Embed the clips. Shape: (clips, width)."""
+        padded = (functional.pad(each, (TAPS // 2, TAPS // 2)) for each in clips.rows.split(clips.lengths))
+        frames = [each.unfold(0, TAPS, _HOP) for each in padded]
         real, imaginary = (torch.cat(frames) @ self.filters().flatten(0, 1).T).square().chunk(2, 1)
         clips = Sequences((real + imaginary + _FLOOR).log(), list(map(len, frames)))
         for convolution, norm in zip([None, *self.convolutions], self.norms, strict=True):

@@ -15,11 +15,12 @@ from protovox.text import printable
 
 
 def audio_digest(samples: Waveform) -> int:
+    """Return a 64-bit digest of the samples, by which a training clip is known again."""
     return int.from_bytes(hashlib.sha256(np.ascontiguousarray(samples).data).digest()[:8], signed=True)
 
 
 class TrainedEncoder(ClipEncoder):
-    """Gives one frame for a whole clip, which is its vector. It refuses clips with a `barred` digest."""
+    """This runs a trained network on whole clips, and refuses those with a `barred` digest."""
 
     def __init__(
         self, network: TrainableEncoder, origin: str, device: torch.device, barred: Sequence[int] = ()
@@ -33,16 +34,16 @@ class TrainedEncoder(ClipEncoder):
             "device": device.type,
         }
 
-    def check(self, samples: Waveform) -> None:
+    def checked(self, samples: Waveform) -> Waveform:
+        """Refuse a clip that the network was trained on."""
         if self.barred and audio_digest(samples) in self.barred:
             raise InputError(
-                f"The encoder in {printable(self.settings['encoder'])} was trained on some of these "
-                "clips, so "
-                "scores on them would be too high. Fit it on other speakers; `protovox split` divides a "
+                f"The encoder in {printable(self.settings['encoder'])} was trained on some of these clips, "
+                "so scores on them would be too high. Fit it on other speakers; `protovox split` divides a "
                 "corpus."
             )
+        return samples
 
     def frames(self, windows: Sequence[Waveform]) -> Frames:
-        return Frames(
-            [self.network.vectors([self.network.features(each) for each in windows])], [1] * len(windows)
-        )
+        """Return each window's embedding as its only frame."""
+        return Frames([self.network.embed(list(map(self.network.features, windows)))], [1] * len(windows))

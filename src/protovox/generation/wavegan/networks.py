@@ -131,7 +131,11 @@ class Critic(nn.Module):
         """
         signal = steps.to(outputs[0].dtype)
         for layer, shift, output in zip(self.layers, [*shifts, 0], outputs, strict=True):
-            signal = torch.ops.aten.leaky_relu_backward(layer(signal, False), output.detach(), _SLOPE, True)
+            signal = layer(signal, False)
+            if hasattr(torch.ops.aten, "leaky_relu_backward"):  # not public, but one pass instead of three
+                signal = torch.ops.aten.leaky_relu_backward(signal, output.detach(), _SLOPE, True)
+            else:
+                signal = torch.where(output > 0, signal, _SLOPE * signal)
             signal = phase_shuffle(signal, shift)
         return self._score(signal, labels)
 

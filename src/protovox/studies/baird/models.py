@@ -141,7 +141,7 @@ class Trained:
         @cache
         def embed(corpus: Corpus) -> Tensor:
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
-                return network.vectors(self._features_of(corpus))
+                return network.embed(self._features_of(corpus))
 
         return Model(embed)
 

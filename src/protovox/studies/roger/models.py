@@ -77,7 +77,7 @@ class Models:
         trainer, split = checkpoint.trainer, self._split
         features = [[each[0] for each in part] for part in (self._augmented(rows), self._plain(split.test))]
         started = time.perf_counter()
-        support, queries = map(cast(SequenceEncoder, trainer.encoder).vectors, features)
+        support, queries = map(cast(SequenceEncoder, trainer.encoder).embed, features)
         labels, method = torch.from_numpy(split.labels[rows])[None], trainer.method.cpu()
         with torch.no_grad():
             tasks = (
