@@ -43,7 +43,7 @@ def test_a_saved_model_needs_the_same_object_again(tones, tmp_path):
 
 
 def test_what_an_object_cannot_do_is_refused(tones, vectors):
-    with pytest.raises(protovox.InputError, match="--fine-tune takes a Whisper checkpoint"):
+    with pytest.raises(protovox.InputError, match=r"--fine-tune takes .* not python:Bands"):
         protovox.fit(tones, encoder=Bands(), fine_tune=True)
     with pytest.raises(protovox.InputError, match="only for the function or module"):
         protovox.predict(protovox.fit(vectors), vectors, encoder=bands)
