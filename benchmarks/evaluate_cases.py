@@ -1,16 +1,19 @@
 """`evaluate` and `select` on real speech: scores, leakage, second takes, selection, ratings."""
 
+from dataclasses import replace
+
 import numpy as np
 from planted import altered, joined, of_speakers, whole, with_columns
 from tiny import sized
 
 import protovox
 from protovox.evaluation.clip_table import real_rows
+from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.findings import diagnose
-from protovox.evaluation.judge import Judge
-from protovox.evaluation.scores.plausibility import Extra
+from protovox.evaluation.scores.plausibility import AddedClips
+from protovox.evaluation.scores.protocol import candidate_folds
 from protovox.evaluation.scores.ratings import measure_ratings
-from protovox.evaluation.selection import choose
+from protovox.evaluation.selection import find_rejections
 from protovox.terminal import interval, number
 
 TINY_RUNS = [""]
@@ -40,7 +43,7 @@ def leakage():
     real, unmarked = of_speakers(ravdess, ravdess.named_speakers[:4]), {"speaker": None, "sentence": None}
     shifted = altered(real, "time-shifted")
     second = is_second_take(real)
-    first, takes = real.take(np.flatnonzero(~second)), altered(real.take(np.flatnonzero(second)), "clean")
+    first, takes = real.subset(np.flatnonzero(~second)), altered(real.take(np.flatnonzero(second)), "clean")
     cases = {
         "time-shifted copies, speakers given": (real, shifted),
         "time-shifted copies, nothing given": (real, with_columns(shifted, **unmarked)),
@@ -54,13 +57,14 @@ def leakage():
         "exact copies": (real, with_columns(altered(real, "clean"), **unmarked)),
     }
     for name, (reference, clips) in cases.items():
-        judge = Judge(reference)
-        trial, extra, _ = judge.trial(judge.score(clips))
-        for size in trial.sizes if name == "exact copies" else [None]:
-            show(f"{name}{f', {size} a class' if size else ''}", trial.gain(extra, size).estimate())
-    everything = [np.arange(len(real))] * len(trial.protocol.splits)
-    leaky = Extra(shifted.content, shifted.labels, shifted.cases, extra.made_from, everything)
-    show("time-shifted copies, all kept in training", trial.gain(leaky, None).estimate())
+        evaluator = Evaluator(reference)
+        test = evaluator.training_test(scored := evaluator.score(clips))
+        added = AddedClips.of(scored, candidate_folds(test.protocol, scored))
+        for size in test.sizes if name == "exact copies" else [None]:
+            show(f"{name}{f', {size} a class' if size else ''}", test.gain(added, size).estimate())
+    everything = [np.arange(len(real))] * len(test.protocol.splits)
+    leaky = replace(AddedClips.of(evaluator.score(shifted), []), allowed=everything)
+    show("time-shifted copies, all kept in training", test.gain(leaky, None).estimate())
 
 
 def is_second_take(clips):
@@ -71,9 +75,9 @@ def second_takes():
     print("RAVDESS: all second takes against all first takes")
     ravdess = whole("ravdess")
     first, second = (
-        ravdess.take(np.flatnonzero(is_second_take(ravdess) == which)) for which in (False, True)
+        ravdess.subset(np.flatnonzero(is_second_take(ravdess) == which)) for which in (False, True)
     )
-    diagnosis = diagnose(Judge(first).score(second))
+    diagnosis = diagnose(Evaluator(first).score(second))
     print(
         f"  findings: {[finding.message for finding in diagnosis.findings]}; undecided: {diagnosis.undecided}"
     )
@@ -87,13 +91,16 @@ def selection():
         order = rng.permutation(digits.named_speakers)
         real, new = of_speakers(digits, order[:3]), of_speakers(digits, order[3:])
         rows = rng.permutation(len(new))
-        wrong = new.take(rows[GOOD : GOOD + bad])
+        wrong = new.subset(rows[GOOD : GOOD + bad])
         classes = len(digits.classes)
         wrong = with_columns(
             wrong, label=((wrong.labels + rng.integers(1, classes, bad)) % classes).astype(str)
         )
         copies = altered(real.take(rng.permutation(len(real))[:bad]), "disguised")
-        kept = choose(Judge(real), joined(new.take(rows[:GOOD]), wrong, copies)).reasons == ""
+        plain, by_classifier = find_rejections(
+            Evaluator(real).score(joined(new.take(rows[:GOOD]), wrong, copies))
+        )
+        kept = ~np.any([rejected for rejected, *_ in plain + by_classifier], axis=0)
         precision, recall = kept[:GOOD].sum() / kept.sum(), kept[:GOOD].mean()
         print(f"  {', '.join(order[:3]):28} precision {precision:.3f}, recall {recall:.3f}")
 
@@ -101,7 +108,7 @@ def selection():
 def ratings():
     print("EmoDB: rank correlation of held-out clip scores with the listening test")
     emodb = whole("emodb")
-    scores = real_rows(Judge(emodb).reference)["score"].to_numpy()
+    scores = real_rows(Evaluator(emodb).baseline)["score"].to_numpy()
     for column in ("listeners_recognised", "listeners_natural"):
         found = measure_ratings(emodb, scores, column)
         assert found

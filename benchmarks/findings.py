@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from planted import CORPORA, altered, joined, of_speakers, whole, with_columns
 
-from protovox.evaluation.findings import CHECKS, conclude
-from protovox.evaluation.judge import Judge
+from protovox.evaluation.evaluator import Evaluator
+from protovox.evaluation.findings import all_checks, conclude
 from protovox.evaluation.scores.distribution import frechet_distance
 from protovox.evaluation.scores.similarity import Tally, tally
 
@@ -52,24 +52,24 @@ HARDER = (
 HARDER_ON_DIGITS = ("noise at 10 dB", "resynthesised")
 
 
-def record(judge, clips, rivals=False, **about):
-    scored = judge.score(clips)
-    evidence = {code: check(scored) for code, check in CHECKS.items()}
+def record(evaluator, clips, rivals=False, **about):
+    scored = evaluator.score(clips)
+    evidence = {code: check.measure(scored) for code, check in all_checks().items()}
     diagnosis = conclude(scored, evidence)
     about |= {
         "strengths": {
-            f"{code}: {e.check}": e.strength * (not e.cannot_fail)
-            for code in evidence
-            for e in evidence[code]
+            f"{code}: {e.name}": e.strength * (not e.cannot_fail) for code in evidence for e in evidence[code]
         },
         "findings": [finding.code for finding in diagnosis.findings],
         "undecided": list(diagnosis.undecided),
-        "yardstick": scored.yardstick.kind,
+        "held_out_unit": scored.held_out.kind,
     }
     if rivals:
-        standardise = scored.reference.model.standardise
-        about["frechet"] = frechet_distance(standardise(clips.content), standardise(scored.real.content))
-        real_f1, f1 = Tally.held_out(scored.yardstick, scored.peers).f1().value, tally(scored).f1().value
+        standardise = scored.baseline.standardise
+        about["frechet"] = frechet_distance(
+            standardise(scored.clips.sampled), standardise(scored.real.content)
+        )
+        real_f1, f1 = Tally.held_out(scored.held_out, scored.peers).f1().value, tally(scored).f1().value
         assert real_f1 is not None and f1 is not None
         about["f1_drop"] = real_f1 - f1
     return about
@@ -92,12 +92,12 @@ def honest_records(name, count, rng):
     clean = whole(name)
     versions = dict(zip(HONEST, (clean, altered(clean, "12 dB quieter")), strict=True))
     for split, (real, new) in enumerate(honest_splits(clean.named_speakers, count, rng)):
-        judge = Judge(of_speakers(clean, real))
+        evaluator = Evaluator(of_speakers(clean, real))
         for case, clips in versions.items():
-            yield record(judge, of_speakers(clips, new), corpus=name, case=case, split=split)
+            yield record(evaluator, of_speakers(clips, new), corpus=name, case=case, split=split)
         if split % 2 == 0:
             unnamed = with_columns(of_speakers(clean, new), speaker=None, sentence=None)
-            yield record(judge, unnamed, corpus=name, case=UNNAMED, split=split)
+            yield record(evaluator, unnamed, corpus=name, case=UNNAMED, split=split)
 
 
 def label_faults(new, rng):
@@ -129,7 +129,7 @@ def fault_records(name, count, rng):
         order = rng.permutation(clean.named_speakers)
         cut = rng.integers(3, len(order) - 2)
         real, others = order[:cut], order[cut:][:4]
-        judge, new = Judge(of_speakers(clean, real)), of_speakers(clean, others)
+        evaluator, new = Evaluator(of_speakers(clean, real)), of_speakers(clean, others)
         copies = with_columns(of_speakers(versions["disguised"], real), speaker=None, sentence=None)
         few = with_columns(copies.take(rng.permutation(len(copies))[: len(new) // 9]), speaker=others[0])
         takes = [rng.choice(np.flatnonzero(new.labels == label)) for label in new.present]
@@ -148,7 +148,7 @@ def fault_records(name, count, rng):
         if name == "fsdd":
             del cases["low-pass at 5 kHz"]  # it reaches only 4 kHz
         for case, clips in cases.items():
-            yield record(judge, clips, rivals=True, corpus=name, case=case, split=split)
+            yield record(evaluator, clips, rivals=True, corpus=name, case=case, split=split)
 
 
 def held_out_findings(records, strengths):
@@ -157,7 +157,7 @@ def held_out_findings(records, strengths):
     Each check's tolerance is scaled by the factor, from 1/2 to 2, that finds the most faults of its kind less
     five times its false alarms; among equals, the middle one.
     """
-    found = pd.DataFrame(False, index=records.index, columns=list(CHECKS))
+    found = pd.DataFrame(False, index=records.index, columns=list(all_checks()))
     factors = 2.0 ** np.linspace(-1, 1, 17)
     for name in CORPORA:
         known = records.corpus != name

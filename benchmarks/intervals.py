@@ -12,9 +12,11 @@ from tiny import sized
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
-from protovox.evaluation.clipset import ClipSet
-from protovox.evaluation.judge import Judge
+from protovox.evaluation.clipset import Encoded, RealSet
+from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.scores.diversity import measure_diversity
+from protovox.evaluation.scores.plausibility import AddedClips
+from protovox.evaluation.scores.protocol import candidate_folds
 from protovox.evaluation.scores.similarity import measure_similarity
 
 TINY_RUNS = ["--runs 2"]
@@ -41,21 +43,24 @@ def simulate(name, world, speakers, named, rng):
     if named:
         table["speaker"] = [f"{name} {number}" for number in speaker]
     embedding = Embeddings(vectors.reshape(-1, 1, DIMENSIONS).astype(np.float32))
-    return ClipSet(Corpus(name, table, None, embedding), CLASSES, embedding, None, None, seed=0)
+    return Encoded(Corpus(name, table, None, embedding), embedding)
 
 
 def study(world, speakers, named, rng):
-    judge = Judge(simulate("real", world, speakers, True, rng))
+    evaluator = Evaluator(
+        RealSet(simulate("real", world, speakers, True, rng), CLASSES, seed=0, cohort=False)
+    )
     clips = simulate("new", world, speakers, named, rng)
-    scored = judge.score(clips)
+    scored = evaluator.score(clips)
     diversity = measure_diversity(scored)
-    trial, extra, _ = judge.trial(scored)
-    f1 = measure_similarity(scored, judge.voices(clips)).f1
+    test = evaluator.training_test(scored)
+    added = AddedClips.of(scored, candidate_folds(test.protocol, scored))
+    f1 = measure_similarity(scored).f1
     return {
         "f1": f1,
         "novelty": diversity.novelty,
         "spread": diversity.spread,
-        "gain": trial.gain(extra, None).estimate(),
+        "gain": test.gain(added, None).estimate(),
     }
 
 

@@ -18,10 +18,10 @@ from protovox.audio.clip import RATE, Clip
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
-from protovox.encoders.embedder import embed
-from protovox.encoders.load import load_encoder
-from protovox.evaluation.clipset import ClipSet
-from protovox.evaluation.measuring import measure
+from protovox.encoders.embedder import Embedder
+from protovox.encoders.load import DEFAULT_ENCODER
+from protovox.evaluation.clipset import Encoded, RealSet
+from protovox.evaluation.encoding import encode_corpus
 from protovox.splits.fingerprints import Fingerprints, Kept
 
 CORPORA = sized(("emodb", "fsdd", "ravdess"), ("emodb", "fsdd"))
@@ -78,23 +78,18 @@ ALTERATIONS = {
 
 
 @cache
-def encoder():
-    return load_encoder()
+def embedder():
+    return Embedder([], DEFAULT_ENCODER, "auto")
 
 
-def encode(waveforms, count, name):
-    return embed(encoder(), waveforms, count, name)
-
-
-def measured(corpus, classes):
-    [corpus] = screen([corpus])
-    return measure(corpus, classes, lambda _, audio: encode(audio, len(corpus), corpus.name), seed=0)
+def encoded(corpus):
+    return encode_corpus(screen([corpus])[0], embedder())
 
 
 @cache
 def whole(name):
-    corpus = load_corpus(DATA / name)
-    return measured(corpus, corpus.classes).with_groups()
+    clips = encoded(load_corpus(DATA / name))
+    return RealSet(clips, clips.corpus.classes, seed=0, cohort=False)
 
 
 def altered(clips, alteration):
@@ -104,17 +99,18 @@ def altered(clips, alteration):
         changed = ALTERATIONS[alteration](samples, np.random.default_rng([row, len(samples)]))
         audio[row] = Clip((changed * 32768).round().clip(-32768, 32767).astype(np.float32) / 32768)
     table = clips.corpus.table.assign(path=[f"{alteration} {row}" for row in range(len(clips))])
-    return measured(Corpus(alteration, table, tuple(audio[row] for row in range(len(clips)))), clips.classes)
+    return encoded(Corpus(alteration, table, tuple(audio[row] for row in range(len(clips)))))
 
 
 def of_speakers(clips, speakers):
-    return clips.take(np.flatnonzero(np.isin(clips.corpus.column("speaker"), list(speakers))))
+    rows = np.flatnonzero(np.isin(clips.corpus.column("speaker"), list(speakers)))
+    return clips.subset(rows) if isinstance(clips, RealSet) else clips.take(rows)
 
 
 def with_columns(clips, **columns):
     """The same clips with columns replaced; None removes one."""
     table = clips.corpus.table.assign(**{name: "" if new is None else new for name, new in columns.items()})
-    return replace(clips, corpus=replace(clips.corpus, table=table), groups=None)
+    return replace(clips.take(np.arange(len(clips))), corpus=replace(clips.corpus, table=table))
 
 
 def joined(*parts):
@@ -123,8 +119,10 @@ def joined(*parts):
     corpus = Corpus(
         "joined", table, sum((part.corpus.clips for part in parts), ()), signal_stats=signal_stats
     )
-    embedding = replace(parts[0].embedding, stored=np.concatenate([part.embedding.values for part in parts]))
-    long_term_spectra = np.concatenate([part.long_term_spectra for part in parts])
-    kept = {clip: each for part in parts for clip, each in part.prints.kept.prints.items()}
+    embedding = replace(
+        parts[0].embeddings, stored=np.concatenate([part.embeddings.values for part in parts])
+    )
+    spectra = np.concatenate([part.spectra for part in parts])
+    kept = {clip: each for part in parts for clip, each in part.fingerprints.kept.prints.items()}
     prints = Fingerprints(corpus, Kept(kept))
-    return ClipSet(corpus, parts[0].classes, embedding, long_term_spectra, prints, seed=0)
+    return Encoded(corpus, embedding, spectra, prints)

@@ -44,5 +44,5 @@ def test_the_report_calls_its_speech_synthetic_and_plays_it_wherever_the_folder_
 
 
 def test_the_shipped_speech_is_small():
-    sizes = [len(file.read_bytes()) for file in (files("protovox.workflows") / "demo_corpus").iterdir()]
+    sizes = [len(file.read_bytes()) for file in (files("protovox.evaluation") / "demo_corpus").iterdir()]
     assert max(sizes) < 1e6 < sum(sizes) < 2e6

@@ -14,7 +14,7 @@ from protovox.corpus.embeddings import OnDisk
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
 from protovox.encoders.embedder import Embedder
-from protovox.evaluation.measuring import measure_real, measure_set
+from protovox.evaluation.encoding import encode_corpus
 from protovox.splits.voices import speakers_or_voices
 
 
@@ -138,10 +138,10 @@ def test_a_measured_set_holds_none_of_its_audio(table, streamed, monkeypatch):
     real, new = table("emodb", "03 08"), table("emodb", "12 14")
     (corpus,) = screen([load_corpus(real)])
     embedder = Embedder([corpus], None, "cpu")
-    judged = measure_real(corpus, embedder, 0)
-    measure_set(load_corpus(new[:1]), embedder, judged)
+    judged = encode_corpus(corpus, embedder).fingerprints
+    encode_corpus(load_corpus(new[:1]), embedder, judged)
     tracemalloc.start()
-    clips = measure_set(screen([load_corpus(new)])[0], embedder, judged)
+    clips = encode_corpus(screen([load_corpus(new)])[0], embedder, judged)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 0.03 * 4 * 16000 * clips.signal_stat("seconds").sum()

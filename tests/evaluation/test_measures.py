@@ -71,7 +71,7 @@ def test_spread_follows_a_shrinking_towards_the_class_means(case):
 def test_gain_is_that_of_training_on_each_folds_clips(case):
     real, new, x, z, result = case
     without, with_them = real.label.copy(), real.label.copy()
-    for fold in result.assessment.folds[0]:
+    for fold in result.folds[0]:
         assert not set(real.speaker[fold.train]) & set(real.speaker[fold.test])
         without[fold.test] = centroids().fit(x[fold.train], real.label[fold.train]).predict(x[fold.test])
         labels = [*real.label[fold.train], *new.label[fold.candidates]]

@@ -58,7 +58,7 @@ def test_a_candidate_stays_out_while_its_speaker_is_tested(simulate, told_by):
     real, takes = simulate("ABCD"), simulate("ABCD", seed=1)
     names = {"speaker": takes.speaker, "voice": "", "voice under another name": "clone " + takes.speaker}
     result = protovox.evaluate(real, takes.assign(speaker=names[told_by]))
-    for fold in result.assessment.folds[0]:
+    for fold in result.folds[0]:
         assert np.isin(takes.speaker[fold.candidates], real.speaker[fold.test]).mean() < 0.02
         assert len(fold.candidates) > 0.7 * len(takes)
     assert only(result).findings == []
@@ -119,7 +119,7 @@ def test_without_a_speaker_column_real_clips_are_folded_by_voice(simulate):
     real = simulate("ABCDEF")
     result = protovox.evaluate(real.drop(columns="speaker"), simulate("XYZ"))
     assert result.real.folds == "voice"
-    for fold in result.assessment.folds[0]:
+    for fold in result.folds[0]:
         assert real.speaker[fold.test].value_counts(normalize=True).max() > 0.9
         assert real.speaker[fold.test].value_counts().max() >= 22
 

@@ -9,7 +9,7 @@ from typer import Argument, Exit
 import protovox
 from protovox.cli.options import By, Encoder, Ray, Reading, Repeated, Report, Running, option, words
 from protovox.errors import InputError
-from protovox.evaluation.codes import CODES
+from protovox.evaluation.checks import CODES
 from protovox.text import listed, printable, quoted
 
 Real = Annotated[str, Argument(metavar="REAL", help="The real corpus: a manifest or a folder.")]

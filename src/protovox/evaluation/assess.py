@@ -1,97 +1,142 @@
-"""All the measures, for the real corpus and each candidate set."""
+"""All the scores and findings of one candidate set, and those of the real corpus."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.parts import parts_by
-from protovox.evaluation.clip_table import candidate_rows, map_coordinates, real_rows
-from protovox.evaluation.clipset import ClipSet
-from protovox.evaluation.findings import NOT_CHECKED, diagnose, verdict
-from protovox.evaluation.judge import Judge
-from protovox.evaluation.notes import real_notes, set_notes
-from protovox.evaluation.reference import Reference
-from protovox.evaluation.results import Assessment, RealResult, SetResult
-from protovox.evaluation.scores.comparisons import Contender, compare
+from protovox.evaluation.baseline import Baseline
+from protovox.evaluation.checks.unlike_real import bandwidth_note
+from protovox.evaluation.clip_table import candidate_rows
+from protovox.evaluation.evaluator import Evaluator
+from protovox.evaluation.findings import diagnose, verdict
+from protovox.evaluation.results import Finding, RealResult, SetResult, TrainingFold
+from protovox.evaluation.scored_set import ScoredSet
+from protovox.evaluation.scores.comparisons import Contender
 from protovox.evaluation.scores.distribution import measure_distribution
 from protovox.evaluation.scores.diversity import measure_diversity
-from protovox.evaluation.scores.plausibility import measure_plausibility
+from protovox.evaluation.scores.plausibility import AddedClips, measure_plausibility
+from protovox.evaluation.scores.protocol import candidate_folds
 from protovox.evaluation.scores.ratings import measure_ratings
-from protovox.evaluation.scores.similarity import Tally, measure_similarity, sampled_f1
+from protovox.evaluation.scores.similarity import Tally, comparable_f1, measure_similarity
 from protovox.progress import progress
+from protovox.text import counted, listed
 
 
-def assess(
-    judge: Judge, sets: Sequence[ClipSet], ratings: str | None, by: Sequence[str], settings: dict[str, Any]
-) -> Assessment:
-    real = judge.reference.real
-    results, tables, contenders, all_folds, all_scored = [], [real_rows(judge.reference)], [], [], []
-    for clips in sets:
-        scored, voices, name = judge.score(clips), judge.voices(clips), clips.corpus.name
-        trial, extra, folds = judge.trial(scored)
-        control = judge.control(trial, len(clips.sample))
-        with progress(f"Testing {name}", 2) as advance:
-            plausibility, gain = measure_plausibility(trial, extra, control)
-            advance(1)
-            diagnosis, table = diagnose(scored), candidate_rows(scored, voices)
-            result = SetResult(
-                name=name,
-                clips=len(clips),
-                speakers=len(clips.named_speakers) or None,
-                verdict=verdict(diagnosis, plausibility, "speakers" if real.cohort else "clips"),
-                yardstick="new_speakers" if scored.yardstick.by_speaker else "same_speakers",
-                yardstick_description=scored.describe_yardstick(),
-                similarity=measure_similarity(scored, voices, parts_by(clips.corpus, by)),
-                diversity=measure_diversity(scored),
-                plausibility=plausibility,
-                findings=diagnosis.findings,
-                undecided=list(diagnosis.undecided),
-                undecided_reasons=diagnosis.undecided,
-                distribution=measure_distribution(scored),
-                ratings=measure_ratings(clips, table["score"].to_numpy(), ratings),
-                notes=set_notes(scored, judge.cropped_to(clips), diagnosis.findings),
-                skipped=_skipped(clips.corpus),
-            )
-        results.append(result)
-        tables.append(table)
-        all_folds.append(folds)
-        all_scored.append(scored)
-        contenders.append(Contender(name, "f1", sampled_f1(scored), clips.present.tolist()))
-        contenders.append(Contender(name, "gain", gain, trial.protocol.tested.tolist()))
-    coordinates, prototypes = map_coordinates(judge.reference, all_scored)
-    return Assessment(
-        settings=settings,
-        classes=real.classes,
-        real=_real_result(judge.reference),
-        candidates=results,
-        comparisons=compare(contenders),
-        not_checked=NOT_CHECKED,
-        clips=pd.concat(tables, ignore_index=True),
-        corpora=[clips.corpus for clips in (real, *sets)],
-        coordinates=coordinates,
-        prototypes=prototypes,
-        folds=all_folds,
-    )
+@dataclass(frozen=True, eq=False)
+class AssessedSet:
+    """One set's part of the report."""
+
+    result: SetResult
+    rows: pd.DataFrame  # of `clips.csv`
+    folds: list[TrainingFold]
+    contenders: list[Contender]  # its scores, in the form in which sets are compared
 
 
-def _real_result(reference: Reference) -> RealResult:
-    real, yardstick = reference.real, reference.default
-    tally = Tally.held_out(yardstick, yardstick.usable)
+def assess_set(
+    scored: ScoredSet, evaluator: Evaluator, ratings: str | None, by: Sequence[str]
+) -> AssessedSet:
+    """Measure every score of a set, and run every check on it."""
+    clips, name = scored.clips, scored.clips.corpus.name
+    with progress(f"Testing {name}", 2) as advance:
+        test = evaluator.training_test(scored)
+        folds, control = candidate_folds(test.protocol, scored), test.noise_control(len(clips.sample))
+        plausibility, gain = measure_plausibility(test, AddedClips.of(scored, folds), control)
+        advance(1)
+        diagnosis, rows = diagnose(scored), candidate_rows(scored)
+        result = SetResult(
+            name=name,
+            clips=len(clips),
+            speakers=len(clips.named_speakers) or None,
+            verdict=verdict(diagnosis, plausibility, "speakers" if clips.cohort else "clips"),
+            yardstick="new_speakers" if scored.held_out.by_speaker else "same_speakers",
+            yardstick_description=scored.describe_baseline(),
+            similarity=measure_similarity(scored, parts_by(clips.corpus, by)),
+            diversity=measure_diversity(scored),
+            plausibility=plausibility,
+            findings=diagnosis.findings,
+            undecided=list(diagnosis.undecided),
+            undecided_reasons=diagnosis.undecided,
+            distribution=measure_distribution(scored),
+            ratings=measure_ratings(clips, rows["score"].to_numpy(), ratings),
+            notes=_set_notes(scored, diagnosis.findings),
+            skipped=_skipped(clips.corpus),
+        )
+    contenders = [
+        Contender(name, "f1", comparable_f1(scored), clips.present.tolist()),
+        Contender(name, "gain", gain, test.protocol.tested.tolist()),
+    ]
+    return AssessedSet(result, rows, folds, contenders)
+
+
+def assess_real(baseline: Baseline) -> RealResult:
+    """Score the real corpus's own clips while they are held out."""
+    real, held_out = baseline.real, baseline.default
+    tally = Tally.held_out(held_out, held_out.usable)
     return RealResult(
         name=real.corpus.name,
         clips=len(real),
         speakers=real.voice_count,
-        folds=yardstick.kind,
+        folds=held_out.kind,
         f1=tally.f1(),
+        uar=tally.uar(),
         per_class=tally.per_class(real.classes, tally),
         confusion=tally.confusion,
         counts="speakers" if real.cohort else "clips",
-        notes=real_notes(reference),
+        notes=_real_notes(baseline),
         skipped=_skipped(real.corpus),
     )
 
 
 def _skipped(corpus: Corpus) -> list[dict[str, str]]:
     return [{"path": path, "reason": reason} for path, reason in corpus.skipped]
+
+
+def _real_notes(baseline: Baseline) -> list[str]:
+    real, held_out = baseline.real, baseline.default
+    notes, speakers = list(real.corpus.notes), real.voice_count
+    if unnamed := np.sum(real.corpus.column("speaker") == ""):
+        notes.append(
+            f"No speaker is named for {counted(unnamed, 'clip')}, so they were grouped by voice. That is "
+            "imperfect and can flatter the real scores: add a speaker column if you can."
+        )
+    if real.cohort:
+        notes.append(
+            "The labels belong to the speakers, so prototypes, F1, confusions, gain and its sizes count "
+            "speakers, each judged by all their clips."
+        )
+    if not held_out.by_speaker:
+        cause = f"With {counted(speakers, 'speaker')}" if speakers < 3 else "As speakers cannot be held out"
+        notes.append(f"{cause}, folds are by {held_out.kind}: the results hold for these voices only.")
+    if copies := len(real) - len(set(real.duplicates)):
+        notes.append(f"Duplicates of other real clips ({copies}) were kept in the same fold as those.")
+    if lone := sorted(set(real.classes) - set(real.corpus.labels[held_out.usable])):
+        notes.append(f"The real F1 leaves out {listed(lone)}, which only one fold has.")
+    return notes
+
+
+def _set_notes(scored: ScoredSet, findings: list[Finding]) -> list[str]:
+    clips, cropped_to = scored.clips, scored.cropped_to
+    notes = list(clips.corpus.notes)
+    if "unlike_real" not in [finding.code for finding in findings]:  # which would name the bandwidths itself
+        notes.append(bandwidth_note(scored))
+    if cropped_to:
+        notes.append(f"The clips are short, so the real ones were cropped to {cropped_to:.1f} s to compare.")
+    if clips.units.kind != "speaker":
+        notes.append(
+            f"With so few voices, the intervals are over {clips.units.kind}s and hold for these voices only."
+        )
+    elif not clips.named_speakers:
+        notes.append(
+            f"No speakers are named, so intervals are over {len(clips.units.names)} groups of like voices."
+        )
+    if len(clips.sample) < len(clips):
+        notes.append(
+            f"Novelty, gain and the distribution metrics use a seeded sample of {len(clips.sample):,} clips."
+        )
+    if len(clips.held_rows) < len(clips):
+        notes.append(f"Spread and the check for collapse use a seeded sample of {len(clips.held_rows):,}.")
+    return [note for note in notes if note]

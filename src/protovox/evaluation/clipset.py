@@ -1,31 +1,54 @@
-"""A corpus with everything that evaluation reads from its audio."""
+"""A corpus together with everything that evaluation reads from its audio."""
 
 import zlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from protovox.audio.clip import Waveform
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import MOST_HELD, Embeddings, Rows
-from protovox.evaluation.cases import pooled
-from protovox.splits.copies import Matches, find_duplicates, match_audio, match_vectors
+from protovox.splits.copies import Matches, find_duplicates
 from protovox.splits.fingerprints import Fingerprints
 from protovox.splits.leakage import keep_together
 from protovox.splits.voices import speakers_or_voices
-from protovox.stats.scores import Codes, Floats, encode
+from protovox.stats.scores import Codes, Floats, encode, mean_by
 
 LEAST_SPEAKERS = 3  # with fewer, nothing can be said about speakers in general
 MOST_CLIPS = 2000  # of a set, wherever the cost grows faster than the set
+_LEAST_SENTENCES = 8  # for an interval over sentences
 _MOST_UNITS = 40
 
-Audio = Iterable[tuple[int, Waveform]]  # rows and their samples
-Encode = Callable[[Audio, int, str], Embeddings]  # of audio, its count, and a name
+
+@dataclass(eq=False)
+class Encoded:
+    """What one pass over a corpus's audio gives. `encoding.encode_corpus` makes it."""
+
+    corpus: Corpus
+    embeddings: Embeddings
+    spectra: Floats | None = None  # long-term spectra; this and the fingerprints are None without audio
+    fingerprints: Fingerprints | None = None
+    matches: Matches | None = None  # with the real clips, for a candidate set with audio
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def take(self, rows: Rows) -> "Encoded":
+        """Return the given rows alone."""
+        return Encoded(
+            self.corpus.take(rows),
+            self.embeddings.take(rows),
+            None if self.spectra is None else self.spectra[rows],
+            self.fingerprints and self.fingerprints.take(rows),
+            self.matches and self.matches.take(rows),
+        )
+
+    def signal_stat(self, name: str) -> Floats:
+        """Return one of the signal statistics that `screen` measured, or NaN without audio."""
+        stats = self.corpus.signal_stats
+        return np.full(len(self), np.nan) if stats is None else stats[name].to_numpy(dtype=float)
 
 
 @dataclass(frozen=True)
@@ -37,161 +60,113 @@ class Units:
     kind: str  # "speaker", "sentence" or "clip"
 
 
-@dataclass(frozen=True, eq=False)
-class ClipSet:
-    corpus: Corpus
-    classes: list[str]  # of the real corpus
-    embedding: Embeddings
-    long_term_spectra: Floats | None  # these two are None without audio
-    prints: Fingerprints | None
-    seed: int
-    groups: tuple[Texts, Codes] | None = None  # speakers and duplicates, as found before a cut or a crop
-    cohort: bool = False  # whether the real corpus's labels belong to its speakers
-    matched: tuple[Fingerprints, Matches] | None = None  # originals that it has been matched with
+class ClipSet(Encoded):
+    """An encoded corpus with its classes and speakers as arrays, and the samples that costly scores use.
 
-    def __len__(self) -> int:
-        return len(self.corpus)
+    A large set's embeddings stay on disk. Read all of them through `embeddings.each`, or use `held`.
+    """
 
-    def take(self, rows: Rows) -> "ClipSet":
-        return replace(
-            self,
-            corpus=self.corpus.take(rows),
-            embedding=self.embedding.take(rows),
-            long_term_spectra=None if self.long_term_spectra is None else self.long_term_spectra[rows],
-            prints=None if self.prints is None else self.prints.take(rows),
-            matched=self.matched and (self.matched[0], self.matched[1].take(rows)),
-            groups=self.groups and (self.groups[0][rows], self.groups[1][rows]),
-        )
-
-    def with_groups(self) -> "ClipSet":
-        """The same set, which hands its speakers and duplicates down to whatever is made from it."""
-        return replace(self, groups=(self.speakers, self.duplicates))
+    def __init__(
+        self, encoded: Encoded, classes: list[str], seed: int, cohort: bool, speakers: Texts | None = None
+    ) -> None:
+        corpus = encoded.corpus
+        super().__init__(corpus, encoded.embeddings, encoded.spectra, encoded.fingerprints, encoded.matches)
+        self.classes, self.seed = classes, seed  # the classes are the real corpus's
+        self.cohort = cohort  # whether the real corpus's labels belong to its speakers
+        self.labels = positions(corpus.labels, np.array(classes, dtype=object))
+        self.present = np.unique(self.labels)  # the classes that have clips
+        self.named_speakers = corpus.distinct("speaker")
+        if speakers is None:
+            named = corpus.column("speaker")
+            speakers = speakers_or_voices(named, corpus.labels, self.embeddings, self.spectra, self.rng())
+        self.speakers = speakers  # where none is named, a group of like voices
+        self.voice_count = len(set(speakers))
+        # A case counts once in a score: it is a clip or, in a cohort, all of a speaker's clips.
+        self.cases = encode(speakers) * len(classes) + self.labels if cohort else np.arange(len(self))
+        self.units = self.units_of(np.arange(len(self)))
+        self.held_rows, self.sample = (
+            self._draw(MOST_HELD),
+            self._draw(MOST_CLIPS),
+        )  # the first has the second
+        whole = len(self.held_rows) == len(self)
+        self.held = (self.embeddings if whole else self.embeddings.take(self.held_rows)).loaded()
+        self.sampled = torch.from_numpy(self.held_at(self.sample).content)
 
     def rng(self) -> np.random.Generator:
-        """A fresh generator, so that no draw depends on which other sets are evaluated."""
+        """Return a fresh generator, so that no draw depends on which other sets are evaluated."""
         return np.random.default_rng(self.seed)
 
-    @cached_property
-    def labels(self) -> Codes:
-        return positions(self.corpus.labels, np.array(self.classes, dtype=object))
+    def held_at(self, rows: Rows) -> Embeddings:
+        """Return the embeddings of some of the `held_rows`."""
+        return self.held.take(np.searchsorted(self.held_rows, rows))
 
-    @cached_property
-    def present(self) -> Codes:
-        """The classes that have clips."""
-        return np.unique(self.labels)
-
-    @cached_property
-    def content(self) -> Tensor:
-        """All in memory, like `voice`: a candidate set's are taken from `held` or `sampled`."""
-        return torch.from_numpy(self.embedding.content)
-
-    @cached_property
-    def voice(self) -> Tensor:
-        return torch.from_numpy(self.embedding.voice)
-
-    def signal_stat(self, name: str) -> Floats:
-        """One of `screen`'s measures of the audio; NaN without audio."""
-        signal_stats = self.corpus.signal_stats
-        return (
-            np.full(len(self), np.nan) if signal_stats is None else signal_stats[name].to_numpy(dtype=float)
-        )
-
-    @cached_property
-    def named_speakers(self) -> list[str]:
-        return self.corpus.distinct("speaker")
-
-    @cached_property
-    def speakers(self) -> Texts:
-        """Each clip's speaker or, where none is named, its group of like voices."""
-        if self.groups:
-            return self.groups[0]
-        column = self.corpus.column
-        return speakers_or_voices(
-            column("speaker"), column("label"), self.embedding, self.long_term_spectra, self.rng()
-        )
-
-    @cached_property
-    def voice_count(self) -> int:
-        return len(set(self.speakers))
-
-    @cached_property
-    def cases(self) -> Codes:
-        """A number shared by the clips that count as one."""
-        return (
-            encode(self.speakers) * len(self.classes) + self.labels if self.cohort else np.arange(len(self))
-        )
-
-    def one_a_case(self, rows: Rows) -> Rows:
-        return self.judged(rows, np.zeros(len(rows)))[0]
-
-    def judged(self, rows: Rows, logits: Floats) -> tuple[Rows, Floats]:
-        """One row for each case among these, and its mean logits."""
-        first, means = pooled(self.cases[rows], logits)
+    def by_case(self, rows: Rows, logits: Floats) -> tuple[Rows, Floats]:
+        """Return one row for each case among these, and the mean of that case's logits."""
+        first, means = pool_cases(self.cases[rows], logits)
         return rows[first], means
 
-    @cached_property
-    def units(self) -> Units:
-        return self.units_of(np.arange(len(self)))
+    def one_row_per_case(self, rows: Rows) -> Rows:
+        """Return the first row of each case among these."""
+        return self.by_case(rows, np.zeros(len(rows)))[0]
 
     def units_of(self, rows: Rows) -> Units:
-        """Speakers; with too few of them sentences, or else clips. Very many units are pooled by name."""
+        """Group rows by speaker; with too few speakers by sentence, or else by clip."""
+        sentences = self.corpus.column("sentence")[rows]
         if len(set(self.speakers[rows])) >= LEAST_SPEAKERS:
             kind, names = "speaker", self.speakers[rows]
-        elif len(set(sentences := self.corpus.column("sentence")[rows])) >= 8 and "" not in sentences:
+        elif len(set(sentences)) >= _LEAST_SENTENCES and "" not in sentences:
             kind, names = "sentence", sentences
         else:
             kind, names = "clip", np.array([f"clip {row}" for row in rows.tolist()], dtype=object)
         of_clip, names = pd.factorize(names)
-        if len(names) > _MOST_UNITS:
+        if len(names) > _MOST_UNITS:  # pooled by name, so that two sets with the same names stay paired
             pools = np.array([f"{kind}s {number}" for number in range(_MOST_UNITS)], dtype=object)
             names = pools[[zlib.crc32(name.encode()) % _MOST_UNITS for name in names]]
         unit, names = pd.factorize(names, sort=True)
         return Units(names, unit[of_clip], kind)
 
-    @cached_property
-    def sample(self) -> Rows:
-        """All rows or, of a large set, `MOST_CLIPS` seeded ones that include every class."""
-        return self._drawn(MOST_CLIPS)
-
-    @cached_property
-    def held_rows(self) -> Rows:
-        """The same with `MOST_HELD`; they include the `sample`."""
-        return self._drawn(MOST_HELD)
-
-    def _drawn(self, most: int) -> Rows:
+    def _draw(self, most: int) -> Rows:
+        """Return all rows or, of a large set, about so many seeded ones that include every class."""
         order = self.rng().permutation(len(self))
         labels = pd.Series(self.labels[order])
         return np.union1d(order[:most], order[labels.groupby(labels).cumcount().to_numpy() < most // 200])
 
-    @cached_property
-    def held(self) -> Embeddings:
-        """The vectors of `held_rows`, in memory."""
-        whole = len(self.held_rows) == len(self)
-        return (self.embedding if whole else self.embedding.take(self.held_rows)).loaded()
 
-    @cached_property
-    def sampled(self) -> Tensor:
-        """The content vectors of the `sample`."""
-        return torch.from_numpy(self.held.take(np.searchsorted(self.held_rows, self.sample)).content)
+class RealSet(ClipSet):
+    """The real corpus. Its embeddings are all in memory, and it knows which clips must stay together."""
 
-    @cached_property
-    def duplicates(self) -> Codes:
-        """A group number for each clip, shared by copies of one recording."""
-        return self.groups[1] if self.groups else find_duplicates(self.corpus, self.prints)
+    def __init__(
+        self,
+        encoded: Encoded,
+        classes: list[str],
+        seed: int,
+        cohort: bool,
+        speakers: Texts | None = None,
+        duplicates: Codes | None = None,
+    ) -> None:
+        super().__init__(encoded, classes, seed, cohort, speakers)
+        self.content: Tensor = torch.from_numpy(self.embeddings.content)
+        self.voice: Tensor = torch.from_numpy(self.embeddings.voice)
+        self.duplicates = (
+            find_duplicates(self.corpus, self.fingerprints) if duplicates is None else duplicates
+        )
+        self.related = keep_together(self.corpus, duplicates=self.duplicates)
 
-    @cached_property
-    def related(self) -> Codes:
-        return keep_together(self.corpus, duplicates=self.duplicates)
+    def subset(self, rows: Rows) -> "RealSet":
+        """Return these rows as a real corpus of their own, with the same classes and groups of voices."""
+        groups = self.speakers[rows], self.duplicates[rows]
+        return RealSet(self.take(rows), self.classes, self.seed, self.cohort, *groups)
 
-    def match(self, originals: "ClipSet") -> Matches:
-        if self.prints is None or originals.prints is None:
-            return match_vectors(self.embedding, originals.embedding)
-        if self.matched and self.matched[0] is originals.prints:
-            return self.matched[1]
-        return match_audio(self.prints, originals.prints)
+
+def pool_cases(cases: Codes, values: Floats) -> tuple[Rows, Floats]:
+    """Return the position of each case's first clip, and the mean of its clips' values."""
+    _, first, which = np.unique(cases, return_index=True, return_inverse=True)
+    if len(first) == len(cases):
+        return np.arange(len(cases)), values
+    return first, mean_by(which, values).astype(values.dtype)
 
 
 def positions(values: Texts, known: Texts) -> Codes:
-    """Where each value first stands in `known`; -1 if nowhere, or if it is empty."""
+    """Return where each value first stands in `known`; -1 if it is nowhere, or if it is empty."""
     index = {value: row for row, value in reversed(list(enumerate(known))) if value}
     return np.array([index.get(value, -1) for value in values], dtype=np.intp)

@@ -1,4 +1,4 @@
-"""Euclidean distances between sets of vectors."""
+"""Euclidean distances between sets of embeddings."""
 
 from typing import NamedTuple
 
@@ -14,14 +14,14 @@ _BLOCK = 2048
 
 
 def pairwise(first: Tensor, second: Tensor) -> Tensor:
-    """Shapes: (n, d), (m, d) -> (n, m)."""
+    """Return all distances between rows. Shapes: (n, d), (m, d) -> (n, m)."""
     lengths = torch.linalg.vector_norm(second, dim=1).square_()
     squares = row_products(first, second).mul_(-2).add_(lengths)
     return squares.add_(torch.linalg.vector_norm(first, dim=1, keepdim=True).square_()).clamp_(min=0).sqrt_()
 
 
 def nearest(clips: Tensor, real: Tensor, barred: tuple[Codes, Codes] | None = None) -> tuple[Floats, Codes]:
-    """Distance to, and row of, each clip's nearest real one. `barred` groups may not find their own."""
+    """Return the distance to each clip's nearest real one, and its row. `barred` groups skip their own."""
     found = []
     for start in range(0, len(clips), _BLOCK):
         distances = pairwise(clips[start : start + _BLOCK], real)
@@ -50,6 +50,6 @@ class Places(NamedTuple):
     def of(
         cls, clips: Tensor, labels: Codes, model: Prototypes, real: Tensor, folds: Codes | None = None
     ) -> "Places":
-        """Real clips, given their `folds`, find their nearest outside their own."""
+        """Locate standardised clips. Real clips, given their `folds`, find their nearest in another fold."""
         closest = nearest(clips, real, None if folds is None else (folds, folds))
         return cls(*closest, (clips - model.means[labels]).norm(dim=1).numpy(), clips.norm(dim=1).numpy())

@@ -1,15 +1,31 @@
-"""`protovox.evaluate`."""
+"""`protovox.evaluate`: load, encode, measure, check and report."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
+
+import pandas as pd
 
 import protovox
 from protovox.cluster import on_ray
-from protovox.corpus.load import Source
+from protovox.corpus.load import Source, load_sets
 from protovox.corpus.options import ReadOptions
-from protovox.evaluation.assess import assess
-from protovox.evaluation.loading import inputs_of, prepare
+from protovox.encoders.load import EncoderSource
+from protovox.errors import InputError
+from protovox.evaluation.assess import AssessedSet, assess_real, assess_set
+from protovox.evaluation.baseline import Baseline
+from protovox.evaluation.clip_table import map_coordinates, real_rows
+from protovox.evaluation.encoding import encode_all
+from protovox.evaluation.evaluator import Evaluator
+from protovox.evaluation.findings import NOT_CHECKED
+from protovox.evaluation.loading import check_columns, inputs_of, parse_trained_on, screen_all
 from protovox.evaluation.report.result import Evaluation
+from protovox.evaluation.scored_set import ScoredSet
+from protovox.evaluation.scores.comparisons import compare
+from protovox.fewshot.prototypes import Distance
 from protovox.storage.atomic import StrPath
+from protovox.text import listed, quoted
+
+_DISTANCES = ("mahalanobis", "euclidean")
 
 
 def evaluate(
@@ -21,7 +37,7 @@ def evaluate(
     ratings: str | None = None,
     by: Sequence[str] = (),
     distance: str = "mahalanobis",
-    encoder: str | None = None,
+    encoder: EncoderSource | None = None,
     device: str = "auto",
     ray: str | None = None,
     seed: int = 0,
@@ -42,40 +58,65 @@ def evaluate(
         ratings: A column of the candidates with listeners' ratings, to correlate with the clips' scores.
         by: Columns of the candidates to break F1 down by.
         distance: To the prototypes: "mahalanobis" or "euclidean".
-        encoder: A pretrained model's name or folder.
+        encoder: A pretrained model's name or folder, or your own function or module from audio to embeddings.
+        device: Where the encoder runs. "auto" is CUDA where there is one, and otherwise the CPU.
         ray: "local", or the address of a Ray cluster, to decode and encode on its workers.
+        seed: For every random draw, such as the folds.
         embed_audio: Put the playable clips inside the page instead of linking to them.
         label, pattern, label_map, classes, skip_bad: How to read the corpora.
+
+    Returns:
+        The scores, findings and verdict of each set, which `save` writes as a report.
 
     Raises:
         InputError: For anything that the caller can fix; the message says how.
     """
+
     if out is not None:
         Evaluation.check_out(out, inputs_of(real, candidates))
+    if distance not in _DISTANCES:
+        raise InputError(f"There is no distance {quoted(distance)}. Choose from {listed(_DISTANCES)}.")
+    corpus, sets = load_sets(real, candidates, ReadOptions(label, pattern, label_map, classes))
+    seen = parse_trained_on(trained_on, corpus)
+    check_columns(sets, ratings, by)
     with on_ray(ray, device):
-        judge, sets = prepare(
-            real,
-            candidates,
-            ReadOptions(label, pattern, label_map, classes),
-            encoder=encoder,
-            device=device,
-            distance=distance,
-            trained_on=trained_on,
-            seed=seed,
-            skip_bad=skip_bad,
-            ratings=ratings,
-            by=by,
-        )
-        embedding = judge.reference.real.embedding
-        settings = {
-            "version": protovox.__version__,
-            **embedding.settings,
-            "content_layers": list(embedding.content_layers),
-            "distance": distance,
-            "seed": seed,
-            "trained_on": trained_on,
-        }
-        result = Evaluation(assess(judge, sets, ratings, by, settings))
+        corpora = screen_all(corpus, sets, skip_bad)
+        real_set, encoded, embedder = encode_all(corpora, encoder, device, seed)
+        evaluator = Evaluator(real_set, cast(Distance, distance), embedder, seen)
+        scored = [evaluator.score(each) for each in encoded]
+        assessed = [assess_set(each, evaluator, ratings, by) for each in scored]
+    result = _report(evaluator.baseline, scored, assessed, trained_on)
     if out is not None:
         result.save(out, embed_audio)
     return result
+
+
+def _report(
+    baseline: Baseline,
+    scored: list[ScoredSet],
+    assessed: list[AssessedSet],
+    trained_on: str | Sequence[str] | None,
+) -> Evaluation:
+    real = baseline.real
+    coordinates, prototypes = map_coordinates(baseline, scored)
+    settings = {
+        "version": protovox.__version__,
+        **real.embeddings.settings,
+        "content_layers": list(real.embeddings.content_layers),
+        "distance": baseline.distance,
+        "seed": real.seed,
+        "trained_on": trained_on,
+    }
+    return Evaluation(
+        settings=settings,
+        classes=real.classes,
+        real=assess_real(baseline),
+        candidates=[each.result for each in assessed],
+        comparisons=compare([contender for each in assessed for contender in each.contenders]),
+        not_checked=NOT_CHECKED,
+        clips=pd.concat([real_rows(baseline), *(each.rows for each in assessed)], ignore_index=True),
+        corpora=[real.corpus, *(each.clips.corpus for each in scored)],
+        coordinates=coordinates,
+        prototypes=prototypes,
+        folds=[each.folds for each in assessed],
+    )

@@ -1,87 +1,112 @@
-"""From the checks' evidence to findings, undecided checks and a verdict."""
+"""What a check is, and how the checks' evidence becomes findings and a verdict.
+
+To add a check, add one file to `checks/`. `checks/missing_class.py` is the shortest example.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 
 import numpy as np
 
-from protovox.evaluation.checks.collapsed import check_collapse
-from protovox.evaluation.checks.coverage import check_classes, check_copies
-from protovox.evaluation.checks.evidence import Evidence
-from protovox.evaluation.checks.off_label import check_labels
-from protovox.evaluation.checks.unlike_real import bandwidth_note, check_realism
-from protovox.evaluation.codes import CODES
+from protovox.corpus.embeddings import Rows
+from protovox.evaluation.checks import CODES
 from protovox.evaluation.results import Finding, Plausibility
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.scored_set import ScoredSet
+from protovox.stats.scores import Floats, encode, mean_by
 
-CHECKS: dict[str, Callable[[Scored], list[Evidence]]] = {
-    "unlike_real": check_realism,
-    "off_label": check_labels,
-    "copied": check_copies,
-    "collapsed": check_collapse,
-    "missing_class": check_classes,
-}
 NOT_CHECKED = [
     "Whether the right words are spoken, unless the words are the labels.",
     "How natural the speech sounds to a listener.",
     "Copies of recordings that are not in the real corpus, and copies changed in speed or pitch.",
 ]
-_FAULTS = {
-    "unlike_real": "is unlike real speech",
-    "off_label": "is not true to its labels",
-    "copied": "copies real clips",
-    "collapsed": "varies too little",
-    "missing_class": "lacks some classes",
-}
 _EFFECTS = {
     "helps": "Training with it helps.",
     "harms": "Training with it lowers F1.",
     "unclear": "Whether training with it helps is unclear.",
 }
+_STANDARD_ERRORS = 3  # that an effect must exceed, so that sampling error seldom draws a finding
 _CLIPS_NAMED = 20
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """One measurement that a check made, and what to tell the user if it is decisive."""
+
+    name: str
+    strength: float  # the effect over its threshold, as `weigh` gives it: 1 or more is a finding
+    message: str = ""
+    advice: str = ""
+    classes: list[str] = field(default_factory=list)
+    rows: Rows = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # of the set, the worst first
+    cannot_pass: str = ""  # if given, a weak result leaves the check undecided, for this reason
+    cannot_fail: str = ""  # the same for a strong result
+    remark: str = ""  # a sentence that follows the messages of all the decisive evidence
+
+
+@dataclass(frozen=True)
+class Check:
+    """One kind of finding: its code, its wording, and the function that looks for it."""
+
+    code: str  # also the name of its file
+    order: int  # findings are listed from the lowest up, so that a cause precedes its effects
+    title: str  # for the page
+    fault: str  # completes "This set ..." in the verdict
+    measure: Callable[[ScoredSet], list[Evidence]]  # it returns no evidence where the check does not apply
+    causes: dict[str, tuple[str, str]] = field(default_factory=dict)  # by code: a remark, and other advice
+
+
+@dataclass(frozen=True)
 class Diagnosis:
+    """What the checks concluded about one set."""
+
     findings: list[Finding]
     undecided: dict[str, str]  # the reason for each code
 
 
-def diagnose(scored: Scored) -> Diagnosis:
-    return conclude(scored, {code: check(scored) for code, check in CHECKS.items()})
+@cache
+def all_checks() -> dict[str, Check]:
+    """Return the check of each file in `checks/`, by code and in the order in which they are reported."""
+    checks = [import_module(f"protovox.evaluation.checks.{code}").CHECK for code in CODES]
+    return {check.code: check for check in sorted(checks, key=lambda check: check.order)}
 
 
-def conclude(scored: Scored, gathered: dict[str, list[Evidence]]) -> Diagnosis:
+def diagnose(scored: ScoredSet) -> Diagnosis:
+    """Run every check on a set."""
+    return conclude(scored, {code: check.measure(scored) for code, check in all_checks().items()})
+
+
+def conclude(scored: ScoredSet, gathered: dict[str, list[Evidence]]) -> Diagnosis:
+    """Turn each check's evidence into a finding, a reason why it is undecided, or nothing."""
     findings: list[Finding] = []
     undecided = {}
-    for code in CODES:
-        evidence = gathered[code]
+    for code, evidence in gathered.items():
+        doubts = [each.cannot_fail if each.strength >= 1 else each.cannot_pass for each in evidence]
         if decisive := [each for each in evidence if each.strength >= 1 and not each.cannot_fail]:
-            findings.append(_finding(scored, code, decisive, [earlier.code for earlier in findings]))
-        elif doubts := [
-            d for each in evidence if (d := each.cannot_fail if each.strength >= 1 else each.cannot_pass)
-        ]:
-            undecided[code] = doubts[0]
+            findings.append(_finding(scored, all_checks()[code], decisive, findings))
+        elif any(doubts):
+            undecided[code] = next(filter(None, doubts))
     return Diagnosis(findings, undecided)
 
 
-def _finding(scored: Scored, code: str, evidence: list[Evidence], earlier: list[str]) -> Finding:
-    sentences = [each.message for each in evidence]
-    if code == "unlike_real":
-        sentences.append(bandwidth_note(scored))
+def _finding(scored: ScoredSet, check: Check, evidence: list[Evidence], earlier: list[Finding]) -> Finding:
+    sentences = [*(each.message for each in evidence), *(each.remark for each in evidence)]
     advice = evidence[0].advice
-    if code == "off_label" and "unlike_real" in earlier:
-        advice = "Mend that first. If the F1 without the set's offset is high, the labels are right."
-        sentences.append("The likely cause is that the set is unlike real speech.")
+    for cause in earlier:
+        remark, advice = check.causes.get(cause.code, ("", advice))
+        sentences.append(remark)
     rows = np.concatenate([each.rows for each in evidence]).tolist()
     paths = scored.clips.corpus.column("path")[list(dict.fromkeys(rows))[:_CLIPS_NAMED]]
     classes = list(dict.fromkeys(name for each in evidence for name in each.classes))
-    return Finding(code, classes, " ".join(dict.fromkeys(sentences)).strip(), advice, paths.tolist())
+    return Finding(
+        check.code, classes, " ".join(dict.fromkeys(filter(None, sentences))), advice, paths.tolist()
+    )
 
 
 def verdict(diagnosis: Diagnosis, plausibility: Plausibility, counts: str) -> str:
-    """A sentence or two in plain words."""
-    if faults := [_FAULTS[finding.code] for finding in diagnosis.findings]:
+    """Sum a set up in a sentence or two."""
+    if faults := [all_checks()[finding.code].fault for finding in diagnosis.findings]:
         opening = f"This set {', '.join(faults[:-1])}{' and ' * (len(faults) > 1)}{faults[-1]}."
     elif diagnosis.undecided:
         opening = "No fault was found, but the data could not settle every check."
@@ -96,3 +121,23 @@ def verdict(diagnosis: Diagnosis, plausibility: Plausibility, counts: str) -> st
             f"It helps training with {rising[-1]} real {counts} a class; with all of them, that is unclear."
         )
     return f"{opening} {effect}"
+
+
+def weigh(effect: Floats | float, tolerance: Floats | float, error: Floats | float) -> Floats:
+    """Divide an effect by its threshold, sqrt(tolerance² + (3 error)²).
+
+    The tolerance is the smallest effect that matters, and the error is the effect's standard error.
+    """
+    return np.nan_to_num(effect / np.hypot(tolerance, _STANDARD_ERRORS * np.nan_to_num(error)), nan=0.0)
+
+
+def deviation(values: Floats) -> Floats:
+    """Return the standard deviation along the first axis, passing over NaN; 0 for fewer than two values."""
+    return np.ma.masked_invalid(values).std(axis=0, ddof=1, keepdims=True).filled(0)[0]
+
+
+def gap_error(real: Floats, real_speakers: np.ndarray, speakers: int, clips: int) -> Floats:
+    """Return the standard error of (a set's mean - the real mean), if the set were new real speakers."""
+    means = mean_by(encode(real_speakers), real)
+    between = deviation(means) ** 2 * (1 / speakers + 1 / len(means))
+    return np.sqrt(between + deviation(real) ** 2 * (1 / clips + 1 / len(real)))

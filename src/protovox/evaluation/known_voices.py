@@ -1,23 +1,21 @@
-"""Which real speaker a clip sounds like."""
+"""Speaker identification among the real speakers, to tell whom a candidate imitates."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from protovox.corpus.corpus import Texts
 from protovox.corpus.embeddings import Embeddings
-from protovox.evaluation.cases import Classifier, fit_cases
+from protovox.evaluation.baseline import Classifier, clip_folds
+from protovox.evaluation.clipset import RealSet
 from protovox.evaluation.distances import nearest
-from protovox.evaluation.reference import Reference, finite_logits
 from protovox.stats.calibration import fit_temperature, probabilities
 from protovox.stats.scores import Codes, Floats, encode
 
 
 @dataclass(frozen=True)
-class Heard:
+class Identified:
     """What the real speakers' prototypes make of some clips."""
 
     speaker: Codes  # the nearest
@@ -25,59 +23,46 @@ class Heard:
     match: Floats  # the probability of the intended speaker; NaN without one
 
 
-@dataclass(frozen=True, eq=False)
 class KnownVoices:
-    reference: Reference
+    """A prototype for each real speaker, calibrated on their own held-out clips."""
 
-    @cached_property
-    def names(self) -> Texts:
-        return np.unique(self.reference.real.speakers)
-
-    @cached_property
-    def of_real(self) -> Codes:
-        return encode(self.reference.real.speakers)
-
-    @cached_property
-    def held_out(self) -> tuple[Floats, Floats]:
-        """Each real clip's logits and reach while it is held out."""
-        voice, fold = self.reference.real.voice, self.reference.clip_folds
-        logits, reach = np.empty((len(voice), len(self.names))), np.empty(len(voice))
+    def __init__(self, real: RealSet) -> None:
+        self.names, self.of_real, self._voice = np.unique(real.speakers), encode(real.speakers), real.voice
+        self._model = self._fit(np.ones(len(real), dtype=bool))
+        fold, logits, reach = clip_folds(real), np.empty((len(real), len(self.names))), np.empty(len(real))
         for test in (fold == number for number in np.unique(fold)):
-            logits[test], reach[test] = _locate(self._fit(~test), voice[test])
-        return logits, reach
-
-    def hear(self, clips: Embeddings, intended: Codes) -> Heard:
-        real_logits, real_reach = self.held_out
-        temperature, usual = (
-            fit_temperature(real_logits, self.of_real),
-            max(float(np.median(real_reach)), 0.1),
+            logits[test], reach[test] = _locate(self._fit(~test), real.voice[test])
+        self.real_hits = logits.argmax(axis=1) == self.of_real  # of each real clip, while held out
+        self._temperature, self._usual_reach = (
+            fit_temperature(logits, self.of_real),
+            max(np.median(reach), 0.1),
         )
+
+    def identify(self, clips: Embeddings, intended: Codes) -> Identified:
+        """Find each clip's nearest real speaker. `intended` is the one that it should have, or -1."""
 
         def measure(rows: slice, block: Embeddings) -> tuple[np.ndarray, ...]:
             logits, reach = _locate(self._model, torch.from_numpy(block.voice))
-            chances = probabilities(logits, temperature)[np.arange(len(block)), intended[rows]]
-            return logits.argmax(axis=1), reach / usual, np.where(intended[rows] >= 0, chances, np.nan)
+            chances = probabilities(logits, self._temperature)[np.arange(len(block)), intended[rows]]
+            match = np.where(intended[rows] >= 0, chances, np.nan)
+            return logits.argmax(axis=1), reach / self._usual_reach, match
 
-        return Heard(*clips.each(measure))
+        return Identified(*clips.each(measure))
 
     def strangeness(self, voice: Tensor) -> float:
-        """Median distance to the nearest real clip, over that of real clips to other speakers'."""
-        real = self._model.standardise(self.reference.real.voice)
+        """Return the median distance to the nearest real clip, over that of real clips to other speakers'."""
+        real, own = map(self._model.prototypes.standardise, (self._voice, voice))
         others = nearest(real, real, barred=(self.of_real, self.of_real))[0]
-        return float(np.median(nearest(self._model.standardise(voice), real)[0]) / np.median(others))
-
-    @cached_property
-    def _model(self) -> Classifier:
-        return self._fit(np.ones(len(self.of_real), dtype=bool))
+        return float(np.median(nearest(own, real)[0]) / np.median(others))
 
     def _fit(self, rows: np.ndarray) -> Classifier:
-        voice = self.reference.real.voice[rows]
-        return fit_cases(voice, self.of_real[rows], np.arange(len(voice)), len(self.names), "mahalanobis")
+        cases = np.arange(rows.sum())
+        return Classifier.fit(self._voice[rows], self.of_real[rows], cases, len(self.names), "mahalanobis")
 
 
 def _locate(model: Classifier, voice: Tensor) -> tuple[Floats, Floats]:
-    """Logits, and each clip's position on the line from the average voice (0) to its nearest speaker (1)."""
-    logits = finite_logits(model, voice)
-    lengths = (model.prototypes.means * model.prototypes.directions).sum(dim=1).clamp(min=1e-9)
-    positions = (model.standardise(voice) @ model.prototypes.directions.T / lengths).numpy()
-    return logits, positions[np.arange(len(voice)), logits.argmax(axis=1)]
+    """Return logits, and each clip's place on the line from the average voice (0) to its speaker (1)."""
+    logits, prototypes = model.logits(voice), model.prototypes
+    lengths = (prototypes.means * prototypes.directions).sum(dim=1).clamp(min=1e-9)
+    places = (prototypes.standardise(voice) @ prototypes.directions.T / lengths).numpy()
+    return logits, places[np.arange(len(voice)), logits.argmax(axis=1)]

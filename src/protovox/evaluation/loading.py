@@ -1,99 +1,67 @@
-"""From users' sources to a judge and measured candidate sets, with every cheap refusal first."""
+"""From users' sources to corpora whose audio is sound, with every cheap refusal first."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import cast
 
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.load import Source, load_sets
-from protovox.corpus.options import ReadOptions
+from protovox.corpus.load import Source
 from protovox.corpus.parts import parts_by
 from protovox.corpus.screen import screen
-from protovox.encoders.embedder import Embedder
-from protovox.encoders.load import is_trainable
 from protovox.errors import InputError
-from protovox.evaluation.clipset import ClipSet
-from protovox.evaluation.judge import Judge
-from protovox.evaluation.measuring import measure_real, measure_set
-from protovox.evaluation.own_encoder import train_on_half
-from protovox.evaluation.scores.protocol import check_trained_on
+from protovox.evaluation.scores.protocol import NOBODY
 from protovox.evaluation.scores.ratings import read_ratings
-from protovox.fewshot.prototypes import Distance
 from protovox.text import counted, listed, quoted
 
-_DISTANCES = ("mahalanobis", "euclidean")
 _MOST_CLASSES = 500
 _LEAST_REAL_CLIPS = 3  # of a class: one to hold out, and two to measure its spread
 
 
 def inputs_of(real: Source, candidates: Source) -> list[object]:
-    """The sources one by one, so that no output replaces them."""
+    """List the sources one by one, so that no output replaces them."""
     if isinstance(candidates, Mapping):
         return [real, *candidates.values()]
     sources = list(candidates) if isinstance(candidates, list | tuple) else [candidates]
     return [real, *sources, *(each.partition("=")[2] or each for each in sources if isinstance(each, str))]
 
 
-def prepare(
-    real: Source,
-    candidates: Source,
-    options: ReadOptions,
-    *,
-    encoder: str | None,
-    device: str,
-    distance: str,
-    trained_on: str | Sequence[str] | None,
-    seed: int,
-    skip_bad: bool,
-    ratings: str | None = None,
-    by: Sequence[str] = (),
-    one_set: bool = False,
-) -> tuple[Judge, list[ClipSet]]:
-    if distance not in _DISTANCES:
-        raise InputError(f"There is no distance {quoted(distance)}. Choose from {listed(_DISTANCES)}.")
-    real_corpus, sets = load_sets(real, candidates, options)
-    if isinstance(trained_on, str):
-        trained_on = [name.strip() for name in trained_on.split(",")]
-    if trained_on is not None:
-        check_trained_on(trained_on, real_corpus.distinct("speaker"))
+def parse_trained_on(trained_on: str | Sequence[str] | None, real: Corpus) -> list[str] | None:
+    """Return the speakers that --trained-on names, or raise an `InputError` if one is not a real speaker."""
+    if trained_on is None:
+        return None
+    names = [name.strip() for name in trained_on.split(",")] if isinstance(trained_on, str) else [*trained_on]
+    if names != [NOBODY] and (unknown := sorted(set(names) - set(speakers := real.distinct("speaker")))):
+        raise InputError(
+            f"--trained-on names {quoted(unknown[0])}, who is not a speaker of the real corpus "
+            f"({listed(speakers, 30) or 'it has no speaker column'}). "
+            f"Name its speakers, or give {NOBODY} alone."
+        )
+    return names
+
+
+def check_columns(sets: Sequence[Corpus], ratings: str | None, by: Sequence[str]) -> None:
+    """Raise an `InputError` unless the sets have the columns that --ratings and --by name."""
     if ratings is not None and all([read_ratings(corpus, ratings) is None for corpus in sets]):  # noqa: C419
         raise InputError(
             f"No candidate set has the column {quoted(ratings)}; the first has {listed(sets[0].table)}."
         )
     for corpus in sets:
         parts_by(corpus, by)
-    check_class_count(real_corpus)
-    if one_set and len(sets) != 1:
-        raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
-    corpora = screen([real_corpus, *sets], skip_bad=skip_bad)
-    check_classes(corpora[0])
-    embedder = Embedder(corpora, encoder, device)
-    if is_trainable(encoder):
-        embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
-        check_classes(corpora[0])  # again, as half the speakers are gone
-    judge = fit_judge(corpora[0], embedder, cast(Distance, distance), trained_on, seed)
-    with ThreadPoolExecutor(1) as thread:  # the search for duplicates keeps only one core busy
-        thread.submit(lambda: judge.reference.real.duplicates)
-        return judge, [measure_set(each, embedder, judge.reference.real) for each in corpora[1:]]
 
 
-def fit_judge(
-    real: Corpus, embedder: Embedder, distance: Distance, trained_on: Sequence[str] | None, seed: int
-) -> Judge:
-    measured = measure_real(real, embedder, seed)
-    return Judge(measured, distance, None if embedder.uses_stored else embedder.of_audio, trained_on)
-
-
-def check_class_count(real: Corpus) -> None:
+def screen_all(real: Corpus, sets: Sequence[Corpus], skip_bad: bool) -> list[Corpus]:
+    """Decode every clip once, to refuse bad files and unusable classes before any long work."""
     if len(real.classes) > _MOST_CLASSES:
         raise InputError(
             f"The real corpus has {len(real.classes):,} classes, but sets are judged on at most "
             f"{_MOST_CLASSES}. Check --label, or name some with --classes."
         )
+    corpora = screen([real, *sets], skip_bad=skip_bad)
+    check_classes(corpora[0])
+    return corpora
 
 
 def check_classes(real: Corpus) -> None:
+    """Raise an `InputError` unless the real corpus has two classes, and enough clips of each."""
     counts = Counter(real.labels)
     if len(counts) < 2:
         raise InputError(

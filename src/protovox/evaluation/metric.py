@@ -9,15 +9,18 @@ import numpy as np
 import torch
 
 from protovox.corpus.batches import batch_columns
-from protovox.corpus.labels import match_names, renamed
+from protovox.corpus.labels import is_cohort, match_names, renamed
 from protovox.corpus.load import Source, load_corpus, load_sets
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.encoders.embedder import Embedder
+from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
+from protovox.evaluation.clipset import RealSet
+from protovox.evaluation.encoding import encode_corpus
+from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.findings import diagnose
-from protovox.evaluation.loading import check_class_count, check_classes, fit_judge
-from protovox.evaluation.measuring import measure_set
+from protovox.evaluation.loading import screen_all
 from protovox.evaluation.results import Diversity, Finding, Similarity
 from protovox.evaluation.scores.distribution import frechet_of
 from protovox.evaluation.scores.diversity import measure_diversity
@@ -69,7 +72,7 @@ class SpeechMetric:
         self,
         real: Source,
         *,
-        encoder: str | None = None,
+        encoder: EncoderSource | None = None,
         device: str = "auto",
         seed: int = 0,
         label: str | None = None,
@@ -79,18 +82,17 @@ class SpeechMetric:
         skip_bad: bool = False,
     ) -> None:
         loaded = load_corpus(real, ReadOptions(label, pattern, label_map, classes))
-        check_class_count(loaded)
-        (corpus,) = screen([loaded], skip_bad=skip_bad)
-        check_classes(corpus)
+        (corpus,) = screen_all(loaded, [], skip_bad)
         self._label_map, self._picks, self._skip_bad = label_map, classes is not None, skip_bad
         self._embedder = Embedder([corpus], encoder, device)
         self._embedder.uses_stored = False
         if corpus.clips is None and corpus.embedding and not corpus.embedding.settings:
             raise InputError(
-                "The real corpus has only your own vectors. Give its audio, or `embed`'s vectors."
+                "The real corpus has only your own embeddings. Give its audio, or those of `embed`."
             )
         with _apart_from_training():
-            self._judge = fit_judge(corpus, self._embedder, "mahalanobis", None, seed)
+            real_set = RealSet(encode_corpus(corpus, self._embedder), corpus.classes, seed, is_cohort(corpus))
+            self._evaluator = Evaluator(real_set, embedder=self._embedder)
             # A missing or wrong encoder shows now, not mid-training.
             self._embedder.of_audio((), 0, "nothing")
         self._embedder.keeps = False  # a checkpoint's clips never come again
@@ -99,10 +101,10 @@ class SpeechMetric:
     @property
     def classes(self) -> list[str]:
         """The real corpus's labels, sorted."""
-        return list(self._judge.reference.real.classes)
+        return list(self._evaluator.real.classes)
 
     def __repr__(self) -> str:
-        real = self._judge.reference.real
+        real = self._evaluator.real
         return f"SpeechMetric of {counted(len(real), 'real clip')} in {counted(len(real.classes), 'class')}"
 
     def __call__(
@@ -155,20 +157,19 @@ class SpeechMetric:
         return columns | {"label": labels}
 
     def _score(self, columns: dict[str, list[Any]]) -> CheckpointScores:
-        judge, real = self._judge, self._judge.reference.real
+        real = self._evaluator.real
         options = ReadOptions(classes=real.classes if self._picks else None)
         _, sets = load_sets(real.corpus, {"checkpoint": columns}, options)
         (corpus,) = screen(sets, skip_bad=self._skip_bad)
         with _apart_from_training():
-            clips = measure_set(corpus, self._embedder, real)
-            scored = judge.score(clips)
+            scored = self._evaluator.score(encode_corpus(corpus, self._embedder, real.fingerprints))
             diagnosis = diagnose(scored)
             return CheckpointScores(
-                len(clips),
-                measure_similarity(scored, judge.voices(clips)),
+                len(corpus),
+                measure_similarity(scored),
                 measure_diversity(scored),
                 frechet_of(scored),
-                float(np.mean(scored.origins.matches.originals >= 0)),
+                float(np.mean(scored.provenance.matches.originals >= 0)),
                 diagnosis.findings,
                 list(diagnosis.undecided),
             )

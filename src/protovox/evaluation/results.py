@@ -16,10 +16,12 @@ Confusion = list[list[int]]  # [label][prediction], both in the order of `Assess
 
 @dataclass(frozen=True)
 class ClassSimilarity:
+    """How well one class is recognised."""
+
     clips: int
     f1: Estimate
     recall: Estimate
-    real_recall: Estimate  # of the yardstick
+    real_recall: Estimate  # of held-out real speech
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,12 @@ class VoiceMatch:
 
 @dataclass(frozen=True)
 class Similarity:
+    """How well the real prototypes recognise the set's clips as their labels."""
+
     f1: Estimate
-    real_f1: Estimate  # of the yardstick, over the classes that the set has
+    real_f1: Estimate  # of held-out real speech, over the classes that the set has
+    uar: Estimate  # unweighted average recall
+    real_uar: Estimate
     f1_without_offset: Estimate  # after removing the shift that all the set's clips share
     per_class: dict[str, ClassSimilarity]  # only the classes that the set has
     confusion: Confusion
@@ -44,15 +50,19 @@ class Similarity:
 
 @dataclass(frozen=True)
 class ClassDiversity:
+    """Novelty and spread of one class, where real speech scores 1."""
+
     novelty: Estimate
     spread: Estimate
     distance: float | None  # mean distance to the nearest real clip of the class: the paper's measure
-    real_distance: float | None  # the same for the yardstick
+    real_distance: float | None  # the same for held-out real speech
 
 
 @dataclass(frozen=True)
 class Diversity:
-    novelty: Estimate  # the yardstick scores 1
+    """How far the clips lie from the real ones (novelty), and from each other (spread)."""
+
+    novelty: Estimate  # held-out real speech scores 1
     spread: Estimate  # the real corpus scores 1
     distance: float | None
     real_distance: float | None
@@ -61,15 +71,19 @@ class Diversity:
 
 @dataclass(frozen=True)
 class GainAtSize:
+    """The gain from training on the set, with a given amount of real speech."""
+
     real_per_class: int | None  # clips, or speakers where the labels are theirs; None is all of them
     baseline_f1: Estimate
     gain: Estimate
     noise_gain: Estimate  # the control: as many noise-augmented real clips
-    detectable_gain: float | None  # the smallest gain that this test would find four times in five
+    detectable_gain: float | None  # the minimum detectable effect, at a power of 0.8
 
 
 @dataclass(frozen=True)
 class Plausibility:
+    """Whether training on the set helps on held-out real speech."""
+
     gain: Estimate  # with all real clips
     effect: Literal["helps", "harms", "unclear"]
     reason: str  # for the effect, in plain words
@@ -84,7 +98,9 @@ class Plausibility:
 
 @dataclass(frozen=True)
 class Finding:
-    code: str  # one of `codes.CODES`
+    """A fault of a whole set."""
+
+    code: str  # the name of a file in `checks/`
     classes: list[str]
     message: str
     advice: str  # what to try
@@ -102,6 +118,8 @@ class Metric:
 
 @dataclass(frozen=True)
 class Ratings:
+    """How well the clips' scores follow listeners' ratings."""
+
     column: str
     clips: int
     spearman: Estimate  # between the clips' `score` and the ratings
@@ -109,6 +127,8 @@ class Ratings:
 
 @dataclass(frozen=True)
 class SetResult:
+    """Everything that was found about one candidate set."""
+
     name: str
     clips: int
     speakers: int | None  # as its `speaker` column claims
@@ -130,11 +150,14 @@ class SetResult:
 
 @dataclass(frozen=True)
 class RealResult:
+    """What the real corpus scores while held out."""
+
     name: str
     clips: int
     speakers: int
     folds: Literal["speaker", "voice", "sentence", "clip"]  # what cross-validation holds out
     f1: Estimate
+    uar: Estimate
     per_class: dict[str, ClassSimilarity]
     confusion: Confusion
     counts: Literal["clips", "speakers"]  # what F1, confusions and sizes count
@@ -144,6 +167,8 @@ class RealResult:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The difference between two sets on one measure."""
+
     first: str
     second: str
     measure: Literal["f1", "gain"]
@@ -160,7 +185,7 @@ class TrainingFold:
     candidates: NDArray[np.intp]  # of the set: those that may be trained on
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Assessment:
     """Everything that `evaluate` finds. The fields down to `not_checked` are `report.json`.
 

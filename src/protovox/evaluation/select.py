@@ -5,17 +5,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from protovox.cluster import on_ray
-from protovox.corpus.corpus import Corpus
-from protovox.corpus.load import Source
+from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.load import Source, load_sets
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.write import write_manifest
-from protovox.evaluation.loading import inputs_of, prepare
-from protovox.evaluation.selection import Choice, choose
+from protovox.encoders.load import EncoderSource
+from protovox.errors import InputError
+from protovox.evaluation.encoding import encode_all
+from protovox.evaluation.evaluator import Evaluator
+from protovox.evaluation.loading import inputs_of, parse_trained_on, screen_all
+from protovox.evaluation.results import Plausibility
+from protovox.evaluation.selection import find_rejections, measure_selection
+from protovox.stats.intervals import Estimate
 from protovox.storage.atomic import StrPath, check_outputs, with_companion
 from protovox.terminal import Printable, interval, number, paragraph, table
+
+_NO_AUDIO = (
+    "Only embeddings were judged, so altered copies and damaged clips may be among the kept ones. To find "
+    "them, give both corpora with their audio."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,19 +35,21 @@ class Selection(Printable):
     """The candidates worth keeping, the rest with reasons, and the gain from training on the kept ones."""
 
     corpus: Corpus
-    choice: Choice
+    reasons: Texts  # for each clip, why it is dropped; "" if it is kept
+    details: Texts
+    plausibility: Plausibility  # of the kept clips
+    gain_of_all: Estimate
+    had_audio: bool
 
     @property
     def kept(self) -> pd.DataFrame:
-        return self.corpus.table[self.choice.reasons == ""]
+        """The rows of the set that are worth keeping."""
+        return self.corpus.table[self.reasons == ""]
 
     @property
     def dropped(self) -> pd.DataFrame:
-        table = self.corpus.table.assign(reason=self.choice.reasons, detail=self.choice.details)
-        return table[self.choice.reasons != ""]
-
-    def __repr__(self) -> str:
-        return selection_summary(self.choice)
+        """The other rows, each with its `reason` and `detail`."""
+        return self.corpus.table.assign(reason=self.reasons, detail=self.details)[self.reasons != ""]
 
     def save(self, out: StrPath) -> None:
         """Write the kept clips as a manifest and, for `kept.csv`, the rest as `kept.dropped.csv`."""
@@ -47,7 +61,22 @@ class Selection(Printable):
 
     @staticmethod
     def files(out: StrPath) -> tuple[Path, Path]:
+        """Return the two files that `save` writes."""
         return with_companion(out, "dropped")
+
+    def __repr__(self) -> str:
+        counts, kept = Counter(self.reasons), self.plausibility
+        lines = [f"Kept {counts.pop('', 0):,} of {len(self.reasons):,} clips."]
+        lines += [f"  {count:>6,} dropped: {reason}" for reason, count in counts.most_common()]
+        if not self.had_audio:
+            lines += paragraph(_NO_AUDIO, "  ! ")
+        gains = [("kept clips", kept.gain), ("all clips", self.gain_of_all)]
+        gains += [(f"kept, {at.real_per_class} real clips a class", at.gain) for at in kept.by_size[:-1]]
+        rows = [[name, number(gain.value, signed=True), interval(gain, signed=True)] for name, gain in gains]
+        lines += ["", *table([["Training with", "F1 gain", "95% interval"], *rows]), ""]
+        fair = "In each fold the selection was made again, without the tested clips."
+        lines += paragraph(f"Effect: {kept.effect}. {kept.reason} {kept.protocol_description} {fair}")
+        return "\n".join(lines)
 
 
 def select(
@@ -56,7 +85,7 @@ def select(
     *,
     out: StrPath | None = None,
     trained_on: str | Sequence[str] | None = None,
-    encoder: str | None = None,
+    encoder: EncoderSource | None = None,
     device: str = "auto",
     ray: str | None = None,
     seed: int = 0,
@@ -66,45 +95,28 @@ def select(
     classes: Sequence[str] | None = None,
     skip_bad: bool = False,
 ) -> Selection:
-    """Drop a set's copies, duplicates, damaged clips and wrong labels. The arguments are `evaluate`'s."""
+    """Drop a set's copies, duplicates, damaged clips and wrong labels.
+
+    The arguments are those of `evaluate`, except that `out` is the manifest of the kept clips.
+    """
     if out is not None:
         check_outputs(Selection.files(out), inputs=inputs_of(real, candidate))
+    corpus, sets = load_sets(real, candidate, ReadOptions(label, pattern, label_map, classes))
+    seen = parse_trained_on(trained_on, corpus)
+    if len(sets) != 1:
+        raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
     with on_ray(ray, device):
-        judge, sets = prepare(
-            real,
-            candidate,
-            ReadOptions(label, pattern, label_map, classes),
-            encoder=encoder,
-            device=device,
-            distance="mahalanobis",
-            trained_on=trained_on,
-            seed=seed,
-            skip_bad=skip_bad,
-            one_set=True,
-        )
-        selection = Selection(sets[0].corpus, choose(judge, sets[0]))
+        corpora = screen_all(corpus, sets, skip_bad)
+        real_set, (encoded,), embedder = encode_all(corpora, encoder, device, seed)
+        evaluator = Evaluator(real_set, embedder=embedder, trained_on=seen)
+        scored = evaluator.score(encoded)
+    plain, by_classifier = find_rejections(scored)
+    rejected, *texts = zip(*plain, *by_classifier, strict=True)
+    reasons, details = (np.select(rejected, each, "").astype(object) for each in texts)
+    had_audio = all(each.clips is not None for each in corpora)
+    selection = Selection(
+        encoded.corpus, reasons, details, *measure_selection(scored, evaluator, plain), had_audio
+    )
     if out is not None:
         selection.save(out)
     return selection
-
-
-_UNHEARD = (
-    "Only vectors were judged, so altered copies and damaged clips may be among the kept ones. To find "
-    "them, give both corpora with their audio."
-)
-
-
-def selection_summary(choice: Choice) -> str:
-    counts, kept = Counter(choice.reasons), choice.kept
-    lines = [f"Kept {counts.pop('', 0):,} of {len(choice.reasons):,} clips."]
-    lines += [f"  {count:>6,} dropped: {reason}" for reason, count in counts.most_common()]
-    if not choice.heard:
-        lines += paragraph(_UNHEARD, "  ! ")
-    gains = [("kept clips", kept.gain), ("all clips", choice.gain_of_all)]
-    gains += [(f"kept, {at.real_per_class} real clips a class", at.gain) for at in kept.by_size[:-1]]
-    rows = [[name, number(gain.value, signed=True), interval(gain, signed=True)] for name, gain in gains]
-    lines += ["", *table([["Training with", "F1 gain", "95% interval"], *rows]), ""]
-    fair = "In each fold the selection was made again, without the tested clips."
-    return "\n".join(
-        lines + paragraph(f"Effect: {kept.effect}. {kept.reason} {kept.protocol_description} {fair}")
-    )

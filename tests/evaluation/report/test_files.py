@@ -24,7 +24,7 @@ def test_the_json_file_is_the_report_and_has_the_promised_keys(odd, tmp_path):
     assert result["similarity"]["f1"] == {"value": f1.value, "low": f1.low, "high": f1.high}
     assert {"novelty", "spread", "per_class"} <= result["diversity"].keys()
     assert {"gain", "effect"} <= result["plausibility"].keys()
-    assert list(result["similarity"]["per_class"]) == odd.assessment.classes
+    assert list(result["similarity"]["per_class"]) == odd.classes
 
 
 def test_no_cell_of_the_clip_table_is_a_formula(odd, tmp_path):
@@ -39,8 +39,8 @@ def test_fold_manifests_stay_in_the_folder_and_read_back_as_the_folds(odd, tmp_p
     odd.save(tmp_path / "out")
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     (folder,) = (tmp_path / "out/folds").iterdir()
-    real, candidates = odd.assessment.corpora
-    (folds,) = odd.assessment.folds
+    real, candidates = odd.corpora
+    (folds,) = odd.folds
     assert len(list(folder.iterdir())) == len(folds) > 1
     for number, fold in enumerate(folds, 1):
         train, test = (load_corpus(folder / f"fold-{number}/{side}.csv") for side in ("train", "test"))
@@ -51,9 +51,9 @@ def test_fold_manifests_stay_in_the_folder_and_read_back_as_the_folds(odd, tmp_p
 
 
 def test_saving_over_an_earlier_run_leaves_none_of_its_folds(odd, tmp_path):
-    real, candidates = odd.assessment.corpora
-    corpora, folds = [real, replace(candidates, name="other")], [odd.assessment.folds[0][:1]]
-    later = Evaluation(replace(odd.assessment, corpora=corpora, folds=folds))
+    real, candidates = odd.corpora
+    corpora, folds = [real, replace(candidates, name="other")], [odd.folds[0][:1]]
+    later = replace(odd, corpora=corpora, folds=folds)
     odd.save(tmp_path / "used")
     later.save(tmp_path / "used")
     later.save(tmp_path / "fresh")

@@ -9,7 +9,6 @@ import soundfile
 
 from protovox.audio.clip import RATE, Clip
 from protovox.evaluation.report.clip_map import MOST_POINTS
-from protovox.evaluation.report.result import Evaluation
 
 PLAYED = """async () => {
     for (let tries = 0; tries < 1000 && document.querySelector(".playing"); tries++)
@@ -26,9 +25,9 @@ def heard(page, clip):
 
 
 def with_every_clip(evaluation, clip):
-    corpora = evaluation.assessment.corpora
+    corpora = evaluation.corpora
     corpora = [replace(corpus, clips=clip and (clip,) * len(corpus)) for corpus in corpora]
-    return Evaluation(replace(evaluation.assessment, corpora=corpora))
+    return replace(evaluation, corpora=corpora)
 
 
 def test_the_plots_are_drawn_without_errors_and_odd_names_stay_text(odd, open_page, tmp_path):
@@ -39,7 +38,7 @@ def test_the_plots_are_drawn_without_errors_and_odd_names_stay_text(odd, open_pa
     assert page.locator("#gain circle:visible").count() >= 2
     assert page.locator("#diversity .matrix:visible td").count() == 6
     confusion = page.locator("#confusion table").last
-    assert confusion.locator("tbody th").all_inner_texts() == odd.assessment.classes
+    assert confusion.locator("tbody th").all_inner_texts() == odd.classes
     counts = [int(text or 0) for text in confusion.locator("td:not(.sum)").all_inner_texts()]
     assert counts == np.ravel(odd.candidates[0].similarity.confusion).tolist()
     assert page.inner_text(".verdict h3") == "../x</script><b>"
@@ -100,7 +99,7 @@ def test_clips_without_a_file_say_so(odd, open_page, tmp_path, clip, why):
 
 
 def test_a_large_evaluation_draws_a_sample_but_keeps_every_clip_in_the_table(odd, tmp_path):
-    small, times = odd.assessment, 220
+    small, times = odd, 220
     rows = np.arange(len(small.clips)).repeat(times)
     large = replace(
         small,
@@ -109,7 +108,7 @@ def test_a_large_evaluation_draws_a_sample_but_keeps_every_clip_in_the_table(odd
         prototypes=small.prototypes[:, :32],
         corpora=[corpus.take(np.arange(len(corpus)).repeat(times)) for corpus in small.corpora],
     )
-    page = Evaluation(large).save(tmp_path).read_text()
+    page = large.save(tmp_path).read_text()
     assert len(re.findall(r'" fill="[^"]+" data-clip=', page)) == MOST_POINTS
     assert f"sample of {MOST_POINTS} of the {len(rows):,} clips" in page
     assert len(page) < 500_000

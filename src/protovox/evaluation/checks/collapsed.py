@@ -3,19 +3,29 @@
 import numpy as np
 import torch
 
-from protovox.evaluation.checks.evidence import Evidence, deviation, weigh
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.findings import Check, Evidence, deviation, weigh
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.fewshot.prototypes import fit_scaling
 from protovox.stats.scores import Codes, Floats, divide, encode, mean_by, sum_by
 from protovox.text import quoted
 
-_LEAST_CLIPS = 3
+_LEAST_CLIPS = 3  # of a class, to judge it
+
+# Tolerances: the smallest loss against real speech that matters.
+_SET_LOG_SPREAD, _CLASS_LOG_SPREAD = 0.3, 0.55  # 74% of the real spread for the set, and 58% for one class
+_VOICE_VARIANCE_LOST = 0.72  # of the variance between real speakers
+_NAMED_SPREAD = 0.75  # a finding on the whole set names the classes below this share of the real spread
+_DOUBTFUL_SPREAD = 0.65  # below this share, a check that cannot fail is undecided
+_CLASS_ERROR = 0.15  # the standard error of a class's log spread, with one degree of freedom
+_WITHIN_SPEAKER = 0.7  # one speaker's share of the variance, where it cannot be measured
+
 _ADVICE = (
     "Vary the seeds, texts and voices, or raise the sampling temperature. For a GAN, suspect mode collapse."
 )
 
 
-def check_collapse(scored: Scored) -> list[Evidence]:
+def measure(scored: ScoredSet) -> list[Evidence]:
+    """Compare the spread within classes, and that between the named voices, with real speech's."""
     return [_spread(scored), *_voices(scored)]
 
 
@@ -30,17 +40,17 @@ def _variance(groups: Codes, scatter: Floats, size: int | None = None) -> Floats
     return divide(sums[:, 0], sums[:, 1])
 
 
-def _spread(scored: Scored) -> Evidence:
+def _spread(scored: ScoredSet) -> Evidence:
     """A set that names no speakers claims only one."""
     clips, real, peers, classes = scored.clips, scored.real, scored.peers, len(scored.real.classes)
-    standardise = scored.reference.model.standardise
+    standardise = scored.baseline.standardise
     vectors, labels = standardise(real.content[peers]).numpy(), real.labels[peers]
     speakers, claimed = encode(real.speakers[peers]), max(1, len(clips.named_speakers))
     total = _variance(labels, _scatter(labels, vectors), classes)
     in_cells = _scatter(encode(speakers * classes + labels), vectors)
     within = np.fmin(_variance(labels, in_cells, classes), total)
     if not real.named_speakers or in_cells[:, 1].sum() < 0.1 * len(peers):
-        within = np.fmin(within, 0.7 * total)  # one speaker's share of the variance, where it is unmeasured
+        within = np.fmin(within, _WITHIN_SPEAKER * total)
     real_voices = speakers.max() + 1
     expected = within + (total - within) * min(1, (1 - 1 / claimed) / max(0.5, 1 - 1 / real_voices))
 
@@ -53,9 +63,11 @@ def _spread(scored: Scored) -> Evidence:
     overall = max(1e-3, np.sqrt(own[judged, 0].sum() / (own[judged, 1] @ expected[judged])))
     between = deviation(np.log(_variance(speakers, in_cells).clip(1e-9)) / 2)
     error = between * np.sqrt(1 / claimed + 1 / real_voices)
-    each = weigh(-np.log(by_class), 0.55, np.hypot(error, 0.15 / np.sqrt(own[:, 1].clip(1))))
-    together = float(weigh(-np.log(overall), 0.3, error))
-    concerned = np.flatnonzero((by_class < 0.75) if together >= 1 else (each >= 1))
+    each = weigh(
+        -np.log(by_class), _CLASS_LOG_SPREAD, np.hypot(error, _CLASS_ERROR / np.sqrt(own[:, 1].clip(1)))
+    )
+    together = float(weigh(-np.log(overall), _SET_LOG_SPREAD, error))
+    concerned = np.flatnonzero((by_class < _NAMED_SPREAD) if together >= 1 else (each >= 1))
     whose = "one real speaker" if claimed == 1 else f"{claimed} real speakers"
     if together >= 1 or not len(concerned):
         message = f"Within a class, the clips vary {overall:.0%} as much as those of {whose} would."
@@ -72,11 +84,11 @@ def _spread(scored: Scored) -> Evidence:
         _ADVICE,
         [real.classes[label] for label in concerned],
         rows,
-        cannot_pass=doubt if overall < 0.65 else "",
+        cannot_pass=doubt if overall < _DOUBTFUL_SPREAD else "",
     )
 
 
-def _voices(scored: Scored) -> list[Evidence]:
+def _voices(scored: ScoredSet) -> list[Evidence]:
     """Whether the speakers that the set names differ as real speakers do."""
     clips, real = scored.clips, scored.real
     if len(clips.named_speakers) < 2 or len(real.named_speakers) < 2:
@@ -94,7 +106,9 @@ def _voices(scored: Scored) -> list[Evidence]:
         f"{np.sqrt(kept):.0%} as much as real speakers' do."
     )
     advice = "Check that the speaker column is right, and that the generator follows its speaker input."
-    return [Evidence("voices", float(weigh(1 - kept, 0.72, error / expected)), message, advice)]
+    return [
+        Evidence("voices", float(weigh(1 - kept, _VOICE_VARIANCE_LOST, error / expected)), message, advice)
+    ]
 
 
 def _between_speakers(vectors: Floats, labels: Codes, speakers: Codes) -> tuple[float, float]:
@@ -109,3 +123,6 @@ def _between_speakers(vectors: Floats, labels: Codes, speakers: Codes) -> tuple[
     noise = within / within_freedom * freedom / weight
     dimensions = min(20, vectors.shape[1])  # about as many as vary independently
     return (total - within) / weight - noise, noise * np.sqrt(2 / (dimensions * min(freedom, within_freedom)))
+
+
+CHECK = Check("collapsed", order=80, title="Too little variety", fault="varies too little", measure=measure)

@@ -2,24 +2,34 @@
 
 import numpy as np
 
-from protovox.evaluation.checks.evidence import Evidence, deviation, gap_error, weigh
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.findings import Check, Evidence, deviation, gap_error, weigh
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.stats.scores import Codes, Floats, confusion, divide, encode, mean_by, recalls
 from protovox.text import quoted
 
-_LEAST_CLIPS = 4
+_LEAST_CLIPS = 4  # of a class, to judge it
+
+# Tolerances: the smallest loss against real speech that matters.
+_CLASS_DROP = 0.7  # of one class's recall, on the arcsine scale: from 0.95 to 0.36, for example
+_UAR_DROP = 0.17  # of the unweighted average recall
+_SEPARATION_LOST = 0.8  # of the gap between two classes' logits
+_RECALL_KEPT = 0.6  # a lost gap counts only for a class that keeps less than this share of its recall
+_MERGED, _SWAPPED = 0.15, -0.3  # shares of the gap so low that new voices cannot explain them
+_LEAST_SKILL = 0.15  # of the way from chance to a UAR of 1, which real clips must reach
+
 _ADVICE = "Listen to the clips listed. Check the labels, or how the generator is told which class to make."
-_NO_YARDSTICK = (
+_NO_BASELINE = (
     "The set is recognised less often than held-out real clips, but its voices are new, and the real corpus "
     "has too few speakers to show how much new voices lose. Add real speakers."
 )
 
 
-def check_labels(scored: Scored) -> list[Evidence]:
+def measure(scored: ScoredSet) -> list[Evidence]:
+    """Compare each class's recall, the UAR, and the gap between each pair of classes with real speech's."""
     clips, classes = scored.clips, len(scored.real.classes)
-    peers, logits = scored.real.judged(scored.peers, scored.yardstick.logits[scored.peers])
-    judged, own_logits = clips.judged(np.arange(len(clips)), scored.logits)
-    labels, own_labels = scored.real.labels[peers], clips.labels[judged]
+    peers, logits = scored.real.by_case(scored.peers, scored.held_out.logits[scored.peers])
+    by_case, own_logits = clips.by_case(np.arange(len(clips)), scored.logits)
+    labels, own_labels = scored.real.labels[peers], clips.labels[by_case]
     speakers, voices = encode(scored.real.speakers[peers]), clips.voice_count
     matrix = confusion(own_labels, own_logits.argmax(axis=1), classes)
     recall, real_recall = recalls(matrix), recalls(confusion(labels, logits.argmax(axis=1), classes))
@@ -32,33 +42,34 @@ def check_labels(scored: Scored) -> list[Evidence]:
     sampling = divide(np.full(classes, 0.25), counts) + divide(np.full(classes, 0.25), real_counts)
     error = np.sqrt(between * (1 / voices + 1 / (speakers.max() + 1)) + sampling / 2)
     drop = _angle(real_recall) - _angle(recall)
-    one_class = weigh(drop, 0.7, error)
+    one_class = weigh(drop, _CLASS_DROP, error)
     compared = np.isfinite(drop)
     overall = float(np.mean(real_recall[compared] - recall[compared])) if compared.any() else 0.0
-    all_classes = weigh(overall, 0.17, gap_error(hits, speakers, voices, len(judged)))
+    all_classes = weigh(overall, _UAR_DROP, gap_error(hits, speakers, voices, len(by_case)))
 
     kept, kept_error = _separation_kept(own_labels, own_logits, labels, logits, speakers, voices)
-    halved = recall < 0.6 * real_recall
-    pairs = weigh(1 - kept, 0.8, kept_error / 2).max(axis=1) * halved
-    fused = np.isfinite(kept).any() and np.nanmean(kept) < 0.15
+    halved = recall < _RECALL_KEPT * real_recall
+    pairs = weigh(1 - kept, _SEPARATION_LOST, kept_error / 2).max(axis=1) * halved
+    fused = np.isfinite(kept).any() and np.nanmean(kept) < _MERGED
 
-    unsure = _NO_YARDSTICK if scored.lacks_yardstick else ""
-    blind = _blindness(scored, counts, real_recall)
+    new_voices = not scored.imitates and bool(clips.named_speakers)
+    unsure = _NO_BASELINE if new_voices and not scored.held_out.by_speaker else ""
+    undecidable = _why_undecidable(scored, counts, real_recall)
     concerned = (one_class >= 1) | (pairs >= 1)
     if not concerned.any():
         concerned = compared & (drop >= 0.5 * np.nanmax(drop, initial=0))
     message, names, rows = _describe(scored, np.flatnonzero(concerned), matrix, real_recall)
     return [
-        Evidence(check, float(strength), message, _ADVICE, names, rows, blind, doubt)
+        Evidence(check, float(strength), message, _ADVICE, names, rows, undecidable, doubt)
         for check, strength, doubt in (
             ("class recall", one_class.max(), unsure),
-            ("mean recall", all_classes, unsure),
-            ("separation", pairs.max(), "" if fused or np.nanmin(kept, initial=1) < -0.3 else unsure),
+            ("UAR", all_classes, unsure),
+            ("separation", pairs.max(), "" if fused or np.nanmin(kept, initial=1) < _SWAPPED else unsure),
         )
     ]
 
 
-def _cases(scored: Scored) -> str:
+def _cases(scored: ScoredSet) -> str:
     return "speakers" if scored.real.cohort else "clips"
 
 
@@ -90,7 +101,7 @@ def _separation_kept(
     return divide(gaps(own_labels, own_logits), real), divide(error, real)
 
 
-def _blindness(scored: Scored, counts: Floats, real_recall: Floats) -> str:
+def _why_undecidable(scored: ScoredSet, counts: Floats, real_recall: Floats) -> str:
     names = scored.real.classes
     for label in scored.clips.present:
         if counts[label] < _LEAST_CLIPS:
@@ -98,13 +109,13 @@ def _blindness(scored: Scored, counts: Floats, real_recall: Floats) -> str:
         if not np.isfinite(real_recall[label]):
             return f"Only one real speaker has {quoted(names[label])}, so its recall cannot be measured."
     chance, mean = 1 / len(names), float(np.mean(real_recall[scored.clips.present]))
-    if mean < chance + 0.15 * (1 - chance):
+    if mean < chance + _LEAST_SKILL * (1 - chance):
         return f"Even real clips are hardly recognised ({mean:.0%}), so wrong labels would not show."
     return ""
 
 
 def _describe(
-    scored: Scored, concerned: Codes, matrix: Floats, real_recall: Floats
+    scored: ScoredSet, concerned: Codes, matrix: Floats, real_recall: Floats
 ) -> tuple[str, list[str], Codes]:
     names, labels, recall = scored.real.classes, scored.clips.labels, recalls(matrix)
     concerned = concerned[np.argsort((recall - real_recall)[concerned], kind="stable")]
@@ -113,10 +124,26 @@ def _describe(
         mistaken = np.where(np.arange(len(names)) == label, -1, matrix[label]).argmax()
         sentences.append(
             f"{quoted(names[label])} is recognised in {recall[label]:.0%} of its {_cases(scored)} "
-            f"(real speech: {real_recall[label]:.0%}) and is most often taken for {quoted(names[mistaken])}."
+            f"(real speech: {real_recall[label]:.0%}) "
+            f"and is most often predicted as {quoted(names[mistaken])}."
         )
     if len(concerned) > 3:
         sentences.append(f"{len(concerned)} classes are affected in all.")
     rows = np.flatnonzero(np.isin(labels, concerned) & (scored.predicted != labels))
     rows = rows[np.argsort(scored.probabilities(rows)[np.arange(len(rows)), labels[rows]], kind="stable")]
     return " ".join(sentences), [names[label] for label in concerned], rows
+
+
+CHECK = Check(
+    "off_label",
+    order=60,
+    title="Not true to its labels",
+    fault="is not true to its labels",
+    measure=measure,
+    causes={
+        "unlike_real": (
+            "The likely cause is that the set is unlike real speech.",
+            "Mend that first. If the F1 without the set's offset is high, the labels are right.",
+        )
+    },
+)

@@ -1,21 +1,29 @@
 """`unlike_real`: the set lies further from real speech than new speakers do, whatever its labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from protovox.audio.measures import SPECTRUM_BANDS
 from protovox.audio.spectra import mel_filters
-from protovox.evaluation.checks.evidence import Evidence, gap_error, weigh
 from protovox.evaluation.clipset import LEAST_SPEAKERS
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.findings import Check, Evidence, gap_error, weigh
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.stats.scores import Floats
 
 _HERTZ = np.fft.rfftfreq(512, 1 / 16_000)[mel_filters(SPECTRUM_BANDS, 512).argmax(axis=0)]
 _INAUDIBLE_DB = -38  # a noise floor below this counts as none
-_LEAST_CLIPS = 5
-_ONE_CLASS = 2
+_LEAST_CLIPS = 5  # of a class, to judge it alone
+_ONE_CLASS = 2  # times the tolerance, for a fault that only one class has
+
+# Tolerances: the smallest excess over real speech that matters.
+_DULL_DB, _DULL_NARROWBAND_DB = 15, 9  # of the high frequencies; voices differ most above 4 kHz
+_FEW_VOICES = 2  # times those, where either side has too few voices to average over
+_NOISE_DB, _NOISE_FEW_VOICES_DB = 12, 18  # of the noise floor
+_CLIPPED_SHARE = 0.003  # of the samples
+_LOG_DISTANCE = 0.12  # to the nearest real clip: about 13% further
+_DOUBTFUL_LOG_DISTANCE = 0.3  # beyond this, a check that cannot fail is undecided
 
 
 @dataclass(frozen=True)
@@ -30,26 +38,29 @@ class _Measure:
     error_weight: float = 1
 
 
-def check_realism(scored: Scored) -> list[Evidence]:
-    if scored.clips.long_term_spectra is None or scored.real.long_term_spectra is None:
-        doubt = "Noise, clipping and a narrow bandwidth can only be measured in audio, not in vectors."
+def measure(scored: ScoredSet) -> list[Evidence]:
+    """Compare bandwidth, noise floor, clipping and the distance from real clips with real speech's own."""
+    if scored.clips.spectra is None or scored.real.spectra is None:
+        doubt = "Noise, clipping and a narrow bandwidth can only be measured in audio, not in embeddings."
         return [_distance(scored), Evidence("signal", 0, cannot_pass=doubt)]
-    own, real = scored.clips.long_term_spectra, scored.real.long_term_spectra
-    return [_bandwidth(scored, own, real), _noise(scored, own, real), _clipping(scored), _distance(scored)]
+    own, real = scored.clips.spectra, scored.real.spectra
+    found = [_bandwidth(scored, own, real), _noise(scored, own, real), _clipping(scored), _distance(scored)]
+    remark = bandwidth_note(scored)
+    return [replace(evidence, remark=remark) for evidence in found]
 
 
-def bandwidth_hz(long_term_spectra: Floats) -> float:
-    """The frequency above which the typical clip is empty."""
-    spectrum = np.median(long_term_spectra[:, 0], axis=0)
+def bandwidth_hz(spectra: Floats) -> float:
+    """Return the frequency above which the typical clip is empty."""
+    spectrum = np.median(spectra[:, 0], axis=0)
     top = np.flatnonzero(spectrum >= spectrum.max() - 60)[-1]
     return 8000.0 if top >= SPECTRUM_BANDS - 3 else float(round(_HERTZ[top], -2))
 
 
-def bandwidth_note(scored: Scored) -> str:
-    """A sentence on the two bandwidths, if they differ."""
-    if scored.clips.long_term_spectra is None or scored.real.long_term_spectra is None:
+def bandwidth_note(scored: ScoredSet) -> str:
+    """Return a sentence on the two bandwidths, if they differ."""
+    if scored.clips.spectra is None or scored.real.spectra is None:
         return ""
-    own, real = bandwidth_hz(scored.clips.long_term_spectra), bandwidth_hz(scored.real.long_term_spectra)
+    own, real = bandwidth_hz(scored.clips.spectra), bandwidth_hz(scored.real.spectra)
     if min(own, real) > 0.8 * max(own, real):
         return ""
     return (
@@ -58,7 +69,7 @@ def bandwidth_note(scored: Scored) -> str:
     )
 
 
-def _excess(scored: Scored, check: str, measure: _Measure, advice: str) -> Evidence:
+def _excess(scored: ScoredSet, check: str, measure: _Measure, advice: str) -> Evidence:
     """Whether a measure is too high in the whole set or, by twice as much, in one class."""
     clips, labels, voices = scored.clips, scored.real.labels, scored.clips.voice_count
 
@@ -85,7 +96,7 @@ def _excess(scored: Scored, check: str, measure: _Measure, advice: str) -> Evide
     return Evidence(check, strongest[0], measure.describe(own, real), advice, names, rows)
 
 
-def _bandwidth(scored: Scored, own: Floats, real: Floats) -> Evidence:
+def _bandwidth(scored: ScoredSet, own: Floats, real: Floats) -> Evidence:
     """How far each band from 2 kHz lies below the half octave or so beneath it.
 
     Some voices and microphones are dull, but a filter dulls every clip, so the brightest clips are compared.
@@ -93,8 +104,8 @@ def _bandwidth(scored: Scored, own: Floats, real: Floats) -> Evidence:
     reach = bandwidth_hz(real)
     upper = np.flatnonzero(_HERTZ.clip(2000, max(2200, min(7000, 0.96 * reach))) == _HERTZ)
 
-    def falls(long_term_spectra: Floats) -> Floats:
-        loud = long_term_spectra[:, 0]
+    def falls(spectra: Floats) -> Floats:
+        loud = spectra[:, 0]
         return np.stack(
             [loud[:, b - 16 : b - 6].mean(1) - loud[:, b - 1 : b + 1].mean(1) for b in upper], axis=1
         )
@@ -105,59 +116,64 @@ def _bandwidth(scored: Scored, own: Floats, real: Floats) -> Evidence:
         )
 
     few_voices = min(each.voice_count for each in (scored.clips, scored.real)) < LEAST_SPEAKERS
-    least = (15 if reach > 4500 else 9) * (2 if few_voices else 1)  # voices differ most above 4 kHz
+    least = (_DULL_DB if reach > 4500 else _DULL_NARROWBAND_DB) * (_FEW_VOICES if few_voices else 1)
     measure = _Measure(falls(own), falls(real), least, describe, quantiles=(0.15, 0.25), error_weight=0)
     return _excess(scored, "bandwidth", measure, "Check the sample rate, codec and filters of the output.")
 
 
-def _noise(scored: Scored, own: Floats, real: Floats) -> Evidence:
+def _noise(scored: ScoredSet, own: Floats, real: Floats) -> Evidence:
     """The level of the quietest frames, in the bands that both corpora have."""
     top = 0.9 * max(1000, min(bandwidth_hz(own), bandwidth_hz(real)))
 
-    def floor(long_term_spectra: Floats) -> Floats:
-        quiet = long_term_spectra[:, 1, _HERTZ.clip(300, top) == _HERTZ]
+    def floor(spectra: Floats) -> Floats:
+        quiet = spectra[:, 1, _HERTZ.clip(300, top) == _HERTZ]
         return np.percentile(quiet, 25, axis=1).clip(_INAUDIBLE_DB)[:, None]
 
     def describe(mine: float, theirs: float) -> str:
         return f"The clips are noisy: their noise floor is {mine - theirs:.0f} dB above the real clips'."
 
-    least = 12 if scored.real.voice_count >= LEAST_SPEAKERS else 18
+    least = _NOISE_DB if scored.real.voice_count >= LEAST_SPEAKERS else _NOISE_FEW_VOICES_DB
     measure = _Measure(floor(own), floor(real), least, describe)
     return _excess(scored, "noise", measure, "Denoise them, or add less noise.")
 
 
-def _clipping(scored: Scored) -> Evidence:
+def _clipping(scored: ScoredSet) -> Evidence:
     def describe(mine: float, theirs: float) -> str:
         return (
             f"Many waveforms are clipped, in {mine:.1%} of their samples or more (real clips: {theirs:.1%})."
         )
 
     own, real = (each.signal_stat("clipped")[:, None] for each in (scored.clips, scored.real))
-    measure = _Measure(own, real, 0.003, describe, quantiles=(0.75, 0.75))
+    measure = _Measure(own, real, _CLIPPED_SHARE, describe, quantiles=(0.75, 0.75))
     return _excess(scored, "clipping", measure, "Lower the gain before writing the audio.")
 
 
-def _distance(scored: Scored) -> Evidence:
+def _distance(scored: ScoredSet) -> Evidence:
     """The distance to the nearest real clip of any class, against that of new speakers."""
-    clips, real, yardstick = scored.clips, scored.real, scored.reference.default
+    clips, real, test = scored.clips, scored.real, scored.baseline.default
     rows, peers = clips.sample, np.flatnonzero(np.isin(real.labels, clips.present))
-    if yardstick is scored.yardstick:
+    if test is scored.held_out:
         found, held_out = scored.distances
     else:
-        found, held_out = yardstick.nearest(clips, np.full(len(rows), -1), np.full(len(rows), -1))
+        found, held_out = test.nearest(clips, np.full(len(rows), -1), np.full(len(rows), -1))
     own, theirs = np.log(found[:, 1] + 1e-9), np.log(held_out[peers, 1] + 1e-9)
     error = gap_error(theirs, real.speakers[peers], clips.voice_count, len(rows))
     excess = float(own.mean() - theirs.mean())
-    whose = "new real speakers" if yardstick.by_speaker else "held-out real clips"
+    whose = "new real speakers" if test.by_speaker else "held-out real clips"
     message = f"The clips lie {np.expm1(excess):.0%} further from real speech than {whose} do."
     doubt = f"{message} The real corpus has too few speakers to tell whether new voices would. Add speakers."
     return Evidence(
         "distance",
-        float(weigh(excess, 0.12, error)),
+        float(weigh(excess, _LOG_DISTANCE, error)),
         message,
         "Listen to the clips listed for artefacts, and compare their recording conditions and words.",
         [clips.classes[label] for label in clips.present],
         rows[np.argsort(-own, kind="stable")],
-        cannot_pass=doubt if excess > 0.3 else "",
-        cannot_fail="" if yardstick.by_speaker else doubt,
+        cannot_pass=doubt if excess > _DOUBTFUL_LOG_DISTANCE else "",
+        cannot_fail="" if test.by_speaker else doubt,
     )
+
+
+CHECK = Check(
+    "unlike_real", order=20, title="Unlike real speech", fault="is unlike real speech", measure=measure
+)

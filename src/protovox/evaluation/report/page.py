@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from protovox.evaluation.findings import all_checks
 from protovox.evaluation.report.clip_map import clip_map
 from protovox.evaluation.report.folds import fold_folder
 from protovox.evaluation.report.listening import scored_corpora
@@ -14,13 +15,6 @@ from protovox.html.playlist import Playlist
 from protovox.stats.intervals import Estimate
 from protovox.terminal import known
 
-FINDINGS = {
-    "unlike_real": "Unlike real speech",
-    "off_label": "Not true to its labels",
-    "copied": "Copies of real clips",
-    "collapsed": "Too little variety",
-    "missing_class": "Missing class",
-}
 METRICS = {
     "frechet": ("Fréchet distance", "Lower is closer."),
     "kernel": ("Kernel distance", "Lower is closer."),
@@ -49,7 +43,7 @@ def full_page(assessment: Assessment, folder: Path, embed_audio: bool = False) -
         heat={field: _by_class(assessment, heat_classes, field) for field in ("novelty", "spread")},
         playlist=Playlist(folder, embed_audio),
         fold_folder=fold_folder,
-        titles=FINDINGS,
+        titles=_titles(),
         measures=MEASURES,
         metrics=METRICS,
     )
@@ -58,8 +52,12 @@ def full_page(assessment: Assessment, folder: Path, embed_audio: bool = False) -
 def notebook_summary(assessment: Assessment) -> str:
     """Scores and verdicts as a fragment with no script and no audio, since notebooks get shared."""
     return render(
-        "evaluation/report/notebook.html", real=assessment.real, sets=assessment.candidates, titles=FINDINGS
+        "evaluation/report/notebook.html", real=assessment.real, sets=assessment.candidates, titles=_titles()
     )
+
+
+def _titles() -> dict[str, str]:
+    return {code: check.title for code, check in all_checks().items()}
 
 
 def _most_unusual_classes(assessment: Assessment) -> list[str]:

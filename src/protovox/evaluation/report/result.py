@@ -6,13 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from protovox.corpus.write import write_csv, write_manifest
 from protovox.evaluation.report.folds import FOLD_FILES, fold_manifests
 from protovox.evaluation.report.page import full_page, notebook_summary
 from protovox.evaluation.report.text import summary
-from protovox.evaluation.results import Assessment, Comparison, RealResult, SetResult
+from protovox.evaluation.results import Assessment
 from protovox.storage.atomic import StrPath, atomic_folder, check_outputs
 from protovox.storage.formats import json_bytes, plain
 
@@ -20,43 +18,23 @@ FORMAT_VERSION = 1
 _SECTIONS = ("settings", "classes", "real", "candidates", "comparisons", "not_checked")
 
 
-class Evaluation:
-    """Scores, findings and verdicts for each candidate set. Print it, show it in a notebook, or `save` it."""
+class Evaluation(Assessment):
+    """Scores, findings and verdicts for each candidate set. Print it, show it in a notebook, or `save` it.
 
-    def __init__(self, assessment: Assessment) -> None:
-        self.assessment = assessment
-
-    @property
-    def real(self) -> RealResult:
-        """What the real corpus scores when held out."""
-        return self.assessment.real
-
-    @property
-    def candidates(self) -> list[SetResult]:
-        """One result for each set, in the order given."""
-        return self.assessment.candidates
-
-    @property
-    def comparisons(self) -> list[Comparison]:
-        """Each pair of sets: better, worse or too close to call."""
-        return self.assessment.comparisons
-
-    @property
-    def clips(self) -> pd.DataFrame:
-        """The content of `clips.csv`: one row for each real clip, then for each candidate."""
-        return self.assessment.clips
+    `real`, `candidates` and `comparisons` are the sections of `report.json`, and `clips` is `clips.csv`.
+    """
 
     @cached_property
     def report(self) -> dict[str, Any]:
         """The content of `report.json`."""
-        sections = {name: getattr(self.assessment, name) for name in _SECTIONS}
+        sections = {name: getattr(self, name) for name in _SECTIONS}
         return {"format_version": FORMAT_VERSION, **plain(sections)}
 
     def __repr__(self) -> str:
-        return summary(self.assessment)
+        return summary(self)
 
     def _repr_html_(self) -> str:
-        return notebook_summary(self.assessment)
+        return notebook_summary(self)
 
     @staticmethod
     def check_out(out: StrPath, inputs: Iterable[object] = ()) -> None:
@@ -73,12 +51,12 @@ class Evaluation:
         whoever gets the page gets that speech.
         """
         folder = Path(out).expanduser().resolve()
-        page = full_page(self.assessment, folder, embed_audio)
+        page = full_page(self, folder, embed_audio)
         with atomic_folder(folder, replaces=FOLD_FILES) as stage:
             (stage / "report.html").write_bytes(page.encode())
             (stage / "report.json").write_bytes(json_bytes(self.report))
             write_csv(self.clips, stage / "clips.csv")
-            for path, table in fold_manifests(self.assessment):
+            for path, table in fold_manifests(self):
                 write_manifest(table, stage / path)
         for fold in list(folder.glob("folds/*/fold-*")):
             with suppress(OSError):  # only those that an earlier run has left empty can be removed

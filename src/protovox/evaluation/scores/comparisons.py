@@ -20,7 +20,7 @@ class Contender:
 
 
 def compare(contenders: Sequence[Contender]) -> list[Comparison]:
-    """Differences paired by speaker, with Bonferroni intervals: a measure's all hold 95% of the time."""
+    """Compare each pair of sets. Bonferroni's correction makes a measure's intervals hold together."""
     pairs = [
         (a, b) for a, b in combinations(contenders, 2) if (a.measure, a.footing) == (b.measure, b.footing)
     ]

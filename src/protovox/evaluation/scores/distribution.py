@@ -1,4 +1,4 @@
-"""The distribution metrics that papers report, on the same standardised vectors as everything else."""
+"""The distribution metrics that papers report, on the same standardised embeddings as everything else."""
 
 import numpy as np
 import torch
@@ -7,7 +7,7 @@ from torch import Tensor
 
 from protovox.evaluation.distances import pairwise
 from protovox.evaluation.results import Metric
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.splits.folds import balanced_folds
 from protovox.stats.calibration import probabilities
 from protovox.stats.scores import Floats
@@ -72,21 +72,22 @@ def _all_metrics(clips: Tensor, chances: Floats, real: Tensor) -> dict[str, floa
     return metrics
 
 
-def frechet_of(scored: Scored) -> float | None:
-    """The set's Fréchet distance alone."""
-    own, real = (scored.reference.model.standardise(each.sampled) for each in (scored.clips, scored.real))
+def frechet_of(scored: ScoredSet) -> float | None:
+    """Return the set's Fréchet distance alone."""
+    own, real = (scored.baseline.standardise(each.sampled) for each in (scored.clips, scored.real))
     return frechet_distance(own, real) if min(len(own), len(real)) >= 2 else None
 
 
-def measure_distribution(scored: Scored) -> dict[str, Metric]:
-    clips, real, yardstick, rng = scored.clips, scored.real, scored.yardstick, scored.real.rng()
-    standardise = scored.reference.model.standardise
+def measure_distribution(scored: ScoredSet) -> dict[str, Metric]:
+    """Compute each metric for the whole set, for real against real, and for the set at that size."""
+    clips, real, held_out, rng = scored.clips, scored.real, scored.held_out, scored.real.rng()
+    standardise = scored.baseline.standardise
     own, chances = standardise(clips.sampled), scored.probabilities(clips.sample)
     theirs = standardise(real.sampled)
-    half = balanced_folds(yardstick.fold, [real.labels], [1, 1], rng)[real.sample]
+    half = balanced_folds(held_out.fold, [real.labels], [1, 1], rng)[real.sample]
     part = rng.permutation(np.flatnonzero(half == 0))[: len(own)]
     matched, rest = rng.permutation(len(own))[: len(part)], theirs[half == 1]
-    real_chances = probabilities(yardstick.logits[real.sample[part]], yardstick.temperature)
+    real_chances = probabilities(held_out.logits[real.sample[part]], held_out.temperature)
     columns = (
         _all_metrics(own, chances, theirs),
         _all_metrics(theirs[part], real_chances, rest),

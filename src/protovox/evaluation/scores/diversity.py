@@ -7,7 +7,7 @@ import torch
 
 from protovox.evaluation.clipset import Units
 from protovox.evaluation.results import ClassDiversity, Diversity
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.stats.intervals import Sampled, influence
 from protovox.stats.scores import Codes, Floats, divide, sum_by
 
@@ -69,18 +69,19 @@ def _ratio(own: _ByClass, real: _ByClass, classes: Codes, power: float) -> Sampl
     return Sampled(float(without_own[0] ** power), samples)
 
 
-def measure_diversity(scored: Scored) -> Diversity:
+def measure_diversity(scored: ScoredSet) -> Diversity:
+    """Measure novelty and spread, for the set and for each class, as ratios to real speech's."""
     clips, real, peers, classes = scored.clips, scored.real, scored.peers, len(scored.real.classes)
     rows, peer_labels = clips.sample, real.labels[peers]
-    found, held_out = scored.distances
+    (found, held_out), peer_units = scored.distances, real.units_of(peers)
     near = _mean_distances(clips.units_of(rows), clips.labels[rows], found[:, 0], classes)
-    real_near = _mean_distances(scored.peer_units, peer_labels, held_out[peers, 0], classes)
+    real_near = _mean_distances(peer_units, peer_labels, held_out[peers, 0], classes)
     # Scaling by the real clips alone would fit their chance variances, and so inflate the set's spread.
     own, theirs = torch.from_numpy(clips.held.content), real.content[peers]
     scale = (own.var(dim=0, correction=0) + theirs.var(dim=0, correction=0)).sqrt_().clamp_(min=1e-12)
     held = clips.held_rows
     varied = _class_variances(clips.units_of(held), clips.labels[held], own.div_(scale).numpy(), classes)
-    real_varied = _class_variances(scored.peer_units, peer_labels, (theirs / scale).numpy(), classes)
+    real_varied = _class_variances(peer_units, peer_labels, (theirs / scale).numpy(), classes)
 
     def measure(labels: Codes) -> ClassDiversity:
         novelty = _ratio(near, real_near, labels, power=1)

@@ -7,20 +7,20 @@ from typing import Literal
 import numpy as np
 
 from protovox.corpus.embeddings import Rows
-from protovox.errors import InputError
+from protovox.evaluation.baseline import Baseline
 from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet, positions
-from protovox.evaluation.reference import Reference
 from protovox.evaluation.results import TrainingFold
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.splits.folds import even_folds
 from protovox.stats.scores import encode
-from protovox.text import quoted
 
 NOBODY = "none"
 
 
 @dataclass(frozen=True)
 class Protocol:
+    """The folds on which training with a candidate set is tested."""
+
     kind: Literal["test_split", "unseen_speakers", "cross_validation", "same_voices"]
     description: str
     splits: list[tuple[Rows, Rows]]  # real rows to train on and to test
@@ -28,16 +28,8 @@ class Protocol:
 
     @property
     def tested(self) -> Rows:
+        """All the real rows that some fold tests."""
         return np.sort(np.concatenate([test for _, test in self.splits]))
-
-
-def check_trained_on(names: Sequence[str], real_speakers: Sequence[str]) -> None:
-    if list(names) != [NOBODY] and (unknown := sorted(set(names) - set(real_speakers))):
-        known = ", ".join(map(quoted, real_speakers[:30])) or "it has no speaker column"
-        raise InputError(
-            f"--trained-on names {quoted(unknown[0])}, who is not a speaker of the real corpus ({known}). "
-            f"Name its speakers, or give {NOBODY} alone."
-        )
 
 
 def _speakers_seen(clips: ClipSet, real: ClipSet, trained_on: Sequence[str] | None) -> set[str] | None:
@@ -52,62 +44,64 @@ def _speakers_seen(clips: ClipSet, real: ClipSet, trained_on: Sequence[str] | No
     return None if unknown or (names and not real.named_speakers) else names
 
 
-def choose_protocol(scored: Scored, reference: Reference, trained_on: Sequence[str] | None) -> Protocol:
-    real, groups = reference.real, reference.speaker_groups
+def choose_protocol(scored: ScoredSet, baseline: Baseline, trained_on: Sequence[str] | None) -> Protocol:
+    """Choose the strictest test that the corpus allows, given the speakers that the generator saw."""
+    real, groups = baseline.real, baseline.speaker_groups
     seen = _speakers_seen(scored.clips, real, trained_on)
     unseen = ~np.isin(groups, groups[np.isin(real.speakers, sorted(seen or ()))])
     in_test = real.corpus.column("split") == "test"
     test = np.flatnonzero(in_test & unseen & ~np.isin(groups, groups[~in_test]))
     if len(test) and real.named_speakers and len(set(real.labels[~in_test])) == len(real.classes):
-        from_tested = np.isin(scored.origins.known, encode(real.speakers)[test]).any()
+        from_tested = np.isin(scored.provenance.known, scored.voices.of_real[test]).any()
         risk = "some of its clips come from the test split's speakers" if seen is None and from_tested else ""
         description = (
             "Tested only on the real test split, whose speakers are taken as unseen by the generator."
         )
         return Protocol("test_split", description, [(np.flatnonzero(~in_test), test)], risk)
 
-    yardstick = reference.default
+    held_out = baseline.default
     risk = "nothing says which real speakers the generator saw" if seen is None else ""
-    if not unseen.any() or (not yardstick.by_speaker and not unseen.all()):
+    if not unseen.any() or (not held_out.by_speaker and not unseen.all()):
         risk = "the generator was trained on the tested speakers"
-    if not yardstick.by_speaker:
+    if not held_out.by_speaker:
         description = (
-            f"Cross-validated by {yardstick.kind}, so the result holds for these voices only. A candidate "
-            f"stays out of training while a {yardstick.kind} that it may have come from is tested."
+            f"Cross-validated by {held_out.kind}, so the result holds for these voices only. A candidate "
+            f"stays out of training while a {held_out.kind} that it may have come from is tested."
         )
-        return Protocol("same_voices", description, yardstick.splits, risk)
+        return Protocol("same_voices", description, held_out.splits, risk)
     if unseen.any() and not unseen.all():
         rows = np.flatnonzero(unseen)
         fold = np.full(len(real), -1)
-        fold[rows] = even_folds(groups[rows], real.labels[rows], reference.most_folds, real.rng())
+        fold[rows] = even_folds(groups[rows], real.labels[rows], baseline.most_folds, real.rng())
         splits = [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(fold.max() + 1)]
         return Protocol(
             "unseen_speakers", "Tested only on the speakers that the generator did not see.", splits
         )
     description = (
-        f"Cross-validated by {yardstick.kind}. A candidate stays out of training while a speaker that it "
+        f"Cross-validated by {held_out.kind}. A candidate stays out of training while a speaker that it "
         "may have come from is tested."
     )
-    return Protocol("cross_validation", description, yardstick.splits, risk)
+    return Protocol("cross_validation", description, held_out.splits, risk)
 
 
 def few_tested_note(protocol: Protocol, real: ClipSet) -> str:
+    """Return a sentence of caution if very few speakers are tested."""
     if protocol.kind != "same_voices" and len(set(real.speakers[protocol.tested])) < LEAST_SPEAKERS:
         return " So few speakers are tested that the result holds for their voices only."
     return ""
 
 
-def candidate_folds(protocol: Protocol, scored: Scored, real: ClipSet) -> list[TrainingFold]:
-    """The protocol's folds, each with the candidates that owe nothing to its test clips."""
-    origins, clips = scored.origins, scored.clips
+def candidate_folds(protocol: Protocol, scored: ScoredSet) -> list[TrainingFold]:
+    """Return the protocol's folds, each with the candidates that owe nothing to its test clips."""
+    provenance, clips, real = scored.provenance, scored.clips, scored.real
     if protocol.kind != "same_voices":
         speakers = encode(real.speakers)
-        barred = [np.isin(origins.suspected, speakers[test]).any(axis=0) for _, test in protocol.splits]
+        barred = [np.isin(provenance.suspected, speakers[test]).any(axis=0) for _, test in protocol.splits]
     else:
         sentence = positions(clips.corpus.column("sentence"), real.corpus.column("sentence"))
-        if scored.yardstick.kind != "sentence":
+        if scored.held_out.kind != "sentence":
             sentence[:] = -1
-        ties = np.stack([*origins.made_from, origins.tied_to, sentence])
+        ties = np.stack([*provenance.made_from, provenance.tied_to, sentence])
         twin = np.where((ties >= 0).any(axis=0), -1, scored.places.nearest)  # perhaps another take of it
         barred = [np.isin([*ties, twin], test).any(axis=0) for _, test in protocol.splits]
     return [

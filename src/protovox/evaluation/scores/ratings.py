@@ -13,7 +13,7 @@ from protovox.text import quoted
 
 
 def read_ratings(corpus: Corpus, column: str) -> Floats | None:
-    """The column as numbers, NaN where it is blank; None if the corpus lacks it."""
+    """Read the column as numbers, with NaN where it is blank. Return None if the corpus lacks it."""
     name = next((name for name in corpus.table if name.casefold() == column.casefold()), None)
     if name is None:
         return None
@@ -29,6 +29,7 @@ def read_ratings(corpus: Corpus, column: str) -> Floats | None:
 
 
 def measure_ratings(clips: ClipSet, scores: Floats, column: str | None) -> Ratings | None:
+    """Correlate the clips' scores with a column of ratings, if the set has it."""
     if column is None or (ratings := read_ratings(clips.corpus, column)) is None:
         return None
     rows = np.flatnonzero(np.isfinite(ratings))

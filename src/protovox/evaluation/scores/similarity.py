@@ -5,11 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from protovox.corpus.embeddings import Rows
+from protovox.evaluation.baseline import CrossValidation
 from protovox.evaluation.clipset import ClipSet, Units
-from protovox.evaluation.known_voices import KnownVoices
-from protovox.evaluation.reference import Yardstick
 from protovox.evaluation.results import ClassSimilarity, Confusion, Similarity, VoiceMatch
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.stats.intervals import Estimate, Sampled, jackknife
 from protovox.stats.scores import (
     Codes,
@@ -18,6 +17,7 @@ from protovox.stats.scores import (
     divide,
     macro_f1,
     mean_by,
+    uar,
 )
 
 
@@ -31,27 +31,38 @@ class Tally:
 
     @classmethod
     def of(cls, clips: ClipSet, rows: Rows, logits: Floats) -> "Tally":
-        rows, logits = clips.judged(rows, logits)
+        """Count the predictions that these logits make for these rows."""
+        rows, logits = clips.by_case(rows, logits)
         return cls(clips.units_of(rows), clips.labels[rows], logits.argmax(axis=1), len(clips.classes))
 
     @classmethod
-    def held_out(cls, yardstick: Yardstick, rows: Rows) -> "Tally":
-        return cls.of(yardstick.real, rows, yardstick.logits[rows])
+    def held_out(cls, test: CrossValidation, rows: Rows) -> "Tally":
+        """Count the predictions for these real rows while they are held out."""
+        return cls.of(test.real, rows, test.logits[rows])
 
     @property
     def confusion(self) -> Confusion:
+        """The confusion matrix of all units together."""
         return self.total.astype(int).tolist()
 
     def sampled_f1(self, sample: str = "speakers") -> Sampled:
+        """Return the macro F1, with each unit's influence on it."""
         return jackknife(self.units.names, self.parts, macro_f1, sample)
 
     def f1(self) -> Estimate:
+        """Return the macro F1."""
         return self.sampled_f1().share(self.total.sum())
 
+    def uar(self) -> Estimate:
+        """Return the unweighted average recall."""
+        return jackknife(self.units.names, self.parts, uar).share(self.total.sum())
+
     def recall(self, label: int) -> Estimate:
+        """Return one class's recall."""
         return self._share(label, self.parts[:, label].sum(axis=1))
 
     def per_class(self, classes: list[str], real: "Tally") -> dict[str, ClassSimilarity]:
+        """Return the scores of each class that has clips, beside its recall in `real`."""
         return {
             classes[label]: ClassSimilarity(
                 clips, self._class_f1(label), self.recall(label), real.recall(label)
@@ -72,30 +83,31 @@ class Tally:
         return sampled.share(self.total[label].sum())
 
 
-def tally(scored: Scored, logits: Floats | None = None) -> Tally:
+def tally(scored: ScoredSet, logits: Floats | None = None) -> Tally:
+    """Count the set's predictions, or those that other logits would make for it."""
     return Tally.of(scored.clips, np.arange(len(scored.clips)), scored.logits if logits is None else logits)
 
 
-def sampled_f1(scored: Scored) -> Sampled:
-    """For comparisons: sets are paired by the speakers or sentences that they name, and else independent."""
+def comparable_f1(scored: ScoredSet) -> Sampled:
+    """Return the F1 for comparing sets, which are paired by the speakers or sentences that they name."""
     clips, own = scored.clips, tally(scored)
     named = clips.units.kind == "sentence" or (clips.units.kind == "speaker" and clips.named_speakers)
     sample = repr(clips.units.names.tolist()) if named else f"clips of {clips.corpus.name}"
     return own.sampled_f1(sample).at_least(1 / own.total.sum())
 
 
-def measure_similarity(
-    scored: Scored, voices: KnownVoices, parts: Mapping[str, Rows] | None = None
-) -> Similarity:
-    """`parts` are rows of the set to score apart."""
-    own, real = tally(scored), Tally.held_out(scored.yardstick, scored.peers)
+def measure_similarity(scored: ScoredSet, parts: Mapping[str, Rows] | None = None) -> Similarity:
+    """Score how well the real prototypes recognise the set. `parts` are rows to score apart as well."""
+    own, real = tally(scored), Tally.held_out(scored.held_out, scored.peers)
     return Similarity(
         f1=own.f1(),
         real_f1=real.f1(),
+        uar=own.uar(),
+        real_uar=real.uar(),
         f1_without_offset=_f1_without_offset(scored),
         per_class=own.per_class(scored.clips.classes, real),
         confusion=own.confusion,
-        voice_match=_voice_match(scored, voices),
+        voice_match=_voice_match(scored),
         by={
             part: Tally.of(scored.clips, rows, scored.logits[rows]).f1()
             for part, rows in (parts or {}).items()
@@ -103,28 +115,27 @@ def measure_similarity(
     )
 
 
-def _f1_without_offset(scored: Scored) -> Estimate:
-    """Logits are linear in the vectors, so the set's mean shift can be taken off the logits."""
+def _f1_without_offset(scored: ScoredSet) -> Estimate:
+    """Logits are linear in the embeddings, so the set's mean shift can be taken off the logits."""
     real_labels, classes = scored.real.labels[scored.peers], len(scored.real.classes)
     own = mean_by(scored.clips.labels, scored.logits, classes)
-    shifts = own - mean_by(real_labels, scored.yardstick.logits[scored.peers], classes)
+    shifts = own - mean_by(real_labels, scored.held_out.logits[scored.peers], classes)
     shifts = shifts[np.isfinite(shifts).all(axis=1)]
     if len(shifts) < 2:
         return Estimate(None, reason="With one class, an offset cannot be told from a wrong label.")
     return tally(scored, scored.logits - shifts.mean(axis=0)).f1()
 
 
-def _voice_match(scored: Scored, voices: KnownVoices) -> VoiceMatch | None:
-    intended = scored.origins.intended
+def _voice_match(scored: ScoredSet) -> VoiceMatch | None:
+    intended, voices = scored.provenance.intended, scored.voices
     rows = np.flatnonzero(intended >= 0)
     if not len(rows) or len(voices.names) < 2:
         return None
     real_rows = np.flatnonzero(np.isin(voices.of_real, intended))
-    real_hits = voices.held_out[0].argmax(axis=1) == voices.of_real
     return VoiceMatch(
         len(rows),
-        _rate(scored.clips.units_of(rows), (scored.origins.heard.speaker == intended)[rows]),
-        _rate(scored.real.units_of(real_rows), real_hits[real_rows]),
+        _rate(scored.clips.units_of(rows), (scored.provenance.identified.speaker == intended)[rows]),
+        _rate(scored.real.units_of(real_rows), voices.real_hits[real_rows]),
     )
 
 

@@ -1,21 +1,22 @@
-"""`copied` and `missing_class`: what the set takes from the real corpus, and what it leaves out."""
+"""`copied`: some clips are copies of real ones, altered or not."""
 
 import numpy as np
 
-from protovox.evaluation.checks.evidence import Evidence
-from protovox.evaluation.scored import Scored
+from protovox.evaluation.findings import Check, Evidence
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.splits.fingerprints import SHORTEST_SECONDS
-from protovox.text import counted, quoted
+from protovox.text import counted
 
 
-def check_copies(scored: Scored) -> list[Evidence]:
-    clips, matches = scored.clips, scored.origins.matches
+def measure(scored: ScoredSet) -> list[Evidence]:
+    """Report the clips that match a real one. `splits.fingerprints` has the thresholds of a match."""
+    clips, matches = scored.clips, scored.provenance.matches
     rows = np.flatnonzero(matches.originals >= 0)
     rows = rows[np.argsort(-matches.strength[rows], kind="stable")]
     verb = "is a copy of a real clip" if len(rows) == 1 else "are copies of real clips"
     doubt = ""
     if clips.corpus.clips is None or scored.real.corpus.clips is None:
-        doubt = "Altered copies can only be found in audio, not in vectors."
+        doubt = "Altered copies can only be found in audio, not in embeddings."
     elif np.median(clips.signal_stat("speech_seconds")) < SHORTEST_SECONDS:
         doubt = f"Altered copies cannot be told from chance in clips shorter than {SHORTEST_SECONDS} s."
     return [
@@ -33,9 +34,4 @@ def check_copies(scored: Scored) -> list[Evidence]:
     ]
 
 
-def check_classes(scored: Scored) -> list[Evidence]:
-    clips = scored.clips
-    missing = [name for label, name in enumerate(clips.classes) if label not in clips.present]
-    message = f"The set has no clips of {', '.join(map(quoted, missing))}."
-    advice = "Generate them, or restrict the evaluation with --classes."
-    return [Evidence("classes", float(len(missing)), message, advice, missing)]
+CHECK = Check("copied", order=70, title="Copies of real clips", fault="copies real clips", measure=measure)

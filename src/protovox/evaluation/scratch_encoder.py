@@ -1,4 +1,4 @@
-"""An encoder trained from nothing, for judging sets: what it learns from takes no part in the scores."""
+"""An encoder trained from scratch, for judging sets: what it learns from takes no part in the scores."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ from protovox.text import counted, listed, quoted
 def train_on_half(
     name: str, corpora: list[Corpus], device: str, seed: int
 ) -> tuple[FrameEncoder, list[Corpus]]:
-    """Train on half the real speakers. Returns the corpora without those speakers and what came from them."""
+    """Train on half the real speakers. Return the corpora without them and what came from them."""
     real, *sets = corpora
     speakers = real.column("speaker")
     if "" in speakers or len(set(speakers)) < 2 or any(corpus.clips is None for corpus in corpora):

@@ -1,0 +1,72 @@
+"""The one pass over each corpus's audio, which gives its embeddings, spectra and fingerprints."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from protovox.audio.clip import Waveform
+from protovox.audio.fingerprint import Fingerprint, fingerprint
+from protovox.audio.measures import SPECTRUM_BANDS, long_term_spectrum
+from protovox.corpus.corpus import Corpus
+from protovox.corpus.labels import is_cohort
+from protovox.encoders.embedder import Embedder
+from protovox.encoders.load import EncoderSource, is_trainable
+from protovox.evaluation.clipset import Encoded, RealSet
+from protovox.evaluation.loading import check_classes
+from protovox.evaluation.scratch_encoder import train_on_half
+from protovox.splits.copies import Matches, find_duplicates
+from protovox.splits.fingerprints import Fingerprints
+from protovox.stats.scores import Floats
+
+
+def encode_all(
+    corpora: list[Corpus], encoder: EncoderSource | None, device: str, seed: int
+) -> tuple[RealSet, list[Encoded], Embedder]:
+    """Encode the real corpus, which comes first, and then each candidate set."""
+    embedder = Embedder(corpora, encoder, device)
+    if is_trainable(encoder):
+        embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
+        check_classes(corpora[0])  # again, as half the speakers are gone
+    real = encode_corpus(corpora[0], embedder)
+    with ThreadPoolExecutor(1) as thread:  # the search for duplicates keeps only one core busy
+        duplicates = thread.submit(find_duplicates, real.corpus, real.fingerprints)
+        sets = [encode_corpus(corpus, embedder, real.fingerprints) for corpus in corpora[1:]]
+    cohort = is_cohort(real.corpus)
+    return RealSet(real, real.corpus.classes, seed, cohort, duplicates=duplicates.result()), sets, embedder
+
+
+def encode_corpus(corpus: Corpus, embedder: Embedder, real: Fingerprints | None = None) -> Encoded:
+    """Measure each clip while earlier ones are being encoded.
+
+    Given the `real` fingerprints, each clip is matched with them. Otherwise its own fingerprint is kept.
+    """
+    if corpus.clips is None:
+        return Encoded(corpus, embedder(corpus))
+    spectra = np.empty((len(corpus), 2, SPECTRUM_BANDS), np.float32)
+    fingerprints, matches = Fingerprints(corpus), []
+    with embedder.queue(corpus) as queue:
+        for row, (samples, spectrum, own) in corpus.map_audio(_analyse):
+            queue.put(row, samples)
+            spectra[row] = spectrum
+            if real is None:
+                fingerprints.kept.offer(corpus.clips[row], own)
+            else:
+                matches.append((row, real.original_of(own)))
+    return Encoded(corpus, queue.embeddings, spectra, fingerprints, Matches.of(matches) if matches else None)
+
+
+def encode_windows(
+    corpus: Corpus, window: Callable[[int, Waveform], Waveform], embedder: Embedder
+) -> Encoded:
+    """Encode the part of each clip that `window` cuts, given the clip's row and samples."""
+    spectra = np.empty((len(corpus), 2, SPECTRUM_BANDS), np.float32)
+    with embedder.queue(corpus, f"{corpus.name}, cropped") as queue:
+        for row, samples in corpus.waveforms():
+            queue.put(row, part := window(row, samples))
+            spectra[row] = long_term_spectrum(part)
+    return Encoded(corpus, queue.embeddings, spectra)
+
+
+def _analyse(samples: Waveform) -> tuple[Waveform, Floats, Fingerprint]:
+    return samples, long_term_spectrum(samples), fingerprint(samples)
