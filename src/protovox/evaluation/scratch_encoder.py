@@ -26,8 +26,7 @@ def train_on_half(
             f"The {name} encoder is trained on half the real speakers and judges with the rest, so it needs "
             "audio and at least two named speakers. Add a speaker column, or leave out --encoder."
         )
-    groups, strata = keep_together(real, speakers), [real.labels, real.column("sex")]
-    spent = balanced_folds(groups, strata, [1, 1], np.random.default_rng(seed)) == 0
+    spent = training_half(real, seed)
     training = real.take(np.flatnonzero(spent))
     ancestors = Ancestors(training)
     whom = listed(ancestors.speakers)
@@ -39,6 +38,12 @@ def train_on_half(
     training = replace(training, table=training.table.drop(columns="split", errors="ignore"))
     model = fit(training, task="content", encoder=name, device=device, seed=seed)
     return load_clip_model(model).encoder(device), kept
+
+
+def training_half(real: Corpus, seed: int) -> NDArray[np.bool_]:
+    """Mark the clips of half the real speakers, balanced by class and sex."""
+    groups, strata = keep_together(real, real.column("speaker")), [real.labels, real.column("sex")]
+    return balanced_folds(groups, strata, [1, 1], np.random.default_rng(seed)) == 0
 
 
 def _without(corpus: Corpus, spent: NDArray[np.bool_], whom: str) -> Corpus:
