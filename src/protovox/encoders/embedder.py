@@ -1,6 +1,8 @@
 """Audio to embeddings: from the cache where possible, and otherwise in batches on all cores."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,7 +13,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import BLOCK, HELD_BYTES, Embeddings, OnDisk, Values
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.cache import cache_file
-from protovox.encoders.executor import Batch, Request, run_cached
+from protovox.encoders.executor import Batch, Put, cached_queue
 from protovox.encoders.load import EncoderSource, load_encoder
 from protovox.encoders.pooling import RECIPE, pool
 from protovox.errors import InputError
@@ -21,6 +23,14 @@ from protovox.storage.spill import SpillFile
 _HARDWARE = ("encoder", "device", "precision")  # settings that leave an embedding the same
 
 
+@dataclass(frozen=True)
+class ClipQueue:
+    """Takes numbered clips in any order, and encodes them while the caller reads the next ones."""
+
+    put: Callable[[int, Waveform], None]
+    embeddings: Embeddings  # complete once the queue's block has ended
+
+
 def embed(
     encoder: FrameEncoder,
     waveforms: Iterable[tuple[int, Waveform]],
@@ -28,12 +38,21 @@ def embed(
     name: str = "clips",
     keep: bool = True,
 ) -> Embeddings:
-    """Embed rows 0 to `count` - 1, whose audio may arrive in any order. For `keep`, see `run_cached`."""
-    if isinstance(encoder, ClipEncoder):
-        requests = ((encoder.checked(samples), {row: None}) for row, samples in waveforms)
-        return embed_requests(encoder, _embed_clips, requests, count, encoder.width, "as trained", name, keep)
-    requests = ((samples, {row: None}) for row, samples in waveforms)
-    return embed_requests(encoder, _embed_clips, requests, count, 2 * encoder.width, RECIPE, name, keep)
+    """Embed rows 0 to `count` - 1, whose audio may arrive in any order. For `keep`, see `cached_queue`."""
+    with _clip_queue(encoder, count, name, keep) as queue:
+        for row, samples in waveforms:
+            queue.put(row, samples)
+    return queue.embeddings
+
+
+@contextmanager
+def _clip_queue(encoder: FrameEncoder, count: int, name: str, keep: bool) -> Iterator[ClipQueue]:
+    whole = encoder if isinstance(encoder, ClipEncoder) else None
+    width, recipe = (encoder.width, "as trained") if whole else (2 * encoder.width, RECIPE)
+    with embedding_queue(encoder, _embed_clips, count, width, recipe, name, keep) as (put, embeddings):
+        yield ClipQueue(
+            lambda row, clip: put(whole.checked(clip) if whole else clip, {row: None}), embeddings
+        )
 
 
 def _embed_clips(encoder: FrameEncoder, batch: Batch) -> Values:
@@ -41,17 +60,17 @@ def _embed_clips(encoder: FrameEncoder, batch: Batch) -> Values:
     return encoder.embed(clips) if isinstance(encoder, ClipEncoder) else pool(encoder, clips)
 
 
-def embed_requests(
+@contextmanager
+def embedding_queue(
     encoder: FrameEncoder,
     work: Callable[[Any, Batch], Values],
-    requests: Iterable[Request],
     count: int,
     width: int,
     recipe: str,
     name: str,
     keep: bool = True,
-) -> Embeddings:
-    """Collect `count` results of `run_cached`, each (layers, width). A large corpus spills to disk."""
+) -> Iterator[tuple[Put, Embeddings]]:
+    """Yield a `cached_queue`, and the `count` embeddings that it fills. A large corpus spills to disk."""
     settings, shape = encoder.settings | {"recipe": recipe}, (len(encoder.layers), width)
     file = SpillFile(cache_file().parent) if 4 * count * shape[0] * width > HELD_BYTES else None
     held = np.empty((0 if file else count, *shape), np.float32)
@@ -63,10 +82,12 @@ def embed_requests(
             held[row] = embedding.reshape(shape)
         advance(1)
 
-    with progress(f"Encoding {name}", count) as advance:
-        run_cached(encoder, work, requests, settings, store, keep)
     stored = OnDisk(partial(file.read_rows, shape, BLOCK), np.arange(count), *shape) if file else held
-    return Embeddings(stored, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
+    with (
+        progress(f"Encoding {name}", count) as advance,
+        cached_queue(encoder, work, settings, store, keep) as put,
+    ):
+        yield put, Embeddings(stored, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
 
 
 class Embedder:
@@ -89,15 +110,28 @@ class Embedder:
         """Load the encoder on first use."""
         return load_encoder(self._model, self._device)
 
-    def __call__(self, corpus: Corpus, audio: Iterable[tuple[int, Waveform]] | None = None) -> Embeddings:
-        """`audio` is the corpus's own, if the caller reads it anyway."""
-        if corpus.embedding is not None and (self.uses_stored or corpus.clips is None):
-            return self._checked(corpus.name, corpus.embedding)
-        return self.of_audio(corpus.waveforms() if audio is None else audio, len(corpus), corpus.name)
+    def __call__(self, corpus: Corpus) -> Embeddings:
+        """Return the corpus's stored embeddings if they will do, and otherwise encode its audio."""
+        return self._stored(corpus) or self.of_audio(corpus.waveforms(), len(corpus), corpus.name)
+
+    @contextmanager
+    def queue(self, corpus: Corpus, name: str | None = None) -> Iterator[ClipQueue]:
+        """Do the same for a caller who reads the audio anyway, and puts each clip into the queue."""
+        if stored := self._stored(corpus):
+            yield ClipQueue(lambda *_: None, stored)
+            return
+        with _clip_queue(self.encoder, len(corpus), name or corpus.name, self.keeps) as queue:
+            self._checked(corpus.name, queue.embeddings)
+            yield queue
 
     def of_audio(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str) -> Embeddings:
         """Embed numbered waveforms that need not belong to a corpus."""
         return self._checked(name, embed(self.encoder, waveforms, count, name, self.keeps))
+
+    def _stored(self, corpus: Corpus) -> Embeddings | None:
+        if corpus.embedding is not None and (self.uses_stored or corpus.clips is None):
+            return self._checked(corpus.name, corpus.embedding)
+        return None
 
     def _checked(self, name: str, embedding: Embeddings) -> Embeddings:
         self._first = self._first or (name, embedding)

@@ -29,6 +29,7 @@ Job = Future[Values] | cluster.Task[Values]
 # Some audio, and the rows that want a result from it. Each row has a detail that its result also depends on,
 # such as a span or a text, or None.
 Request = tuple[Waveform, Mapping[int, Any]]
+Put = Callable[[Waveform, Mapping[int, Any]], None]
 Batch = list[tuple[Waveform, list[Any]]]  # audio, and the details of the results to compute from it
 
 _GPU_BATCH_SAMPLES = 120 * RATE
@@ -71,7 +72,21 @@ def run_cached(
     store: Callable[[int, Values], None],
     keep: bool = True,
 ) -> None:
-    """Call `store` with each requested row and its flat float32 result, in any order.
+    """Put all the requests into a `cached_queue`."""
+    with cached_queue(encoder, work, settings, store, keep) as put:
+        for samples, rows in requests:
+            put(samples, rows)
+
+
+@contextmanager
+def cached_queue(
+    encoder: FrameEncoder,
+    work: Callable[[Any, Batch], Iterable[Values]],
+    settings: Mapping[str, Any],
+    store: Callable[[int, Values], None],
+    keep: bool = True,
+) -> Iterator[Put]:
+    """Yield the function that takes a request. By the block's end, `store` has had each row's flat result.
 
     What the cache lacks under `settings` is computed once, by `work(encoder, batch)`, which returns one
     array for each detail of the batch. Without `keep`, new results stay out of the cache.
@@ -95,7 +110,7 @@ def run_cached(
                     for row in waiting.pop(key):
                         store(row, result)
 
-        for samples, rows in requests:
+        def put(samples: Waveform, rows: Mapping[int, Any]) -> None:
             audio, missing = cache.key(samples), {}
             for row, detail in rows.items():
                 key = audio if detail is None else hashlib.sha256(audio + repr(detail).encode()).digest()
@@ -110,6 +125,8 @@ def run_cached(
                 keys.extend(missing)
                 if sum(len(each) for each, _ in batch) >= executor.batch_samples:
                     submit(most_running=2 * executor.size)
+
+        yield put
         submit(most_running=0)
 
 

@@ -1,6 +1,6 @@
 """Short segments, such as phones, in context: an utterance is encoded once, and its segments are pooled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,8 +14,8 @@ from protovox.audio.files import open_audio
 from protovox.audio.mixing import as_frames
 from protovox.corpus.embeddings import Embeddings, Values
 from protovox.encoders.base import FrameEncoder
-from protovox.encoders.embedder import embed_requests
-from protovox.encoders.executor import Batch, Request
+from protovox.encoders.embedder import embedding_queue
+from protovox.encoders.executor import Batch
 from protovox.encoders.pooling import at_level, in_batches
 
 RECIPE = "segments in context, level 0.05, mean and deviation"  # in the cache key: change it with this file
@@ -34,13 +34,12 @@ def are_short_segments(clips: Sequence[Clip]) -> bool:
 def embed_segments(encoder: FrameEncoder, clips: Sequence[Clip], name: str = "segments") -> Embeddings:
     """Embed each clip from the frames of the stretch of recording around it."""
     stretches, members = stretches_around(clips)
-
-    def requests() -> Iterator[Request]:
+    width = 2 * encoder.width
+    with embedding_queue(encoder, _pool_batch, len(clips), width, RECIPE, name) as (put, embeddings):
         for number, recording in decode_all(stretches):
             stretch, samples = stretches[number], recording.samples
-            yield samples, {row: span_in(clips[row], stretch, len(samples)) for row in members[number]}
-
-    return embed_requests(encoder, _pool_batch, requests(), len(clips), 2 * encoder.width, RECIPE, name)
+            put(samples, {row: span_in(clips[row], stretch, len(samples)) for row in members[number]})
+    return embeddings
 
 
 def _pool_batch(encoder: FrameEncoder, batch: Batch) -> Values:

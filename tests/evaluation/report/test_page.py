@@ -90,7 +90,7 @@ def test_audio_is_linked_unless_asked_for_and_a_moved_page_says_why_it_is_silent
     assert "This page contains audio" in page.inner_text("main")
 
 
-@pytest.mark.parametrize(("clip", "why"), [(None, "vectors"), (Clip(np.ones(RATE)), "in memory")])
+@pytest.mark.parametrize(("clip", "why"), [(None, "embeddings"), (Clip(np.ones(RATE)), "in memory")])
 def test_clips_without_a_file_say_so(odd, open_page, tmp_path, clip, why):
     page = open_page(with_every_clip(odd, clip).save(tmp_path))
     page.locator(".clip:visible").first.click()
