@@ -42,7 +42,9 @@ def label_corpus(listing: Listing, options: ReadOptions, *, labelled: bool) -> N
     listing.replace("label", renamed(listing.column("label"), options.label_map))
 
 
-def label_candidates(listing: Listing, real: Corpus, names: RealNames, options: ReadOptions) -> None:
+def label_candidates(
+    listing: Listing, real: Corpus, names: RealNames, options: ReadOptions, *, optional: bool = False
+) -> None:
     """As `label_corpus`, but the real clip that a candidate names comes before a well-known corpus."""
     _choose_label(listing, options.label)
     known = _recognised(listing, options) if listing.is_tree and len(listing.columns) == 1 else None
@@ -50,10 +52,11 @@ def label_candidates(listing: Listing, real: Corpus, names: RealNames, options: 
         listing.columns = {
             name: known.columns[name] for name in ("path", "start", "end") if name in known.columns
         }
-    if listing.is_tree and "label" not in listing.columns:
+    if listing.is_tree and "label" not in listing.columns and real.classes:
         _from_candidate_folders(listing, real, known, options)
     listing.replace("label", renamed(listing.column("label"), options.label_map))
     _respell(listing, real)
+    has_own_labels = any(listing.column("label"))
     resolve_sources(listing, names)
     namesakes = find_namesakes(listing, names)
     if any(namesakes):
@@ -72,6 +75,11 @@ def label_candidates(listing: Listing, real: Corpus, names: RealNames, options: 
         _respell(known, real)
         for column in known.columns.keys() & {*INHERITED, "sex"}:
             listing.fill(column, known.columns[column])
+    if optional and not has_own_labels and 0 < (lacking := listing.column("label").count("")) < len(listing):
+        del listing.columns["label"]
+        listing.notes.append(
+            f"The set counts as unlabelled: {counted(lacking, 'clip')} would inherit no label."
+        )
 
 
 def _recognised(listing: Listing, options: ReadOptions) -> Listing | None:

@@ -1,4 +1,4 @@
-"""The door through which every command reads."""
+"""The functions through which every command reads its corpora."""
 
 import math
 import os
@@ -41,9 +41,13 @@ def load_corpus(
 
 
 def load_sets(
-    real: Source, candidates: Source, options: ReadOptions | None = None
+    real: Source, candidates: Source, options: ReadOptions | None = None, labelled: bool | None = True
 ) -> tuple[Corpus, list[Corpus]]:
-    """Read a real corpus and the candidate sets, which take on its labels and get distinct names."""
+    """Read a real corpus and the candidate sets, which take on its labels and get distinct names.
+
+    With `labelled=True` every clip needs a label. With None labels are optional: the real corpus and each
+    set have them on all clips or on none, and a set's labels are checked only if the real corpus has some.
+    """
     options = options or ReadOptions()
     real_name = name_of(real, "real")
     real_listing = read_listing(real, real_name, options.label)
@@ -53,15 +57,17 @@ def load_sets(
     _read_names([real_listing, *listings.values()], options.pattern)
     label_corpus(real_listing, options, labelled=True)
     whole = _corpus(real_name, real_listing)  # a candidate may be named after a clip of a class left out
-    picked = _picked(whole, real_listing, options, labelled=True)
+    has_classes = bool(labelled or whole.classes or options.classes is not None)
+    picked = _picked(whole, real_listing, options, labelled=has_classes)
     names, sets = RealNames(whole), []
     for name, listing in listings.items():
-        label_candidates(listing, whole, names, options)
-        _require_labels(listing, "class folders, a label column, --pattern, or the names of real clips")
+        label_candidates(listing, whole, names, options, optional=not labelled)
+        if labelled or any(listing.column("label")):
+            _require_labels(listing, "class folders, a label column, --pattern, or the names of real clips")
         corpus = _corpus(name, listing)
-        if options.classes is not None:
+        if options.classes is not None and corpus.classes:
             corpus = _only(corpus, set(picked.classes))
-        if unknown := sorted(set(corpus.classes) - set(picked.classes)):
+        if has_classes and (unknown := sorted(set(corpus.classes) - set(picked.classes))):
             raise unknown_labels(listing.origin, unknown, picked.classes)
         sets.append(corpus)
     return picked, sets
@@ -148,7 +154,7 @@ def _clips(listing: Listing) -> tuple[Clip, ...] | None:
     if listing.arrays is None and listing.embedding is not None:
         missing = next((path for path in paths if not os.path.isfile(path)), None)  # noqa: PTH113 (faster)
         if missing and listing.embedding.settings:
-            listing.notes.append(f"Only the vectors are used, as there is no audio at {quoted(missing)}.")
+            listing.notes.append(f"Only the embeddings are used, as there is no audio at {quoted(missing)}.")
         if missing is not None:
             return None
     starts, ends = (
