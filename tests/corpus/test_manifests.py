@@ -191,8 +191,8 @@ def test_options_choose_rename_and_pick_labels(data):
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
-        ("limits.MAX_ROWS", "over 2 clips"),
-        ("limits.MAX_MANIFEST_BYTES", "may hold"),
+        ("corpus.MAX_ROWS", "over 2 clips"),
+        ("corpus.MAX_MANIFEST_BYTES", "may hold"),
         ("load.MAX_CLASSES", "3 classes"),
     ],
 )

@@ -10,7 +10,7 @@ from protovox.corpus.layouts.recognise import recognise
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import SEXES, STANDARD, key
 from protovox.corpus.options import ReadOptions
-from protovox.corpus.provenance import INHERITED, RealNames, find_namesakes, resolve_sources
+from protovox.corpus.provenance import INHERITED, RealNames, find_namesakes, resolve_links
 from protovox.corpus.times import read_times
 from protovox.corpus.tree import class_levels, empty_classes, levels, split_level
 from protovox.errors import InputError
@@ -40,6 +40,8 @@ def label_corpus(listing: Listing, options: ReadOptions, *, labelled: bool) -> N
             f"It has {listed(listing.columns, 40)}."
         )
     listing.replace("label", renamed(listing.column("label"), options.label_map))
+    resolve_links(listing)
+    _name_sentences(listing)
 
 
 def label_candidates(
@@ -57,13 +59,18 @@ def label_candidates(
     listing.replace("label", renamed(listing.column("label"), options.label_map))
     _respell(listing, real)
     has_own_labels = any(listing.column("label"))
-    resolve_sources(listing, names)
+    resolve_links(listing, names)
+    _name_sentences(listing, real)
     namesakes = find_namesakes(listing, names)
     if any(namesakes):
         listing.columns["named_after"] = namesakes
         before = dict(listing.columns)
+        # A clip that is named after its prompt has that voice, but says something else.
+        prompts = listing.column("reference")
+        said = ["" if path == prompt else path for path, prompt in zip(namesakes, prompts, strict=True)]
         for column in INHERITED:
-            listing.fill(column, [names.value(path, column) for path in namesakes])
+            paths = said if column in ("sentence", "text") else namesakes
+            listing.fill(column, [names.value(path, column) for path in paths])
         taken = [column for column in INHERITED if listing.columns.get(column) != before.get(column)]
         note = f"Found a real clip's name in {counted(sum(map(bool, namesakes)), 'clip')}"
         listing.notes.append(f"{note}, and took its {', '.join(taken)}." if taken else f"{note}.")
@@ -150,3 +157,16 @@ def _respell(listing: Listing, real: Corpus) -> None:
     for column in ("label", "speaker"):
         spellings = match_names(listing.column(column), real.column(column))
         listing.replace(column, [spellings.get(value, value) for value in listing.column(column)])
+
+
+def _name_sentences(listing: Listing, real: Corpus | None = None) -> None:
+    """Without an id, a sentence goes by its words, or by the id of the real sentence with those words."""
+    texts = listing.columns.get("text")
+    if not texts:
+        return
+    if "sentence" not in listing.columns:
+        listing.replace("sentence", list(texts))
+    if real is not None and listing.columns.get("sentence") == texts:
+        pairs = dict(zip(real.column("text"), real.column("sentence"), strict=True))
+        ids = {key(text): sentence for text, sentence in pairs.items() if key(text)}
+        listing.replace("sentence", [ids.get(key(text)) or text for text in texts])

@@ -7,6 +7,7 @@ from typing import Any
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
+from protovox.text import quoted
 
 Columns = dict[str, list[Any]]
 
@@ -38,6 +39,11 @@ class Listing:
         """Set a column, unless that would add an empty one."""
         if any(values):
             self.columns[name] = values
+
+    def set_aside(self, name: str, reason: str) -> None:
+        """Keep a column as `original_NAME`, because its name would give it a meaning that it lacks."""
+        self.columns[f"original_{name}"] = self.columns.pop(name)
+        self.notes.append(f"Column {quoted(name)} {reason}, so it is kept as original_{name}.")
 
     def place(self, row: int) -> str:
         return f"{self.origin}, " + (f"line {self.lines[row]}" if self.lines else f"row {row + 1}")

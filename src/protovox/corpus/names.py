@@ -9,11 +9,16 @@ ALIASES = {
     "wavfile audio wav",
     "label": "label labels emotion emotions emo class emotionlabel classlabel classname category word phone "
     "phoneme digit",
-    "speaker": "speaker speakerid speakername spk spkid clientid actor actorid talker subject subjectid "
-    "participant participantid patient patientid",
+    "speaker": "speaker speakerid speakername spk spkid clientid actorid subjectid participantid "
+    "patientid talker actor participant patient subject",
     "sex": "sex gender speakersex speakergender",
     "start": "start starttime starts startsec startseconds starttimes begin begintime onset tmin startms",
     "end": "end endtime ends endsec endseconds endtimes stop stoptime tmax endms",
+    "text": "text normalizedtext normalisedtext textnormalized normalizedtranscription normalizedtranscript "
+    "transcript transcription targettext gentext textoriginal rawtext rawtranscription wrd words",
+    "reference": "reference referenceaudio referencepath referencewav referencefile refaudio refaudiopath "
+    "refpath refwav reffile promptaudio promptaudiopath promptpath promptwav promptspeech audioprompt "
+    "speakerwav ref prompt",
     "sentence": "sentence sentenceid",
     "split": "split subset partition",
     "source": "source sourcepath sourcefile",
@@ -45,3 +50,10 @@ def folded(text: str) -> str:
 def key(name: str) -> str:
     """A name without case, spaces or punctuation: "Speaker ID" and "speaker_id" have one key."""
     return re.sub(r"[\W_]+", "", folded(unicodedata.normalize("NFKC", name)))
+
+
+def split_of(name: str) -> str | None:
+    """Give the split that a name such as "validation", "train-clean-100" or "vox1_dev_wav" stands for."""
+    words = re.findall(r"[^\W\d_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    splits = {SPLITS.get(re.sub("(set|data|split)$", "", word)) for word in words} - {None}
+    return splits.pop() if len(splits) == 1 else None

@@ -39,6 +39,11 @@ class PathFinder:
             self._found[written] = self._search(written)
         return self._found[written]
 
+    def audio(self, written: str) -> str | None:
+        """Find the audio file of this path or name, if there is one."""
+        found = self.existing(written) if written and "\0" not in written else None
+        return found if found and is_audio_name(found) else None
+
     def _joined(self, path: str) -> str:
         return os.path.normpath(os.path.join(self._folder, path))
 

@@ -8,15 +8,19 @@ from itertools import accumulate
 from pathlib import PurePath
 
 from protovox.audio.files import is_audio_name
+from protovox.corpus.aliases import is_prose, mostly
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import folded
-from protovox.text import counted, quoted
+from protovox.corpus.paths import PathFinder
+from protovox.text import counted, listed, quoted
 
 Words = tuple[str, ...]
 
-INHERITED = ("label", "speaker", "sentence")
+INHERITED = ("label", "speaker", "sentence", "text")
 _DEPTH = 4  # of the trailing parts of a path that can name a clip
+_MOST_ORIGINS = 30  # with more values than this, a `source` column is taken for the ids of recordings
+_NO_REFERENCE = {"-", "na", "n/a", "nan", "none", "null"}
 _MADE_UP = re.compile(r"#\d+$")  # the name of a clip in memory
 _COUNTER = re.compile(r"\D*\d*\D*")  # "001" and "anger/clip_7" come about in any corpus
 
@@ -94,20 +98,81 @@ def _tails(path: str) -> list[Words]:
     return list(dict.fromkeys(accumulate(map(_words, reversed(parts)), lambda tail, folder: folder + tail)))
 
 
-def resolve_sources(listing: Listing, names: RealNames) -> None:
-    """Rewrite each `source` to the path of the real clip that it names."""
-    written = listing.columns.get("source", [])
+def resolve_links(listing: Listing, names: RealNames | None = None) -> None:
+    """Rewrite each `source` and `reference` to the path of the clip that it names.
+
+    `names` are the real clips, if the listing is a candidate set. A column that turns out to hold something
+    else, such as "youtube" or a reference transcript, is set aside.
+    """
+    if any(listing.column("source")):
+        _resolve_sources(listing, names)
+    if any(listing.column("reference")):
+        _resolve_references(listing, names)
+
+
+def _real_clips(listing: Listing, written: Iterable[str], names: RealNames | None) -> dict[str, str]:
     beside = f"{listing.folder}{os.sep}"  # a real clip's bare name may also be that of a candidate
-    found = {
-        source: names.named_by(source) or names.named_by(source.removeprefix(beside))
-        for source in set(written) - {""}
+    return {
+        name: path
+        for name in set(written) - {""}
+        if names and (path := names.named_by(name) or names.named_by(name.removeprefix(beside)))
     }
-    if written:
-        listing.columns["source"] = [found.get(source) or source for source in written]
-    if lost := [source for source in written if source and not found[source]]:
+
+
+def _own_clips(listing: Listing) -> dict[str, str]:
+    """The listing's clips by their names without a suffix, where those are unique."""
+    clips: dict[str, str] = {}
+    for path in set(listing.column("path")):
+        stem = path.rpartition(os.sep)[2].rpartition(".")[0] or path
+        clips[stem] = "" if stem in clips else path
+    return clips
+
+
+def _resolve_sources(listing: Listing, names: RealNames | None) -> None:
+    written = listing.columns["source"]
+    found = _real_clips(listing, written, names)
+    if not found and _are_origins(listing, set(written) - {""}):
+        listing.set_aside("source", f"holds values such as {quoted(max(written))}, which name no clip")
+        return
+    listing.columns["source"] = [found.get(source, source) for source in written]
+    if names and (lost := [source for source in written if source and source not in found]):
         listing.notes.append(
             f"The source of {counted(len(lost), 'clip')} names no single real clip, "
             f"such as {quoted(lost[0])}."
+        )
+
+
+def _are_origins(listing: Listing, sources: set[str]) -> bool:
+    """Whether they are collections or systems, such as "youtube" or "vox2", and not recordings' ids."""
+    if any(is_audio_name(source) or _MADE_UP.search(source) for source in sources):
+        return False
+    clips = _own_clips(listing)
+    if any(PurePath(source).name in clips for source in sources):
+        return False
+    if len(sources) > _MOST_ORIGINS:
+        return False
+    rows = {row for row in zip(*map(listing.column, ("source", "speaker", "label")), strict=True) if row[0]}
+    is_mixed = len(rows) > len(sources) or len(listing) > _MOST_ORIGINS * len(sources)
+    return is_mixed or not any(re.search(r"\d", source) for source in sources)
+
+
+def _resolve_references(listing: Listing, names: RealNames | None) -> None:
+    written = ["" if name.lower() in _NO_REFERENCE else name for name in listing.columns["reference"]]
+    finder, found = PathFinder(listing.folder), {}
+    if mostly(is_audio_name, written) or not mostly(is_prose, written):
+        found = {name: path for name in set(written) if (path := finder.audio(name))}
+        if rest := set(written) - found.keys() - {""}:
+            clips = _own_clips(listing)
+            found |= {name: clips[name] for name in rest if clips.get(name)} | _real_clips(
+                listing, rest, names
+            )
+    if any(written) and not mostly(lambda name: name in found or is_audio_name(name), written):
+        listing.set_aside("reference", "names no prompt recordings")
+        return
+    listing.columns["reference"] = [name and (found.get(name) or finder.locate(name)) for name in written]
+    if lost := [name for name in written if name and name not in found]:
+        listing.notes.append(
+            f"The reference of {counted(len(lost), 'clip')} is missing: {listed(sorted(set(lost)), 1)}."
         )
 
 

@@ -47,7 +47,7 @@ def _ravdess(match: re.Match[str]) -> Record:
         "sex": "male" if int(match[5]) % 2 else "female",
         "sentence": match[4],
         "intensity": "normal" if match[3] == "01" else "strong",
-        "channel": "speech" if match[1] == "01" else "song",
+        "vocal_channel": "speech" if match[1] == "01" else "song",
     }
 
 
