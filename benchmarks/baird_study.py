@@ -7,16 +7,22 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from tiny import sized
 
 import protovox
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.studies.baird.report import PAPER
+from protovox.terminal import number
+
+TINY_RUNS = ["{data}/emodb study --steps 1"]
+WITHOUT = sized((), ("noise", "specaugment", "time-shift"))
 
 
-def cell(estimate, sign=""):
-    return (
-        "" if estimate is None else "{value:{0}.2f} ({low:{0}.2f} to {high:{0}.2f})".format(sign, **estimate)
-    )
+def cell(estimate, signed=False):
+    if estimate is None:
+        return ""
+    value, low, high = (number(estimate[key], signed) for key in ("value", "low", "high"))
+    return f"{value} ({low} to {high})"
 
 
 def table(heads, rows):
@@ -30,9 +36,19 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=8000)
     given = parser.parse_args()
     reports = [
-        protovox.study_baird(given.corpus, given.out / "cnn", wavegan_steps=given.steps).report,
         protovox.study_baird(
-            given.corpus, given.out / "whisper", encoder=DEFAULT_ENCODER, wavegan=given.out / "cnn/wavegan"
+            given.corpus,
+            given.out / "cnn",
+            wavegan_steps=given.steps,
+            without=WITHOUT,
+            episodes=sized(None, 1),
+        ).report,
+        protovox.study_baird(
+            given.corpus,
+            given.out / "whisper",
+            encoder=DEFAULT_ENCODER,
+            without=WITHOUT,
+            wavegan=given.out / "cnn/wavegan",
         ).report,
     ]
     sets = list(reports[0]["sets"])
@@ -50,7 +66,7 @@ if __name__ == "__main__":
         table([part, "paper", "CNN", "best", "Whisper", "best"], rows)
     table(
         ["gain on Folds 2 and 3", "CNN", "Whisper"],
-        [[name, *(cell(report["gain"]["fold-2+3"][name], "+z") for report in reports)] for name in sets[1:]],
+        [[name, *(cell(report["gain"]["fold-2+3"][name], True) for report in reports)] for name in sets[1:]],
     )
     distances = [report["diversity"][model] for report in reports for model in ("fold-1", "fold-2+3")]
     table(

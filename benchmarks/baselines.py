@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from tiny import DATA, sized
 
 
 def rows_of(manifest):
@@ -84,7 +85,8 @@ def verify(*paths):
     encoder = WhisperModel.from_pretrained("openai/whisper-base").encoder.float()
     features = WhisperFeatureExtractor()(list(map(load, paths)), sampling_rate=16_000, return_tensors="pt")
     with torch.inference_mode():
-        torch.cosine_similarity(*encoder(features.input_features).last_hidden_state.mean(1), dim=0)
+        first, second = encoder(features.input_features).last_hidden_state.mean(1)
+        torch.cosine_similarity(first, second, dim=0)
     return "the cosine of two stock Whisper vectors"
 
 
@@ -98,7 +100,9 @@ def episodes(path, shots, count):
     for _ in range(int(count)):
         asked = random.permutation(speakers.max() + 1)[speakers] < speakers.max() / 5
         support = vectors[np.stack([random.choice(own[~asked[own]], int(shots), False) for own in members])]
-        query = vectors[np.concatenate([random.choice(own[asked[own]], 5, False) for own in members])]
+        query = vectors[
+            np.concatenate([random.choice(own[asked[own]], sized(5, 1), False) for own in members])
+        ]
         centre, residuals = support.mean((0, 1)), (support - support.mean(1, keepdim=True)).flatten(0, 1)
         means, ridge = support.mean(1) - centre, len(residuals) * (support - centre).square().mean()
         system = residuals @ residuals.T + ridge * torch.eye(len(residuals))
@@ -151,15 +155,15 @@ def baird(corpus, steps):
     from cnn_speed import SmallPlain, train
     from wavegan_speed import seconds
 
-    episode = np.median(train(corpus, SmallPlain, SmallPlain.shots, 4)[0][1:])
-    scaled = int(steps) * (6 * episode + seconds(plain_wavegan(), 2))  # six CNNs and a WaveGAN
+    episode = np.median(train(corpus, SmallPlain, sized(SmallPlain.shots, 1), sized(4, 2))[0][1:])
+    scaled = int(steps) * (6 * episode + seconds(plain_wavegan(), sized(2, 1)))  # six CNNs and a WaveGAN
     return f"only its training steps on stock layers, scaled\n{scaled}"
 
 
 def stock():
-    from timing import DATA, stock_seconds_a_clip
+    from timing import stock_seconds_a_clip
 
-    return stock_seconds_a_clip(sorted((DATA / "ravdess").rglob("*.flac"))[:7])
+    return stock_seconds_a_clip(sorted((DATA / "ravdess").rglob("*.flac"))[: sized(7, 1)])
 
 
 def ceiling():

@@ -1,4 +1,4 @@
-"""Labels that belong to the speaker, on RAVDESS's actors: chance, sex, a simulated severity and a shortcut.
+"""Labels that belong to the speaker, on RAVDESS's actors: chance, sex, a simulated severity and a confound.
 
 No patient is involved. A severity from 0 to 100 is drawn for each actor, whose clips are then slowed by up to
 half and smeared over up to 90 ms. Every actor goes through the same resynthesis.
@@ -10,15 +10,18 @@ import numpy as np
 import pandas as pd
 import soundfile
 import torch
-from planted import DATA, noise
+from planted import noise
 from scipy.ndimage import gaussian_filter1d
+from tiny import DATA
 
 import protovox
 from protovox.terminal import interval, number
 
+TINY_RUNS = ["--draws 1"]
+
 
 def impair(samples, severity):
-    options = {"n_fft": 512, "hop_length": 128, "window": torch.hann_window(512, dtype=torch.float64)}
+    options: dict = {"n_fft": 512, "hop_length": 128, "window": torch.hann_window(512, dtype=torch.float64)}
     spectrum = torch.stft(torch.tensor(samples), **options, return_complex=True).numpy()
     frames = np.arange(0, spectrum.shape[1] - 1, 1 / (1 + severity / 200)).astype(int)
     magnitude = gaussian_filter1d(abs(spectrum)[:, frames], 0.01 + severity / 35, axis=1)
@@ -33,7 +36,7 @@ def draw(rows, values, rng):
 def show(model):
     for name, score in model.findings.figures.items():
         print(f"  {name:20} {number(score.value)} ({interval(score)})")
-    print(f"  p = {model.findings.p_value:.3f}; shortcuts named: {named(model)}")
+    print(f"  p = {model.findings.p_value:.3f}; confounds named: {named(model)}")
 
 
 def named(model):
@@ -48,10 +51,11 @@ if __name__ == "__main__":
     rows = pd.read_csv(DATA / "ravdess/metadata.csv", dtype=str)[::3].drop(columns=["label", "fold"])
     audio = [soundfile.read(DATA / "ravdess" / path)[0] for path in rows.pop("path")]
     rows = rows.assign(audio=audio, rate=16000)
-    groups = ["patient", "control"] * 12
+    actors = rows.speaker.nunique()
+    groups = ["patient", "control"] * (actors // 2)
 
     print(f"Random labels, {arguments.draws} draws")
-    models = [
+    models: list = [
         protovox.fit(rows.assign(label=draw(rows, groups, rng)), seed=n) for n in range(arguments.draws)
     ]
     for name in ("mean_recall", "auc"):
@@ -61,13 +65,13 @@ if __name__ == "__main__":
         ]
         print(f"  intervals with 0.5:  {sum(covered)}")
     print(f"  significant at 0.05: {sum(each.findings.p_value <= 0.05 for each in models)}")
-    print(f"  with a shortcut named: {[named(each) for each in models if named(each)]}")
+    print(f"  with a confound named: {[named(each) for each in models if named(each)]}")
 
     print("Sex")
     show(protovox.fit(rows, label="sex"))
 
     print("Simulated severity")
-    severity = draw(rows, rng.uniform(0, 100, 24).round(), rng)
+    severity = draw(rows, rng.uniform(0, 100, actors).round(), rng)
     impaired = rows.assign(audio=list(map(impair, audio, severity)), label=severity)
     show(protovox.fit(impaired, numeric=True, out=arguments.out))
 

@@ -10,7 +10,7 @@ from protovox.corpus.embeddings import Rows
 from protovox.errors import InputError
 from protovox.fewshot.episodes import Sampler, Shape
 from protovox.splits.folds import balanced_folds
-from protovox.splits.units import group
+from protovox.splits.units import find_groups
 from protovox.stats.scores import Codes, encode
 from protovox.studies.roger.plan import PUBLISHED, Run
 from protovox.text import listed, quoted
@@ -34,7 +34,8 @@ class Split:
 
     @classmethod
     def of(cls, corpus: Corpus, seed: int) -> "Split":
-        groups = group(corpus, "content", None, seed)
+        """Use the corpus's test split, or else hold out two fifths of the speakers."""
+        groups = find_groups(corpus, "content", None, seed)
         codes, split, notes = groups.codes, corpus.column("split"), list(groups.notes)
         test = split == "test"
         training = ~np.isin(codes, codes[test]) & (split != "dev")
@@ -65,7 +66,7 @@ class Split:
         return cls(classes, labels, codes, groups.unit, *rows, _balance(corpus, rows[0]), notes)
 
     def examples(self, run: Run, seed: int) -> Rows:
-        """The run's training rows. A smaller run's are among those of a larger one."""
+        """Draw the run's training rows. A smaller run's are among those of a larger one."""
         sizes = np.bincount(self.labels[self.training])
         counts = np.full(len(sizes), run.examples)
         if run.without == "classes":  # as many in all, as common as they come
