@@ -1,4 +1,4 @@
-"""Clips to mono 16 kHz samples."""
+"""Decodes clips to mono samples at 16 kHz."""
 
 import os
 import sys
@@ -14,17 +14,17 @@ from typing import Any, TypeVar
 import soxr
 
 from protovox import cluster
-from protovox.audio.clip import RATE, BadAudio, Clip, Recording, check_rate, check_size
-from protovox.audio.files import Stream, open_audio
+from protovox.audio.clip import OVERHANG_S, RATE, BadAudio, Clip, Recording, check_rate, check_size
+from protovox.audio.files import open_audio
 from protovox.audio.measures import clipped_share
 from protovox.audio.mixing import as_frames, to_mono
+from protovox.audio.stream import Stream
 from protovox.errors import InputError
 from protovox.text import printable
 
 T = TypeVar("T")
 File = dict[int, Clip]  # the clips that one file or array holds, by row
 
-_OVERHANG_S = 0.25  # by which a segment may outlast its recording, as rounded times do
 _COMPRESSION = 4  # roughly, of formats other than WAV
 _TASK_BYTES = 2**20  # small files share a task, which spares the threads' overhead
 _BRIEF_BYTES = 2**16  # a clip; below it the threads only wait for the interpreter, which doubles the time
@@ -37,24 +37,18 @@ def decode(clip: Clip) -> Recording:
 
 
 def decode_all(clips: Sequence[Clip]) -> Iterator[tuple[int, Recording]]:
-    """Each clip's position and audio, in any order. A file is decoded once for all its segments."""
+    """Yield each clip's position and audio, in any order. A file is decoded once for all its segments."""
     return use_all(clips, lambda recording: recording)
 
 
 def use_all(clips: Sequence[Clip], use: Callable[[Recording], T]) -> Iterator[tuple[int, T]]:
-    """As `try_all`, but a bad clip is an `InputError`."""
+    """Work as `try_all` does, but raise an `InputError` for a bad clip."""
     for row, outcome in try_all(clips, use):
         yield row, _or_raise(clips[row], outcome)
 
 
-def decode_bytes(content: bytes) -> Recording:
-    """Decode a whole file that is held in memory."""
-    with open_audio(content) as stream:
-        return _cut(stream, None, None)
-
-
 def try_all(clips: Sequence[Clip], use: Callable[[Recording], T]) -> Iterator[tuple[int, T | BadAudio]]:
-    """Each clip's position, and what `use` makes of its audio or why it is bad; on threads or Ray."""
+    """Yield each clip's position with what `use` makes of its audio, or why it is bad, in any order."""
     ray = cluster.current.get()
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     pool, width = ThreadPoolExecutor(min(cores, 8)), 2 * ray.cores if ray else min(cores, 8)
@@ -97,7 +91,7 @@ def _tasks(clips: Sequence[Clip]) -> Iterator[tuple[list[list[int]], int]]:
     """Batches of files, each file as the rows that it holds, with about the bytes that it decodes to."""
     files: dict[object, list[int]] = {}
     for row, clip in enumerate(clips):
-        files.setdefault(clip.audio if isinstance(clip.audio, Path) else id(clip.audio), []).append(row)
+        files.setdefault(clip.recording, []).append(row)
     batch, size = [], 0
     for rows in files.values():
         batch.append(rows)
@@ -105,6 +99,8 @@ def _tasks(clips: Sequence[Clip]) -> Iterator[tuple[list[list[int]], int]]:
         if isinstance(audio, Path):
             with suppress(OSError, ValueError):
                 size += audio.stat().st_size * (1 if audio.suffix.lower() == ".wav" else _COMPRESSION)
+        elif isinstance(audio, bytes):
+            size += len(audio) * (1 if audio.startswith(b"RIFF") else _COMPRESSION)
         else:
             size += audio.nbytes
         if size >= _TASK_BYTES:
@@ -118,12 +114,12 @@ def _of_one_file(
 ) -> Iterator[tuple[int, T | BadAudio]]:
     waiting = deque(sorted(clips, key=lambda row: clips[row].start_s or 0))
     try:
-        with _open(clips[waiting[0]]) if content is None else open_audio(content) as stream:
+        with open_recording(clips[waiting[0]]) if content is None else open_audio(content) as stream:
             while waiting:
                 clip = clips[waiting[0]]
                 outcome: T | BadAudio
                 try:
-                    outcome = use(_cut(stream, clip.start_s, clip.end_s))
+                    outcome = use(_cut(stream, clip))
                 except BadAudio as fault:
                     outcome = BadAudio(str(fault))  # without the traceback, which holds the samples
                 yield waiting.popleft(), outcome
@@ -131,8 +127,9 @@ def _of_one_file(
         yield from [(row, BadAudio(str(fault))) for row in waiting]
 
 
-def _open(clip: Clip) -> AbstractContextManager[Stream]:
-    if isinstance(clip.audio, Path):
+def open_recording(clip: Clip) -> AbstractContextManager[Stream]:
+    """Open the whole recording that a clip is part of, with all its channels."""
+    if isinstance(clip.audio, Path | bytes):
         return open_audio(clip.audio)
     frames = as_frames(clip.audio)
     return nullcontext(
@@ -140,8 +137,8 @@ def _open(clip: Clip) -> AbstractContextManager[Stream]:
     )
 
 
-def _cut(stream: Stream, start_s: float | None, end_s: float | None) -> Recording:
-    rate = stream.rate
+def _cut(stream: Stream, clip: Clip) -> Recording:
+    rate, start_s, end_s = stream.rate, clip.start_s, clip.end_s
     check_rate(rate)
     start = max(round((start_s or 0) * rate), 0)
     stop = sys.maxsize if end_s is None else round(end_s * rate)
@@ -149,10 +146,10 @@ def _cut(stream: Stream, start_s: float | None, end_s: float | None) -> Recordin
         check_size(min(stop, stream.frames) - start, rate, stream.channels)
     frames = stream.read(start, stop)
     overhang = 0 if end_s is None else stop - start - len(frames)
-    if overhang > _OVERHANG_S * rate or (start and stop > start and not len(frames)):
+    if overhang > OVERHANG_S * rate or (start and stop > start and not len(frames)):
         length = "" if stream.frames is None else f" at {stream.frames / rate:.2f} s"
         raise BadAudio(f"a segment lies beyond its end{length}; start and end are in seconds")
-    mono = to_mono(frames)
+    mono = to_mono(frames if clip.channel is None else frames[:, clip.channel : clip.channel + 1])
     samples = mono if rate == RATE else soxr.resample(mono, rate, RATE)
     if not len(samples):
         raise BadAudio("empty: it holds no samples")

@@ -3,43 +3,34 @@
 import io
 import re
 import wave
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import soundfile
-from numpy.typing import NDArray
 
 from protovox.audio.clip import RATE, BadAudio, Waveform
+from protovox.audio.framing import check_whole, ogg_links
+from protovox.audio.stream import CHANGES_MIDWAY, Frames, Stream, stream_of_blocks
 
 SUFFIXES = frozenset(
     {".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".webm", ".mka"}
     | {".aiff", ".aif", ".aifc", ".sph", ".au", ".caf", ".w64", ".wma", ".amr", ".3gp"}
 )
 
-Frames = NDArray[np.float32]  # (frames, channels)
-
 _SMALL = 2**22  # samples; up to here a file is decoded in one call
+_BLOCK = 2**18  # frames of a chained file that are passed on at once
 _UNKNOWN = 2**62  # frames; libsndfile's answer for a FLAC file written to a pipe
 _PLACEHOLDER = 10**9  # bytes; a WAV file written to a pipe claims more
 _SHORTFALL = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
 _CUT_SHORT = "cut short: it holds less audio than its header says"
 
 
-@dataclass(frozen=True)
-class Stream:
-    """Open audio. `read(start, stop)` gives the frames that exist in that range; `start` must not go back."""
-
-    rate: int
-    channels: int
-    frames: int | None  # by the header, if it says
-    read: Callable[[int, int], Frames]
-
-
 def is_audio_name(name: str) -> bool:
+    """Tell whether a file's name ends in the suffix of an audio format."""
     return name[name.rfind(".") :].lower() in SUFFIXES
 
 
@@ -67,7 +58,6 @@ def _open(source: Path | bytes, stack: ExitStack) -> Stream:
         raise BadAudio("empty file")
     if head.startswith(b"version https://git-lfs"):
         raise BadAudio("a Git LFS pointer; fetch the audio with `git lfs pull`")
-    file.seek(0)
     size = len(source) if isinstance(source, bytes) else source.stat().st_size
     if head.startswith(b"RIFF") and 1024 < int.from_bytes(head[4:8], "little") < size - 1024:
         file.seek(8 + int.from_bytes(head[4:8], "little"))
@@ -75,15 +65,48 @@ def _open(source: Path | bytes, stack: ExitStack) -> Stream:
             raise BadAudio(
                 "several WAV files joined byte by byte, with a header for each; join their samples"
             )
-        file.seek(0)
+    if head.startswith(b"OggS") and len(links := ogg_links(file, head, size)) > 1:
+        return _chained(file, links)
+    check_whole(file, head, size)
+    file.seek(0)
     unsure = _is_mp3_of_unknown_length(head, size)
     stream = None if unsure else _native(file if isinstance(source, bytes) else source, stack)
     if stream is None:
         from protovox.audio.containers import open_container
 
         file.seek(0)
-        return Stream(*stack.enter_context(open_container(file)))
+        return stack.enter_context(open_container(file))
     return stream
+
+
+def _chained(file: IO[bytes], links: list[tuple[int, int]]) -> Stream:
+    """Decoders stop after the first recording of a chained Ogg file, so each one is opened alone."""
+
+    def content(start: int, stop: int) -> bytes:
+        file.seek(start)
+        return file.read(stop - start)
+
+    with open_audio(content(*links[0])) as first:
+        form = first.rate, first.channels
+
+    def blocks() -> Iterator[Frames]:
+        for link in links:
+            with open_audio(content(*link)) as stream:
+                if (stream.rate, stream.channels) != form:
+                    raise BadAudio(CHANGES_MIDWAY)
+                yield from takewhile(len, (stream.read(at, at + _BLOCK) for at in count(0, _BLOCK)))
+
+    return stream_of_blocks(blocks(), *form, None)
+
+
+def count_channels(source: Path | bytes) -> int:
+    """Count a file's channels, from its header alone where that is possible."""
+    with suppress(soundfile.LibsndfileError, TypeError, OSError):
+        if isinstance(source, bytes) or source.is_file():
+            with soundfile.SoundFile(io.BytesIO(source) if isinstance(source, bytes) else source) as sound:
+                return int(sound.channels)
+    with open_audio(source) as stream:
+        return stream.channels
 
 
 def _is_mp3_of_unknown_length(head: bytes, size: int) -> bool:

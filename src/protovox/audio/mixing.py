@@ -1,10 +1,10 @@
-"""Samples of any type, scale and number of channels to one channel of floats."""
+"""Turns samples of any type, scale and number of channels into one channel of floats."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from protovox.audio.clip import BadAudio
-from protovox.audio.files import Frames
+from protovox.audio.stream import Frames
 
 _SILENT = 1e-4  # of the loudest channel's power
 _CANCELLED = 0.1
@@ -13,7 +13,7 @@ _LOUDEST_FLOAT = 64  # above this, floats hold integer sample values
 
 
 def as_frames(samples: NDArray[np.generic]) -> Frames:
-    """An array in memory as (frames, channels); its longer axis is time."""
+    """Turn an array in memory into floats of shape (frames, channels). Its longer axis is taken for time."""
     if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
         raise BadAudio(f"not samples, but an array of {samples.dtype} with shape {samples.shape}")
     if samples.ndim == 2 and min(samples.shape) > _MOST_CHANNELS:
@@ -27,7 +27,7 @@ def as_frames(samples: NDArray[np.generic]) -> Frames:
 
 
 def to_mono(frames: Frames) -> NDArray[np.float32]:
-    """The mean of the channels that carry sound, or the loudest one if they cancel each other."""
+    """Average the channels that carry sound, or take the loudest one if they cancel each other."""
     if frames.size == 0:
         raise BadAudio("empty: it holds no samples")
     peak = max(frames.max(), -frames.min())

@@ -68,7 +68,9 @@ def answer(model: CohortModel, clips: Corpus, scores: Floats, parts: Parts) -> C
     """Answer for each clip and each speaker. `scores` has a row for each clip, NaN if it is unreadable."""
     predictor, speakers = model.predictor, clips.column("speaker")
     good = np.flatnonzero(np.isfinite(scores).all(axis=1))
-    table = clips.table[[name for name in ("path", "start", "end", "speaker") if name in clips.table]]
+    table = clips.table[
+        [name for name in ("path", "start", "end", "channel", "speaker") if name in clips.table]
+    ]
     table = table.join(predictor.answer(scores[good], np.ones(len(good), dtype=np.intp)).set_index(good))
     named = good[speakers[good] != ""]
 

@@ -1,4 +1,4 @@
-"""Columns that hold audio or vectors instead of text."""
+"""Columns that hold audio or embeddings instead of text."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protovox.audio.clip import RATE, BadAudio
-from protovox.audio.decode import decode_bytes
+from protovox.audio.clip import RATE
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.listing import Listing
-from protovox.corpus.names import ALIASES, key
+from protovox.corpus.names import ALIASES, STANDARD, key
+from protovox.corpus.paths import PathFinder
 from protovox.errors import InputError
-from protovox.text import quoted
+from protovox.text import listed, quoted
 
 UNEVEN_VECTORS = "each vector must be one list of numbers, all of one length."
 _RATES = ("rate", "samplerate", "samplingrate", "sr")
+_RECORDS = ({"bytes", "path"}, {"array", "sampling_rate"})  # the fields of Hugging Face's audio
 
 
 def listing_in_memory(table: pd.DataFrame | Mapping[str, Any]) -> Listing:
-    """A data frame or a mapping of columns, in which a single value stands for a whole column."""
+    """Read a data frame or a mapping of columns, in which a single value stands for a whole column."""
     if isinstance(table, pd.DataFrame):
         if table.columns.has_duplicates:
             raise InputError("The data frame has two columns of one name. Rename one.")
@@ -28,7 +29,7 @@ def listing_in_memory(table: pd.DataFrame | Mapping[str, Any]) -> Listing:
         table = table.reset_index(named) if named else table
     given = {str(name): values for name, values in table.items()}
     lists = {
-        name: list(values)
+        name: list(values.array if isinstance(values, pd.Series) and values.dtype.kind == "f" else values)
         for name, values in given.items()
         if hasattr(values, "__len__") and not isinstance(values, str) and getattr(values, "ndim", 1) != 0
     }
@@ -41,31 +42,86 @@ def listing_in_memory(table: pd.DataFrame | Mapping[str, Any]) -> Listing:
     return Listing("The table", Path.cwd(), columns)
 
 
+def is_dataset(source: object) -> bool:
+    """Tell whether this is a Hugging Face dataset, or a mapping from splits to datasets."""
+    parts = list(source.values()) if isinstance(source, Mapping) else [source]
+    return bool(parts) and all(hasattr(part, "features") and hasattr(part, "with_format") for part in parts)
+
+
+def audio_column(names: Iterable[str], with_records: Iterable[str], origin: object) -> str | None:
+    """Choose the column with the clips' own audio: `audio`, or else the only one that holds audio records."""
+    found = [name for name in names if key(name) == "audio"][:1]
+    found = found or [name for name in with_records if STANDARD.get(key(name)) != "reference"]
+    if len(found) > 1:
+        raise InputError(f"{origin} has audio in {listed(found)}. Call the column to use audio.")
+    return found[0] if found else None
+
+
 def take_arrays(listing: Listing) -> None:
-    """Move an `audio` column of arrays, or of Hugging Face's audio records, out of the table."""
+    """Move the audio out of the table, if it is there as arrays, bytes, audio records or decoders."""
     columns = listing.columns
-    name = next((name for name in columns if key(name) == "audio"), None)
+    with_records = [name for name, cells in columns.items() if _holds_records(cells)]
+    name = audio_column(columns, with_records, listing.origin)
+    for other in with_records:
+        if other != name and any(map(_holds_audio, columns[other])):
+            del columns[other]
+            listing.notes.append(f"Passed over the audio in column {quoted(other)}.")
+        elif other != name:
+            columns[other] = list(map(_name, columns[other]))
     if name is None or all(isinstance(cell, str | Path) or pd.isna(cell) is True for cell in columns[name]):
         return
     cells = columns.pop(name)
-    if all(isinstance(cell, Mapping) for cell in cells):
-        columns.setdefault("path", [cell.get("path") for cell in cells])
-        if all(cell.get("bytes") is None and cell.get("array") is None for cell in cells):
-            return
+    columns.setdefault("path", list(map(_name, cells)))
+    if not any(map(_holds_audio, cells)):  # the records name files, and another `path` may be out of date
+        columns["path"] = [_name(cell) or path for cell, path in zip(cells, columns["path"], strict=True)]
+        return
     rates = next((columns[name] for name in columns if key(name) in _RATES), [None] * len(cells))
-    listing.arrays = [_array(listing, row, cell, rates[row]) for row, cell in enumerate(cells)]
-    columns.setdefault("path", [""] * len(cells))
+    listing.arrays, finder = [], PathFinder(listing.folder)
+    for row, cell in enumerate(cells):
+        if _holds_audio(cell):
+            listing.arrays.append(_audio(listing, row, cell, rates[row]))
+        elif _name(cell):
+            columns["path"][row] = finder.locate(_name(cell))
+            listing.arrays.append((Path(columns["path"][row]), RATE))
+        else:
+            listing.arrays.append((b"", RATE))  # screening lists it with the other bad clips
 
 
-def _array(listing: Listing, row: int, cell: Any, rate: Any) -> tuple[Any, int]:
+def _holds_records(cells: list[Any]) -> bool:
+    first = next((cell for cell in cells if cell is not None), None)
+    is_record = isinstance(first, Mapping) and any(fields <= first.keys() for fields in _RECORDS)
+    return is_record or hasattr(first, "get_all_samples")
+
+
+def _holds_audio(cell: Any) -> bool:
     if isinstance(cell, Mapping):
+        return cell.get("bytes") is not None or cell.get("array") is not None
+    return not isinstance(cell, str | Path) and pd.isna(cell) is not True
+
+
+def _name(cell: Any) -> str:
+    if isinstance(cell, str | Path):
+        return str(cell)
+    path = (
+        cell.get("path")
+        if isinstance(cell, Mapping)
+        else getattr(getattr(cell, "metadata", None), "path", "")
+    )
+    return str(path or "")
+
+
+def _audio(listing: Listing, row: int, cell: Any, rate: Any) -> tuple[Any, int]:
+    if hasattr(cell, "get_all_samples"):  # torchcodec's AudioDecoder
+        try:
+            decoded = cell.get_all_samples()
+        except RuntimeError:
+            return np.empty(0, np.float32), RATE  # screening lists it with the other bad clips
+        cell, rate = decoded.data, decoded.sample_rate
+    elif isinstance(cell, Mapping):
         rate = cell.get("sampling_rate", rate)
         cell = cell.get("bytes") if cell.get("array") is None else cell["array"]
-    try:
-        if isinstance(cell, bytes):
-            return decode_bytes(cell).samples, RATE
-    except BadAudio:
-        return np.empty(0, np.float32), RATE  # screening lists it with the other bad clips
+    if isinstance(cell, bytes | bytearray):
+        return bytes(cell), RATE
     if pd.isna(rate):
         raise InputError(f"{listing.place(row)}: audio in memory needs its sample rate. Add a rate column.")
     try:
@@ -75,12 +131,13 @@ def _array(listing: Listing, row: int, cell: Any, rate: Any) -> tuple[Any, int]:
 
 
 def vector_column(names: Iterable[str]) -> str | None:
+    """Find the column that holds embeddings by its name, which is `vector` or an alias."""
     keys = {key(name): name for name in reversed(list(names))}
     return next((keys[alias] for alias in ALIASES["vector"].split() if alias in keys), None)
 
 
 def take_vectors(listing: Listing) -> None:
-    """Move a `vector` column out of the table."""
+    """Move the embeddings in a `vector` column out of the table."""
     columns = listing.columns
     name = vector_column(columns)
     if name is None or listing.embedding is not None or isinstance(columns[name][0], str):
@@ -100,6 +157,7 @@ def take_vectors(listing: Listing) -> None:
 
 
 def as_numbers(cell: Any) -> Any:
+    """Turn a list, an array or a torch tensor into a NumPy array."""
     if hasattr(cell, "detach"):  # a torch tensor
         cell = cell.detach().cpu()
         cell = cell.float() if cell.is_floating_point() else cell

@@ -13,7 +13,7 @@ _MOST_PADDING = 20  # times the longest length; a frame is 80 samples or more
 
 
 def batch_columns(audio: Any, labels: Any, rate: int, lengths: Any, speakers: Any) -> dict[str, list[Any]]:
-    """With a copy of each clip, cut to its length."""
+    """Turn a batch into columns, which hold a copy of each clip that is cut to its length."""
     clips = [as_numbers(clip) for clip in audio]
     if not clips or not all(clip.ndim for clip in clips):
         raise InputError("The audio must be a batch: a list of waveforms, or an array of (clips, samples).")

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protovox.audio.files import is_audio_name
 from protovox.corpus.aliases import find_column, rename_columns
 from protovox.corpus.arrays import take_arrays, take_vectors
 from protovox.corpus.corpus import check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import SEXES, SPLITS, key
 from protovox.corpus.paths import PathFinder
+from protovox.corpus.stored import names_audio
 from protovox.corpus.times import read_times
 from protovox.errors import InputError
 from protovox.text import listed, quoted
@@ -70,9 +70,9 @@ def _locate(listing: Listing) -> None:
     finder = PathFinder(listing.folder)
     if "path" in columns:
         # Beside vectors, a path may be a mere name.
-        is_name = (lambda path: not is_audio_name(path)) if listing.embedding else (lambda path: False)
+        is_name = (lambda path: not names_audio(path)) if listing.embedding else (lambda path: False)
         columns["path"] = [path if is_name(path) else finder.locate(path) for path in columns["path"]]
     for name in {"source", "named_after"}.intersection(columns):
-        columns[name] = [(is_audio_name(path) and finder.existing(path)) or path for path in columns[name]]
+        columns[name] = [(names_audio(path) and finder.existing(path)) or path for path in columns[name]]
     if finder.moved:
         listing.notes.append(f"Found the files of Windows paths such as {quoted(finder.moved)} beside it.")

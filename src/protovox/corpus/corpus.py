@@ -19,11 +19,13 @@ MAX_MANIFEST_BYTES = 512 * 2**20
 
 
 def check_rows(rows: int, origin: object) -> None:
+    """Raise an `InputError` if a corpus has more clips than the limit."""
     if rows > MAX_ROWS:
         raise InputError(f"{origin} has over {MAX_ROWS:,} clips, which is the limit. Use a sample of it.")
 
 
 def check_bytes(size: int, origin: object) -> None:
+    """Raise an `InputError` if a manifest is larger than the limit."""
     if size > MAX_MANIFEST_BYTES:
         raise InputError(
             f"{origin} holds {size >> 20:,} MB, and a manifest may hold {MAX_MANIFEST_BYTES >> 20} MB. "
@@ -41,13 +43,14 @@ class Corpus:
 
     `table` has one row for each clip, numbered from 0. `start` and `end` are floats, NaN where absent. All
     other columns are text, "" where absent. `path` is absolute, or a mere name for audio in memory.
+    It may lead to a row of a Parquet file (see `stored.py`), so take the audio from `clips`.
     """
 
     name: str
     table: pd.DataFrame
-    clips: tuple[Clip, ...] | None  # None where there are only vectors
-    embedding: Embeddings | None = None  # where the corpus came as vectors
-    signal_stats: pd.DataFrame | None = None  # signal measures, one row for each clip, set by `screen`
+    clips: tuple[Clip, ...] | None  # None where there are only embeddings
+    embedding: Embeddings | None = None  # where the corpus came as embeddings
+    signal_stats: pd.DataFrame | None = None  # one row for each clip, set by `screen`
     notes: tuple[str, ...] = ()  # what was recognised or assumed in reading it
     skipped: tuple[tuple[str, str], ...] = ()  # (path, reason) of the bad clips left out
     decoded: Mapping[Clip, Waveform] = field(default_factory=dict, repr=False)  # what `screen` had room for
@@ -56,25 +59,27 @@ class Corpus:
         return len(self.table)
 
     def column(self, name: str) -> Texts:
-        """A text column; all "" if the corpus lacks it."""
+        """Give a text column, which is all "" if the corpus lacks it."""
         if name not in self.table:
             return np.full(len(self), "", dtype=object)
         return self.table[name].to_numpy(dtype=object)
 
     @property
     def labels(self) -> Texts:
+        """Each clip's label, which is "" where it has none."""
         return self.column("label")
 
     @property
     def classes(self) -> list[str]:
+        """The distinct labels, in sorted order."""
         return self.distinct("label")
 
     def distinct(self, name: str) -> list[str]:
-        """A text column's values other than "", sorted."""
+        """List a text column's values other than "", in sorted order."""
         return sorted(set(self.table[name].unique()) - {""}) if name in self.table else []
 
     def take(self, rows: Rows) -> "Corpus":
-        """The corpus of the given rows."""
+        """Make a corpus of the given rows."""
         return replace(
             self,
             table=self.table.iloc[rows].reset_index(drop=True),
@@ -86,11 +91,11 @@ class Corpus:
         )
 
     def waveforms(self) -> Iterator[tuple[int, Waveform]]:
-        """Each row's number and audio, in any order, never all in memory at once."""
+        """Yield each row's number and audio, in any order. They are never all in memory at once."""
         return ((row, samples.copy()) for row, samples in self.map_audio(lambda samples: samples))
 
     def map_audio(self, use: Callable[[Waveform], T]) -> Iterator[tuple[int, T]]:
-        """Each row's number and what `use` makes of its audio, which it must not change; in any order."""
+        """Yield each row's number and what `use` makes of its audio, which it must not change."""
         clips = self.clips or ()
         yield from ((row, use(self.decoded[clip])) for row, clip in enumerate(clips) if clip in self.decoded)
         rest = [row for row, clip in enumerate(clips) if clip not in self.decoded]

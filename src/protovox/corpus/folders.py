@@ -6,6 +6,7 @@ from pathlib import Path
 from protovox.audio.files import is_audio_name
 from protovox.corpus.corpus import check_rows
 from protovox.corpus.layouts.audformat import read_audformat
+from protovox.corpus.layouts.huggingface import find_dataset
 from protovox.corpus.layouts.kaldi import read_kaldi
 from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.read import SUFFIXES, read_manifest
@@ -23,6 +24,8 @@ def read_folder(folder: Path, label: str | None) -> Listing:
         return read_kaldi(folder)
     if (folder / "db.yaml").is_file():
         return read_audformat(folder, label)
+    if dataset := find_dataset(folder):
+        return dataset
     children = subfolders(folder)
     manifests = [
         manifest for child in children if key(child.name) in SPLITS and (manifest := _metadata(child))
@@ -32,6 +35,8 @@ def read_folder(folder: Path, label: str | None) -> Listing:
     listing = Listing(str(folder), folder, {"path": []}, is_tree=True)
     _walk(folder, listing, frozenset())
     if not len(listing):
+        if dataset := find_dataset(folder, anywhere=True):
+            return dataset
         tables = sorted(path.name for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
         tables += [child.name for child in children if _is_own_corpus(child)]
         hint = f" If {listed(tables)} lists the clips, give that instead." if tables else ""

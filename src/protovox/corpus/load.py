@@ -1,14 +1,14 @@
 """The functions through which every command reads its corpora."""
 
 import math
-import os
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from protovox.audio.clip import Clip
+from protovox.audio.clip import RATE, Clip
+from protovox.corpus.channels import with_channels
 from protovox.corpus.corpus import MAX_CLASSES, Corpus
 from protovox.corpus.labelling import label_candidates, label_corpus
 from protovox.corpus.labels import pick_classes, unknown_labels
@@ -18,6 +18,8 @@ from protovox.corpus.pattern import apply_pattern
 from protovox.corpus.provenance import RealNames
 from protovox.corpus.sets import name_of, named_sets
 from protovox.corpus.sources import Source, read_listing
+from protovox.corpus.stored import holder_exists, name_parts, split_row_path
+from protovox.corpus.times import without_spent_times
 from protovox.errors import InputError
 from protovox.text import counted, listed, quoted
 
@@ -27,7 +29,7 @@ __all__ = ["ReadOptions", "Source", "load_corpus", "load_sets"]
 def load_corpus(
     source: Source, options: ReadOptions | None = None, *, labelled: bool | None = True
 ) -> Corpus:
-    """Read one corpus, without opening its audio.
+    """Read one corpus. Its audio is opened only where a channel or a time is in doubt.
 
     `labelled` says whether every clip needs a label; with None, either all do or none does.
     """
@@ -36,7 +38,7 @@ def load_corpus(
     listing = read_listing(source, name, options.label)
     _read_names([listing], options.pattern)
     label_corpus(listing, options, labelled=labelled is not False)
-    labelled = "label" in listing.columns if labelled is None else labelled
+    labelled = any(listing.column("label")) if labelled is None else labelled
     return _picked(_corpus(name, listing), listing, options, labelled=labelled)
 
 
@@ -127,6 +129,8 @@ def _only(corpus: Corpus, classes: set[str]) -> Corpus:
 
 def _corpus(name: str, listing: Listing) -> Corpus:
     """No measure of the audio carries over from an earlier `Corpus`, since files may have changed."""
+    earlier = listing.corpus
+    clips = earlier.clips if earlier is not None else _clips(listing)
     columns = listing.columns
     first = [column for column in ("path", "start", "end", "label") if column in columns]
     try:
@@ -138,11 +142,10 @@ def _corpus(name: str, listing: Listing) -> Corpus:
     nameless = listing.column("speaker").count("")
     if 0 < nameless < len(listing):
         listing.notes.append(f"No speaker is given for {counted(nameless, 'clip')}.")
-    earlier = listing.corpus
     return Corpus(
         name,
         table,
-        earlier.clips if earlier is not None else _clips(listing),
+        clips,
         listing.embedding,
         notes=tuple(dict.fromkeys(listing.notes)),
         skipped=earlier.skipped if earlier is not None else (),
@@ -152,7 +155,7 @@ def _corpus(name: str, listing: Listing) -> Corpus:
 def _clips(listing: Listing) -> tuple[Clip, ...] | None:
     paths = listing.columns["path"]
     if listing.arrays is None and listing.embedding is not None:
-        missing = next((path for path in paths if not os.path.isfile(path)), None)  # noqa: PTH113 (faster)
+        missing = next((path for path in paths if not holder_exists(path)), None)
         if missing and listing.embedding.settings:
             listing.notes.append(f"Only the embeddings are used, as there is no audio at {quoted(missing)}.")
         if missing is not None:
@@ -161,8 +164,33 @@ def _clips(listing: Listing) -> tuple[Clip, ...] | None:
         [None if math.isnan(time) else time for time in listing.columns.get(name, [math.nan] * len(paths))]
         for name in ("start", "end")
     )
-    if listing.arrays is not None:
-        spans = zip(listing.arrays, starts, ends, strict=True)
-        return tuple(Clip(samples, start, end, rate) for (samples, rate), start, end in spans)
-    files = {path: Path(path) for path in set(paths)}
-    return tuple(Clip(files[path], start, end) for path, start, end in zip(paths, starts, ends, strict=True))
+    recordings = listing.arrays
+    if recordings is None:
+        inside = _audio_in_parquet(paths, listing.origin)
+        found = {path: (inside[path] if path in inside else Path(path), RATE) for path in set(paths)}
+        recordings = [found[path] for path in paths]
+    spans = zip(recordings, starts, ends, strict=True)
+    clips = tuple(Clip(audio, start, end, rate) for (audio, rate), start, end in spans)
+    return with_channels(listing, without_spent_times(listing, clips))
+
+
+def _audio_in_parquet(paths: list[str], origin: str) -> dict[str, bytes]:
+    """Fetch the audio of the paths that name a row of a Parquet file."""
+    wanted: dict[str, dict[str, tuple[int, str]]] = {}
+    for path in paths:
+        if (inside := split_row_path(path)) and Path(inside[0]).is_file():
+            wanted.setdefault(inside[0], {})[path] = inside[1:]
+    contents = {}
+    for file, places in wanted.items():
+        from protovox.corpus.parquet import read_audio
+
+        stored = read_audio(Path(file), {row for row, _ in places.values()})
+        for path, (row, name) in places.items():
+            content, own_name = stored.get(row, (None, ""))
+            if content is None or (name and name_parts(name) != name_parts(own_name)):
+                raise InputError(
+                    f"{origin} lists {quoted(path)}, but that row of the Parquet file holds no such clip. "
+                    "The file has changed since the manifest was written; write the manifest again."
+                )
+            contents[path] = content
+    return contents

@@ -16,6 +16,7 @@ Parts = dict[str, Rows]
 
 
 def named_column(corpus: Corpus, name: str, option: str) -> Texts:
+    """Give the column that the user named for an option, or raise an `InputError` that lists the others."""
     found = find_column(corpus.table, name)
     if found is None:
         raise InputError(
@@ -26,7 +27,7 @@ def named_column(corpus: Corpus, name: str, option: str) -> Texts:
 
 
 def site_column(corpus: Corpus, name: str | None) -> Texts:
-    """The column of --group; all "" without one."""
+    """Give the column of --group, which is all "" if none was named."""
     if name is None:
         return np.full(len(corpus), "", dtype=object)
     sites = named_column(corpus, name, "--group")
@@ -36,7 +37,7 @@ def site_column(corpus: Corpus, name: str | None) -> Texts:
 
 
 def parts_by(corpus: Corpus, names: Sequence[str] | str) -> Parts:
-    """The rows of each "column=value", for --by."""
+    """Find the rows of each "column=value" for --by."""
     parts: Parts = {}
     for name in [names] if isinstance(names, str) else names:
         values = named_column(corpus, name, "--by")

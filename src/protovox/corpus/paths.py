@@ -7,6 +7,7 @@ from pathlib import Path
 
 from protovox.audio.files import is_audio_name
 from protovox.corpus.names import folded
+from protovox.corpus.stored import row_path, split_row_path
 
 # Paths stay text here: pathlib is several times slower, and there may be a million rows.
 # ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH118, PTH208
@@ -53,6 +54,8 @@ class PathFinder:
         for spelling in dict.fromkeys((written, slashed, expanded)):
             if os.path.isfile(path := self._joined(spelling)):
                 return path
+        if (inside := split_row_path(written)) and (file := self.existing(inside[0])):
+            return row_path(file, *inside[1:])
         if not _DRIVE.match(written):
             return self._loosely(self._joined(slashed))
         parts = slashed.split("/")

@@ -20,11 +20,11 @@ Faults = dict[int, str]  # row -> reason
 
 
 def screen(corpora: Sequence[Corpus], *, skip_bad: bool = False, spectra: bool = False) -> list[Corpus]:
-    """The corpora with their `signal_stats`. Corpora of vectors, and those screened before, pass unchanged.
+    """Add signal statistics to the corpora. Those of embeddings, and those screened before, pass unchanged.
 
     Every missing, unreadable, empty or non-finite clip is named in one `InputError`, or with `skip_bad` moves
     to `skipped`. Silence is not bad: it is a fault to measure. The first corpus sets the classes.
-    With `spectra`, the facts include bandwidth and noise, which take longer than decoding.
+    With `spectra`, the statistics include bandwidth and noise, which take longer than decoding.
     """
     screened, bad = [], []
     room = KEPT_BYTES

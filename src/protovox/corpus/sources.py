@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from protovox.audio.files import is_audio_name
-from protovox.corpus.arrays import listing_in_memory
+from protovox.corpus.arrays import is_dataset, listing_in_memory
 from protovox.corpus.columns import standardise
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.folders import read_folder
 from protovox.corpus.layouts.audformat import is_audformat_table, read_audformat
+from protovox.corpus.layouts.huggingface import read_dataset
 from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.read import read_manifest
 from protovox.corpus.paths import absolute
@@ -34,7 +35,9 @@ def read_listing(source: Source, name: str, label: str | None) -> Listing:
     if isinstance(source, list | tuple) and all(map(is_path, source)):
         source = {"path": source}
     try:
-        if isinstance(source, pd.DataFrame | Mapping):
+        if is_dataset(source):
+            listing = read_dataset(source)
+        elif isinstance(source, pd.DataFrame | Mapping):
             listing = listing_in_memory(source)
             listing.origin = f"The table of {printable(name)}"
         elif is_path(source):

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,9 +12,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from protovox.audio.clip import RATE, Clip, Waveform
-from protovox.audio.decode import decode_all
-from protovox.audio.files import open_audio
-from protovox.audio.mixing import as_frames
+from protovox.audio.decode import decode_all, open_recording
 from protovox.corpus.embeddings import Embeddings
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.buffer import EmbeddingBuffer
@@ -97,7 +94,7 @@ def stretches_around(clips: Sequence[Clip]) -> tuple[list[Clip], list[list[int]]
     """The stretches to encode, and the rows in each. No segment affects another's stretch."""
     recordings: dict[object, list[int]] = {}
     for row, clip in enumerate(clips):
-        recordings.setdefault(clip.audio if isinstance(clip.audio, Path) else id(clip.audio), []).append(row)
+        recordings.setdefault((clip.recording, clip.channel), []).append(row)
     stretches, members = [], []
     for rows in recordings.values():
         seconds = _seconds(clips[rows[0]]) or max(clips[row].end_s or np.inf for row in rows)
@@ -114,9 +111,7 @@ def stretches_around(clips: Sequence[Clip]) -> tuple[list[Clip], list[list[int]]
 
 
 def _seconds(clip: Clip) -> float | None:
-    if not isinstance(clip.audio, Path):
-        return len(as_frames(clip.audio)) / clip.rate
-    with open_audio(clip.audio) as stream:
+    with open_recording(clip) as stream:
         return stream.frames and stream.frames / stream.rate
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -41,7 +41,10 @@ class Selection(Printable):
         """Write the kept clips as a manifest and, for `kept.csv`, the rest as `kept.dropped.csv`."""
         kept, dropped = self.files(out)
         check_outputs([kept, dropped])
-        write_manifest(self.dropped, dropped)
+        write_manifest(
+            replace(self.corpus.take(self.dropped.index.to_numpy()), table=self.dropped, embedding=None),
+            dropped,
+        )
         # Last, so that it implies the other.
         write_manifest(self.corpus.take(self.kept.index.to_numpy()), kept)
 

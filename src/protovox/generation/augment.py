@@ -63,6 +63,8 @@ def _altered(real: Corpus, steps: list[Step], name: str, copies: int, seed: int)
     paths, sources = real.column("path"), real.column("source")
     table = real.table.drop(columns=["path", "named_after"], errors="ignore")
     table = table.rename(columns={"start": "source_start", "end": "source_end"}).fillna("").astype(str)
+    if any(clip.channel is not None for clip in real.clips or ()):  # the copies are mono
+        table = table.rename(columns={"channel": "source_channel"})
     table["source"] = [source or path for source, path in zip(sources, paths, strict=True)]
     if "trained_on" not in table:
         table["trained_on"] = "none"

@@ -12,6 +12,7 @@ import soundfile
 
 from protovox.audio.clip import RATE, Clip
 from protovox.audio.decode import decode_all
+from protovox.corpus.channels import channel_name
 from protovox.corpus.corpus import Corpus
 
 EMBEDDED_BYTES = 64 * 2**20  # the most audio in one page; the clips that were added last stay links
@@ -37,6 +38,8 @@ class Playlist:
         """Return the clip's path within its corpus, and its times if it is a segment."""
         name = self._names(corpus)[row]
         clip = corpus.clips[row] if corpus.clips else None
+        if clip is not None and clip.channel is not None:
+            name = f"{name} [channel {channel_name(clip.channel)}]"
         if clip is None or (clip.start_s is None and clip.end_s is None):
             return name
         end = "end" if clip.end_s is None else f"{clip.end_s:.2f} s"
@@ -54,13 +57,18 @@ class Playlist:
     def _source(self, clip: Clip | None) -> dict[str, Any]:
         if clip is None:
             return {"why": "Its set was given as embeddings, without audio."}
-        if not isinstance(clip.audio, Path):
+        if not isinstance(clip.audio, Path) or clip.channel is not None:
+            cause = (
+                "A link would play all the channels of its file, and it is only one of them."
+                if isinstance(clip.audio, Path)
+                else "Its audio was in memory or inside a Parquet file, so there is no file to link to."
+            )
             fix = (
                 "This page had no room for it."
                 if self.embed_audio
-                else "Save with embed_audio=True to hear it."
+                else "Save with --embed-audio, or embed_audio=True, to hear it."
             )
-            return {"why": f"Its audio was in memory, so there is no file to link to. {fix}"}
+            return {"why": f"{cause} {fix}"}
         link = f"{self._link_to_folder(clip.audio.parent)}/{quote(os.fsencode(clip.audio.name))}"
         return {"src": link, "start": clip.start_s, "end": clip.end_s}
 

@@ -172,7 +172,7 @@ def _classify(
     if adapt:
         logits[good], notes = _adapted(model, logits[good], whole.column("speaker")[good])
     predicted = np.array(model.classes, dtype=object)[np.nan_to_num(logits).argmax(1)]
-    columns = {name: whole.table[name] for name in ("path", "start", "end") if name in whole.table}
+    columns = {name: whole.table[name] for name in ("path", "start", "end", "channel") if name in whole.table}
     columns["predicted"] = np.where(good, np.where(typicality < none_below, NONE, predicted), "")
     if none_below:
         columns["typicality"] = typicality

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from protovox.corpus.write import store_audio
 from protovox.evaluation.results import Assessment
 
-FOLD_FILES = ["folds/*/fold-*/train.csv", "folds/*/fold-*/test.csv"]
+_AUDIO = "folds/audio.parquet"  # of the clips that were given in memory
+FOLD_FILES = ["folds/*/fold-*/train.csv", "folds/*/fold-*/test.csv", _AUDIO]
 
 
 def fold_folder(number: int, name: str) -> str:
@@ -18,9 +20,14 @@ def fold_folder(number: int, name: str) -> str:
     return f"folds/{number}-{readable or 'set'}"
 
 
-def fold_manifests(assessment: Assessment) -> Iterator[tuple[Path, pd.DataFrame]]:
-    """Each manifest's place in the output, and its rows. `role` tells the real clips from the candidates."""
-    real, *sets = assessment.corpora
+def fold_manifests(assessment: Assessment, out: Path) -> Iterator[tuple[Path, pd.DataFrame]]:
+    """Each manifest's place in the output, and its rows. `role` tells the real clips from the candidates.
+
+    Audio that is only in memory is first written into the folder `out`, so that the manifests can name it.
+    """
+    if not any(assessment.folds):
+        return
+    real, *sets = store_audio(assessment.corpora, out / _AUDIO, f"../../../{_AUDIO}")
     for number, (corpus, folds) in enumerate(zip(sets, assessment.folds, strict=True), 1):
         table = pd.concat([real.table.assign(role="real"), corpus.table.assign(role="candidate")])
         # A `split` of the input would contradict the file that a row is in.

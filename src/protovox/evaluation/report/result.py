@@ -78,7 +78,7 @@ class Evaluation:
             (stage / "report.html").write_bytes(page.encode())
             (stage / "report.json").write_bytes(json_bytes(self.report))
             write_csv(self.clips, stage / "clips.csv")
-            for path, table in fold_manifests(self.assessment):
+            for path, table in fold_manifests(self.assessment, stage):
                 write_manifest(table, stage / path)
         for fold in list(folder.glob("folds/*/fold-*")):
             with suppress(OSError):  # only those that an earlier run has left empty can be removed
