@@ -87,7 +87,7 @@ def verify(*paths):
     with torch.inference_mode():
         first, second = encoder(features.input_features).last_hidden_state.mean(1)
         torch.cosine_similarity(first, second, dim=0)
-    return "the cosine of two stock Whisper vectors"
+    return "the cosine of two stock Whisper embeddings"
 
 
 def episodes(path, shots, count):

@@ -47,7 +47,7 @@ def write_segments(clips, path, rng):
 
 
 def write_stored(count, path, first_speaker, rng, speakers=_SPEAKERS, classes=8):
-    """Gaussian classes and speakers, in the shape of the default encoder's vectors."""
+    """Gaussian classes and speakers, in the shape of the default encoder's embeddings."""
     from protovox.corpus.corpus import Corpus
     from protovox.corpus.embeddings import Embeddings
     from protovox.corpus.write import write_vectors

@@ -4,9 +4,9 @@
     python benchmarks/commands.py --peers PEERS                        # all rows
     python benchmarks/commands.py fit "wavegan train" --size small     # some
 
-Times run from start-up to exit, with the checkpoint on disk and no cached vectors. The one exception is
-marked: on the large input, a Python call finds the vectors that its command left. command_inputs.py makes the
-inputs, and baselines.py holds the baselines.
+Times run from start-up to exit, with the checkpoint on disk and no cached embeddings. The one exception is
+marked: on the large input, a Python call finds the embeddings that its command left. command_inputs.py
+makes the inputs, and baselines.py holds the baselines.
 """
 
 import argparse
@@ -147,7 +147,7 @@ def measure(row, size, root, peers):
             theirs, what = helper("baselines.py", *words(row.baseline), folder=work, python=python)
             what, _, scaled = what.partition("\n")
             theirs = float(scaled or theirs)
-    unit = "segments" if row.reads == "segments" else "stored vectors" if size == "vectors" else "clips"
+    unit = "segments" if row.reads == "segments" else "stored embeddings" if size == "vectors" else "clips"
     return [
         f"`{row.name}`",
         f"{amounts[row.reads]:,} {unit}" if row.reads in amounts else row.reads.format(count=f"{real:,}"),

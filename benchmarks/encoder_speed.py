@@ -1,8 +1,8 @@
 """The default encoder against the machine's matrix-product ceiling, and what its precision changes.
 
-`speed` takes decoded clips to vectors, with nothing cached. Only the products that a clip needs count as
+`speed` takes decoded clips to embeddings, with nothing cached. Only the products that a clip needs count as
 work, and padding does not. Each round measures the ceiling anew, and the median share is printed.
-`precision` holds each precision's vectors, and its predictions for held-out speakers, against fp32's.
+`precision` holds each precision's embeddings, and its predictions for held-out speakers, against fp32's.
 Both also try int8 for the feed-forward layers, which are two thirds of the work.
 """
 

@@ -1,4 +1,4 @@
-"""RAVDESS on its six actor-disjoint folds, through `fit` and `predict`: recall, calibration and adaptation.
+"""RAVDESS on its six actor-disjoint folds, through `fit` and `predict`: UAR, calibration and adaptation.
 
 Usage: python benchmarks/fewshot_folds.py PATH/TO/ravdess [--encoder openai/whisper-small]
 """
@@ -50,7 +50,7 @@ def main():
     parser.add_argument("--encoder")
     options = parser.parse_args()
     table, random, parts = load_corpus(options.ravdess).table, np.random.default_rng(0), []
-    for fold, test in list(table.groupby("fold"))[: sized(None, 1)]:
+    for fold, test in list(table.groupby("fold"))[: sized(None, 2)]:
         model = protovox.fit(table[table["fold"] != fold], encoder=options.encoder)
         assert isinstance(model, Model)
         shrinkage = model.head.choice.shrinkage

@@ -7,11 +7,11 @@ fadtk needs NumPy 1, and fails with the newest tqdm, so the peers have an enviro
     python benchmarks/peers.py PEERS
 
 Judging a set: `fadtk whisper-base` and `protovox evaluate`, from start-up to exit, on six speakers against
-four. Both have the checkpoint on disk and no cached vectors.
+four. Both have the checkpoint on disk and no cached embeddings.
 
 Few-shot episodes: easyfsl's `evaluate` of `PrototypicalNetworks`, and `protovox.benchmark` with Euclidean
-prototypes, on the same vectors. Imports and encoding are not timed. Drawing the episodes is, and so is
-what only Protovox does: it reads the vectors from Parquet, and searches their audio for duplicates.
+prototypes, on the same embeddings. Imports and encoding are not timed. Drawing the episodes is, and so is
+what only Protovox does: it reads the embeddings from Parquet, and searches their audio for duplicates.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
 `audio` judges ever more clips against six EmoDB speakers, each time with an empty cache. The candidates are
 the other four speakers' clips at seeded speeds and in faint noise, so that no two are equal.
-`vectors` judges simulated vectors of the default width, in Parquet, against 2,000 real ones. A million of
+`vectors` judges simulated embeddings of the default width, in Parquet, against 2,000 real ones. A million of
 them need 17 GB in the folder.
 """
 
