@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -25,9 +26,9 @@ from protovox.cli.predict import predict
 from protovox.cli.roger import roger
 from protovox.cli.select import select
 from protovox.cli.split import split
+from protovox.cli.status import FAILURE, exit_status
 from protovox.cli.verify import verify
 from protovox.cli.wavegan import generate, train
-from protovox.errors import InputError
 
 
 def _group(*commands: Callable[..., None]) -> typer.Typer:
@@ -58,30 +59,27 @@ def _describe(
 
 
 def main() -> None:
-    """Run the command. Exit status: 0 done, 1 a `--fail-on` finding, 2 bad input."""
+    """Runs the command, and exits with its status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack the letters of a label
         sys.stdout.reconfigure(errors="backslashreplace")
     # Importing torch and pandas makes many objects and no garbage; scanning them costs a second a run.
     gc.set_threshold(200_000)
-    try:
-        app()
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    sys.exit(exit_status(app))
 
 
 def program() -> None:
     """`main` as a whole process, which then ends without taking torch and pandas apart object by object."""
-    status = 1
+    status = FAILURE
 
     @atexit.register  # before any other, so that it runs after them
     def leave() -> None:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError):  # a closed pipe
+                stream.flush()
         os._exit(status)
 
     try:
         main()
     except SystemExit as end:
-        status = end.code if isinstance(end.code, int) else int(end.code is not None)
+        status = int(end.code or 0)
         raise

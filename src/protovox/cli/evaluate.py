@@ -8,6 +8,7 @@ from typer import Argument, Exit
 
 import protovox
 from protovox.cli.options import By, Encoder, Ray, Reading, Repeated, Report, Running, option, words
+from protovox.cli.status import FINDING
 from protovox.errors import InputError
 from protovox.evaluation.codes import CODES
 from protovox.text import listed, printable, quoted
@@ -62,7 +63,7 @@ def evaluate(
     ]
     if failures:
         print(f"Failed on {'; '.join(failures)}", file=sys.stderr)
-        raise Exit(1)
+        raise Exit(FINDING)
 
 
 def _codes(values: Repeated) -> set[str]:
