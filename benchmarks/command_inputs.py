@@ -50,7 +50,7 @@ def write_stored(count, path, first_speaker, rng, speakers=_SPEAKERS, classes=8)
     """Gaussian classes and speakers, in the shape of the default encoder's embeddings."""
     from protovox.corpus.corpus import Corpus
     from protovox.corpus.embeddings import Embeddings
-    from protovox.corpus.write import write_vectors
+    from protovox.corpus.write import write_embeddings
 
     shape = len(_LAYERS), _WIDTH
     label, speaker = rng.integers(classes, size=count), rng.integers(speakers, size=count)
@@ -59,7 +59,7 @@ def write_stored(count, path, first_speaker, rng, speakers=_SPEAKERS, classes=8)
     values += 0.5 * rng.standard_normal((speakers, *shape), np.float32)[speaker]
     table = pd.DataFrame({"path": range(count), "label": label, "speaker": speaker + first_speaker})
     embedding = Embeddings(values, _LAYERS, _LAYERS[1:], _LAYERS[:1])
-    write_vectors(Corpus(path.stem, table.astype(str), None), embedding, path)
+    write_embeddings(Corpus(path.stem, table.astype(str), None), embedding, path)
 
 
 if __name__ == "__main__":

@@ -59,6 +59,7 @@ def whole(tmp_path_factory):
         "webm to a pipe": live,
         "webm of a browser": like_a_browser(live),
         "m4a": by_ffmpeg(folder, samples, "mp4", "aac", movflags="faststart"),
+        **{kind: by_ffmpeg(folder, samples, kind, "pcm_mulaw") for kind in ("caf", "au", "w64")},
     }
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.load import load_corpus
-from protovox.corpus.write import write_csv, write_manifest, write_vectors
+from protovox.corpus.write import write_csv, write_embeddings, write_manifest
 from protovox.errors import InputError
 
 ODD = [
@@ -68,7 +68,7 @@ def test_a_manifest_moves_with_the_audio_below_it(tree, tmp_path):
 def test_vectors_are_a_corpus_with_or_without_their_audio(tree, tmp_path):
     corpus, path = load_corpus(tree("c", "joy/a.wav", "sad/b.wav")), tmp_path / "out" / "v.parquet"
     embedding = Embeddings(np.arange(12, dtype="f4").reshape(2, 2, 3), (1, 4), (4,), (1,), {"encoder": "x"})
-    write_vectors(corpus, embedding, path)
+    write_embeddings(corpus, embedding, path)
     assert len(load_corpus(path).clips) == 2
     corpus.clips[0].audio.unlink()
     again = load_corpus(path)

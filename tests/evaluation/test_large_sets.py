@@ -98,7 +98,7 @@ def test_any_rows_of_a_file_come_back_in_the_order_asked(simulate, streamed, tmp
 
 @pytest.mark.parametrize(
     ("vector", "message"),
-    [([np.nan] * 48, r"row 71: the vector holds NaN"), ([1.0], "one length"), (None, "one length")],
+    [([np.nan] * 48, r"row 71: the embedding holds NaN"), ([1.0], "one length"), (None, "one length")],
 )
 def test_a_bad_vector_deep_in_a_streamed_file_is_named(simulate, streamed, tmp_path, vector, message):
     new = simulate("wxyz")

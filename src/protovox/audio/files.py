@@ -25,7 +25,7 @@ _SMALL = 2**22  # samples; up to here a file is decoded in one call
 _BLOCK = 2**18  # frames of a chained file that are passed on at once
 _UNKNOWN = 2**62  # frames; libsndfile's answer for a FLAC file written to a pipe
 _PLACEHOLDER = 10**9  # bytes; a WAV file written to a pipe claims more
-_SHORTFALL = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
+_SHORTFALL = re.compile(r"(?:data|SSND|riff|Data Size) +: (\d+) \(should be (\d+)\)")
 _CUT_SHORT = "cut short: it holds less audio than its header says"
 
 

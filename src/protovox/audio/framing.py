@@ -1,4 +1,4 @@
-"""The framing of Ogg, WebM and MP4 files, which shows what their decoders pass over in silence.
+"""The framing of Ogg, WebM, MP4 and CAF files, which shows what their decoders pass over in silence.
 
 Only the headers of pages and elements are read, so this costs little beside decoding.
 """
@@ -41,9 +41,15 @@ def ogg_links(file: IO[bytes], head: bytes, size: int) -> list[tuple[int, int]]:
 
 
 def check_whole(file: IO[bytes], head: bytes, size: int) -> None:
-    """Raise `BadAudio` if a WebM, Matroska or MP4 file ends before a part that it has begun."""
-    is_matroska, is_mp4 = head.startswith(b"\x1a\x45\xdf\xa3"), head[4:8] == b"ftyp"
-    if (is_matroska and _matroska_end(file, size) > size) or (is_mp4 and _mp4_end(file, size) > size):
+    """Raise `BadAudio` if a WebM, Matroska, MP4 or CAF file ends before a part that it has begun."""
+    end = 0
+    if head.startswith(b"\x1a\x45\xdf\xa3"):
+        end = _matroska_end(file, size)
+    elif head[4:8] == b"ftyp":
+        end = _mp4_end(file, size)
+    elif head.startswith(b"caff"):
+        end = _caf_end(file, size)
+    if end > size:
         raise BadAudio(_CUT_SHORT)
 
 
@@ -78,3 +84,14 @@ def _mp4_end(file: IO[bytes], size: int) -> int:
         at += length
         end = at if header[4:8] in (b"mdat", b"moof") else end
     return end
+
+
+def _caf_end(file: IO[bytes], size: int) -> int:
+    at = 8
+    while at < size:
+        file.seek(at)
+        header = file.read(12)
+        at += 12 + max(int.from_bytes(header[4:], signed=True), 0)  # -1 stands for the rest of the file
+        if header.startswith(b"data"):
+            break
+    return at

@@ -15,7 +15,7 @@ from protovox.corpus.paths import PathFinder
 from protovox.errors import InputError
 from protovox.text import listed, quoted
 
-UNEVEN_VECTORS = "each vector must be one list of numbers, all of one length."
+UNEVEN_EMBEDDINGS = "each embedding must be one list of numbers, all of one length."
 _RATES = ("rate", "samplerate", "samplingrate", "sr")
 _RECORDS = ({"bytes", "path"}, {"array", "sampling_rate"})  # the fields of Hugging Face's audio
 
@@ -130,16 +130,16 @@ def _audio(listing: Listing, row: int, cell: Any, rate: Any) -> tuple[Any, int]:
         raise InputError(f"{listing.place(row)}: audio is an array, and rate a number. {error}") from error
 
 
-def vector_column(names: Iterable[str]) -> str | None:
+def embedding_column(names: Iterable[str]) -> str | None:
     """Find the column that holds embeddings by its name, which is `vector` or an alias."""
     keys = {key(name): name for name in reversed(list(names))}
     return next((keys[alias] for alias in ALIASES["vector"].split() if alias in keys), None)
 
 
-def take_vectors(listing: Listing) -> None:
+def take_embeddings(listing: Listing) -> None:
     """Move the embeddings in a `vector` column out of the table."""
     columns = listing.columns
-    name = vector_column(columns)
+    name = embedding_column(columns)
     if name is None or listing.embedding is not None or isinstance(columns[name][0], str):
         return
     cells = columns.pop(name)
@@ -148,10 +148,12 @@ def take_vectors(listing: Listing) -> None:
     except (TypeError, ValueError):
         values = np.empty(0, np.float32)
     if values.ndim != 2 or not values.size:
-        raise InputError(f"{listing.origin}: {UNEVEN_VECTORS}")
+        raise InputError(f"{listing.origin}: {UNEVEN_EMBEDDINGS}")
     broken = np.flatnonzero(~np.isfinite(values).all(axis=1))
     if len(broken):
-        raise InputError(f"{listing.place(broken[0])}: the vector holds NaN or infinity ({len(broken)} do).")
+        raise InputError(
+            f"{listing.place(broken[0])}: the embedding holds NaN or infinity ({len(broken)} do)."
+        )
     listing.embedding = Embeddings(values[:, None, :])
     columns.setdefault("path", [""] * len(cells))
 

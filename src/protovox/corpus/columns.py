@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from protovox.corpus.aliases import find_column, rename_columns
-from protovox.corpus.arrays import take_arrays, take_vectors
+from protovox.corpus.arrays import take_arrays, take_embeddings
 from protovox.corpus.corpus import check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import SEXES, SPLITS, key
@@ -28,7 +28,7 @@ def standardise(listing: Listing, label: str | None) -> None:
     if not len(listing):
         raise InputError(f"{listing.origin} lists no clips.")
     take_arrays(listing)
-    take_vectors(listing)
+    take_embeddings(listing)
     listing.columns = {name: list(map(as_text, values)) for name, values in listing.columns.items()}
     rename_columns(listing, label)
     columns = listing.columns

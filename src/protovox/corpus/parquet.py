@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from protovox.corpus.arrays import UNEVEN_VECTORS, audio_column, vector_column
+from protovox.corpus.arrays import UNEVEN_EMBEDDINGS, audio_column, embedding_column
 from protovox.corpus.corpus import check_rows
 from protovox.corpus.embeddings import BLOCK, HELD_BYTES, Embeddings, OnDisk, Rows, Values
 from protovox.corpus.stored import row_path
@@ -58,7 +58,7 @@ def read_parquet(path: Path) -> tuple[pd.DataFrame, Embeddings | None]:
         header = json.loads((schema.metadata or {}).get(_KEY, "null"))
         if header is not None:
             check_version(header, FORMAT_VERSION, path)
-        column = vector_column(field.name for field in schema if _is_embedding(field.type))
+        column = embedding_column(field.name for field in schema if _is_embedding(field.type))
         if column is None or not count:
             return _with_row_paths(file.read(), path), None
         table = _with_row_paths(file.read([name for name in schema.names if name != column]), path)
@@ -213,9 +213,9 @@ class _Column:
 
     def _checked(self, cells: pa.Array, start: int) -> Values:
         if not self._size or cells.null_count or cells.value_lengths().unique().to_pylist() != [self._size]:
-            raise InputError(f"{self._path}: {UNEVEN_VECTORS}")
+            raise InputError(f"{self._path}: {UNEVEN_EMBEDDINGS}")
         values = cells.flatten().to_numpy(zero_copy_only=False).astype(np.float32, copy=False)
         values = values.reshape(len(cells), self._layers, -1)
         for row in np.flatnonzero(~np.isfinite(values).all(axis=(1, 2)))[:1]:
-            raise InputError(f"{self._path}, row {start + row + 1}: the vector holds NaN or infinity.")
+            raise InputError(f"{self._path}, row {start + row + 1}: the embedding holds NaN or infinity.")
         return values

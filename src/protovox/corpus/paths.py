@@ -7,7 +7,7 @@ from pathlib import Path
 
 from protovox.audio.files import is_audio_name
 from protovox.corpus.names import folded
-from protovox.corpus.stored import row_path, split_row_path
+from protovox.corpus.stored import names_audio, row_path, split_row_path
 
 # Paths stay text here: pathlib is several times slower, and there may be a million rows.
 # ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH118, PTH208
@@ -43,7 +43,7 @@ class PathFinder:
     def audio(self, written: str) -> str | None:
         """Find the audio file of this path or name, if there is one."""
         found = self.existing(written) if written and "\0" not in written else None
-        return found if found and is_audio_name(found) else None
+        return found if found and names_audio(found) else None
 
     def _joined(self, path: str) -> str:
         return os.path.normpath(os.path.join(self._folder, path))

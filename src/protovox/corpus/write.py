@@ -57,7 +57,7 @@ def write_manifest(corpus: Corpus | pd.DataFrame, path: StrPath) -> None:
         write_csv(table, path)
 
 
-def write_vectors(corpus: Corpus, embedding: Embeddings, path: StrPath) -> None:
+def write_embeddings(corpus: Corpus, embedding: Embeddings, path: StrPath) -> None:
     """Write Parquet: the corpus's table, and a `vector` column with all the layers side by side."""
     write_parquet(_portable(corpus.table, path), embedding, path)
 

@@ -12,7 +12,7 @@ from protovox.corpus.embeddings import Embeddings, Vectors
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
-from protovox.corpus.write import write_vectors
+from protovox.corpus.write import write_embeddings
 from protovox.encoders.base import ClipEncoder
 from protovox.encoders.load import EncoderSource, lasting_name, load_encoder
 from protovox.encoders.recipe import Recipe
@@ -42,7 +42,7 @@ class Embedded(Printable):
 
     def save(self, out: StrPath) -> None:
         """Write a Parquet file, which every command reads as a corpus."""
-        write_vectors(self.corpus, self.embedding, out)
+        write_embeddings(self.corpus, self.embedding, out)
 
     def __repr__(self) -> str:
         clips, layers, width = self.embedding.shape

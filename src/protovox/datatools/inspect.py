@@ -9,6 +9,7 @@ import pandas as pd
 
 from protovox.clinical.confounds import Confound, confound_lines, find_confounds
 from protovox.clinical.targets import Scale
+from protovox.corpus.channels import channel_name
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import has_one_label_a_speaker
 from protovox.corpus.load import Source, load_corpus
@@ -115,7 +116,11 @@ def _problem_lines(corpus: Corpus, problems: Sequence[Problem]) -> list[str]:
     shared = os.path.commonprefix(paths).rfind(os.sep) + 1  # noqa: RUF071 (some paths are mere names)
 
     def name(row: int) -> str:
-        return printable(paths[row][shared:]) + ("" if pd.isna(starts[row]) else f" at {starts[row]:g} s")
+        channel = corpus.clips[row].channel if corpus.clips else None
+        side = "" if channel is None else f" channel {channel_name(channel)}"
+        return (
+            printable(paths[row][shared:]) + side + ("" if pd.isna(starts[row]) else f" at {starts[row]:g} s")
+        )
 
     lines = ["Problems"]
     for problem in problems:

@@ -1,6 +1,7 @@
 """Hugging Face datasets: the objects, folders of Parquet shards, and what `save_to_disk` writes.
 
 The `datasets` library is never imported. Its data is read as Arrow tables, so audio stays as it was stored.
+Every folder passes through here, so the Parquet reader is only imported once it is needed.
 """
 
 import json
@@ -16,7 +17,6 @@ from protovox.corpus.arrays import listing_in_memory
 from protovox.corpus.corpus import check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import split_of
-from protovox.corpus.parquet import has_audio, read_shard, to_frame
 from protovox.errors import InputError
 from protovox.text import counted, listed
 
@@ -30,6 +30,8 @@ def read_dataset(source: Any) -> Listing:
 
 
 def _frame_of_dataset(dataset: Any) -> pd.DataFrame:
+    from protovox.corpus.parquet import to_frame
+
     if not hasattr(dataset, "__len__"):
         raise InputError("A streaming dataset has no end to count to. Load it without streaming=True.")
     check_rows(len(dataset), "The dataset")
@@ -65,11 +67,15 @@ def find_dataset(folder: Path, *, anywhere: bool = False) -> Listing | None:
     ]
     shards = [file for file in files if _SHARD.fullmatch(file.stem)]
     if anywhere and not shards:
+        from protovox.corpus.parquet import has_audio
+
         shards = list(filter(has_audio, files))
     return _read_shards(folder, shards) if shards else None
 
 
 def _read_shards(folder: Path, shards: list[Path]) -> Listing:
+    from protovox.corpus.parquet import read_shard
+
     places = [_place(folder, shard) for shard in shards]
     if len(configurations := sorted({configuration for configuration, _ in places})) > 1:
         raise InputError(
@@ -101,6 +107,8 @@ def _place(folder: Path, shard: Path) -> tuple[Path, str]:
 
 def _read_saved(folder: Path) -> Listing:
     """Read the Arrow files that `save_to_disk` wrote for a `Dataset` or a `DatasetDict`."""
+    from protovox.corpus.parquet import to_frame
+
     parts = []
     try:
         several = folder / "dataset_dict.json"
