@@ -169,3 +169,15 @@ def test_a_manifest_notices_that_its_parquet_file_has_changed(tmp_path):
     dataset().select([1, 0, 2, 3, 4, 5]).to_parquet(tmp_path / "hub.parquet")
     with pytest.raises(InputError, match="has changed"):
         load_corpus(tmp_path / "m.csv")
+
+
+def test_a_manifest_keeps_its_audio_when_another_is_written_or_refused(tmp_path):
+    first, second = (
+        load_corpus({"audio": [samples], "rate": 16_000, "label": "x"}) for samples in SAMPLES[:2]
+    )
+    write_manifest(first, manifest := tmp_path / "m.csv")
+    write_manifest(second, tmp_path / "m.parquet")
+    manifest.write_text(manifest.read_text() + "\n")
+    with pytest.raises(InputError, match="edited since"):
+        write_manifest(second, manifest)
+    np.testing.assert_array_equal(audio(load_corpus(manifest)), SAMPLES[:1])

@@ -17,7 +17,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.parquet import write_audio, write_parquet
 from protovox.corpus.stored import row_path, split_row_path
-from protovox.storage.atomic import StrPath, atomic_file
+from protovox.storage.atomic import StrPath, atomic_file, check_outputs
 
 _ROWS_AT_ONCE = 50_000
 _PATH_COLUMNS = ("path", "source", "named_after", "reference")
@@ -45,10 +45,11 @@ def write_manifest(corpus: Corpus | pd.DataFrame, path: StrPath) -> None:
     """Write a corpus or its table: as Parquet, with any embeddings, if the name asks for it, else as CSV.
 
     Audio in or below the manifest's folder gets a relative path, so that the two can move together.
-    Audio that is only in memory goes into a second file, as `kept.audio.parquet` does for `kept.csv`.
+    Audio that is only in memory goes into a second file, which for `kept.csv` is `kept.csv.audio.parquet`.
     """
     if isinstance(corpus, Corpus):
-        companion = Path(path).with_suffix(".audio.parquet")
+        check_outputs([path])  # or else a manifest that stays would be left with other audio
+        companion = Path(f"{os.fspath(path)}.audio.parquet")
         (corpus,) = store_audio([corpus], companion, companion.name)
     table = _portable(corpus.table if isinstance(corpus, Corpus) else corpus, path)
     if Path(path).suffix.lower() == ".parquet":
