@@ -36,7 +36,7 @@ class Folds(Printable):
 
     corpus: Corpus
     column: str  # "split" or "fold"
-    unit: str  # what no two folds share, such as "speaker"
+    unit: str  # what no two folds share, such as "speaker"; "voice" is only an estimated group
     notes: tuple[str, ...]
 
     @property
@@ -51,7 +51,8 @@ class Folds(Printable):
     def __repr__(self) -> str:
         corpus, column = self.corpus, self.column
         folds = self.table.sort_values("fold", key=lambda numbers: numbers.astype(int))[column].unique()
-        size = f"{counted(len(corpus), 'clip')} in {len(folds)} folds that share no {self.unit}"
+        shared = "may share speakers" if self.unit == "voice" else f"share no {self.unit}"
+        size = f"{counted(len(corpus), 'clip')} in {len(folds)} folds that {shared}"
         lines = paragraph(f"{corpus.name}: {size}.") + corpus_notes(corpus, self.notes)
         lines += ["", *count_lines(counts(corpus, column).loc[folds], column)]
         for name, heading in (("label", "class"), ("sex", "sex")):
@@ -77,6 +78,8 @@ def split(
     skip_bad: bool = False,
 ) -> Folds:
     """Divide a corpus into folds that share no speaker and no duplicate, balanced by class and sex.
+
+    Clips without a speaker are grouped by how they sound, so their folds may still share speakers.
 
     Args:
         corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
@@ -144,13 +147,13 @@ def _assign_folds(
     count = groups.codes.max() + 1
     named = len(corpus) if groups.unit == "clip" else len(set(unit_names(corpus, groups.unit, speakers)))
     if joined := named - count:
-        notes.append(f"Duplicates stay in one fold, which ties {counted(joined, groups.unit)} to others.")
+        notes.append(f"Duplicates stay in one fold, which ties {counted(joined, groups.noun)} to others.")
     _check_sizes(corpus.labels, groups, len(shares))
     strata = [encode(corpus.labels), encode(corpus.column("sex"))]
     tries = [balanced_folds(groups.codes, strata, shares, rng) for _ in range(_TRIES if count < 200 else 1)]
     folds = min(tries, key=lambda folds: _unevenness(folds, strata, shares))
     if len(gaps := groups.spread(corpus.labels).index[(_clips_by_fold(strata[0], folds) == 0).any(axis=1)]):
-        notes.append(f"Some fold has no clip of class {listed(gaps)}: too few {groups.unit}s have it.")
+        notes.append(f"Some fold has no clip of class {listed(gaps)}: too few {groups.noun}s have it.")
     return folds, groups.unit, tuple(notes)
 
 
@@ -159,7 +162,8 @@ def _unit(corpus: Corpus, speakers: Texts, folds: int) -> tuple[Groups, list[str
     if np.array_equal(speakers, corpus.labels):
         reason = "The speakers are the classes, so each is in every fold."
     elif (count := len(set(speakers))) < min(folds, 3):
-        reason = f"With {counted(count, 'voice')}, results on these folds hold for no other voices."
+        noun = "speaker" if all(corpus.column("speaker")) else "voice group"
+        reason = f"With {counted(count, noun)}, results on these folds hold for no other voices."
     else:
         groups = widest_unit(corpus, ["speaker", "voice"], lambda _: True, speakers)
         return groups, [VOICES_NOTE] * (groups.unit == "voice")
@@ -173,18 +177,18 @@ def _unit(corpus: Corpus, speakers: Texts, folds: int) -> tuple[Groups, list[str
 def _check_sizes(labels: Texts, groups: Groups, folds: int) -> None:
     if (count := groups.codes.max() + 1) < folds:
         raise InputError(
-            f"{folds} folds need {folds} {groups.unit}s that share no duplicates, but there are {count}. "
+            f"{folds} folds need {folds} {groups.noun}s that share no duplicates, but there are {count}. "
             "Use fewer --folds or --ratios; `protovox inspect` lists any duplicates."
         )
     spread = groups.spread(labels)
     small = [
         f"{quoted(name)} has {counted(int((labels == name).sum()), 'clip')}"
-        + f" from {counted(units, groups.unit)}" * (groups.unit != "clip")
+        + f" from {counted(units, groups.noun)}" * (groups.unit != "clip")
         for name, units in spread[spread < folds].head(12).items()
     ]
     if small:
         raise InputError(
-            f"{folds} folds need each class from {folds} {groups.unit}s, but class {', '.join(small)}. "
+            f"{folds} folds need each class from {folds} {groups.noun}s, but class {', '.join(small)}. "
             "Add clips, use fewer --folds or --ratios, or name the other classes with --classes."
         )
 

@@ -59,7 +59,7 @@ class Adapter:
         rows = np.arange(len(held)), held.labels
         right = [softmax(each / heat, 1)[rows].sum() for each, heat in zip(tried, temperatures, strict=True)]
         if (best := int(np.argmax(right))) == 0:
-            raise Declined("it did not help the training speakers")
+            raise Declined("it did not help the clips that `fit` held out")
         return replace(safe if best == 1 else bold, temperature=temperatures[best])
 
     def __call__(self, logits: Floats) -> Floats:

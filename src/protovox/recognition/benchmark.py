@@ -67,6 +67,8 @@ def benchmark(
 ) -> Benchmark:
     """Compare methods and encoders on identical episodes, whose queries come from held-out speakers.
 
+    Without a speaker for every clip, the scores are not speaker-independent, and the result says so.
+
     Args:
         corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
         out: A folder for the report. Without it, nothing is written.
@@ -75,7 +77,7 @@ def benchmark(
         ways: Classes in an episode. The default is all, or with `new_classes` up to 5.
         queries: Clips of each class that an episode asks about.
         episodes, folds: The episodes for each number of shots, and the folds of speakers that share them.
-        new_classes: Test on classes that were never trained on, as well as on new speakers.
+        new_classes: Test on classes that were never trained on.
         balance: Columns, such as sex, that episodes are balanced by.
         unlabelled: Further clips of each class, without labels, for the graph network.
         group, by, task, layers, augment, steps: As for `fit`, but layers and shrinkage are never tuned.

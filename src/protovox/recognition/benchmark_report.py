@@ -8,6 +8,7 @@ import pandas as pd
 
 from protovox.html.page import render
 from protovox.recognition.benchmark_run import Score
+from protovox.splits.units import tested_on
 from protovox.stats.intervals import Estimate
 from protovox.storage.atomic import StrPath, atomic_folder
 from protovox.storage.formats import json_bytes, plain
@@ -82,7 +83,7 @@ class Benchmark(Printable):
 
     def _lead(self) -> str:
         settings = self.settings
-        tested = f"new {settings['held_out']}s" + " and classes never trained on" * settings["new_classes"]
+        tested = tested_on(settings["held_out"]) + " and classes never trained on" * settings["new_classes"]
         return (
             f"UAR (unweighted average recall) on {tested}, with 95% intervals, from "
             f"{counted(settings['episodes'], 'episode')} of {settings['ways']} ways for each number of "

@@ -39,7 +39,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         fine_tune, top_layers, also_predict, adversarial, augment_with, device, seed: As for `protovox.fit`.
 
     Attributes:
-        model_: What `protovox.fit` returned, with the cross-validated UAR in `model_.expected`.
+        model_: What `protovox.fit` returned, with the cross-validated UAR in `model_.expected`. That
+            UAR and the calibration hold for new speakers only if `fit` was given the speakers.
         classes_: The labels, in the order of `predict_proba`'s columns.
     """
 

@@ -75,7 +75,9 @@ def fit(
     classes: Sequence[str] | None = None,
     skip_bad: bool = False,
 ) -> Model | CohortModel:
-    """Learn a corpus's classes, and measure how well they are recognised for new speakers.
+    """Learn a corpus's classes, and measure by cross-validation how well they are recognised.
+
+    The result's `expected` is speaker-independent only if the corpus names every clip's speaker.
 
     Args:
         corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.

@@ -35,7 +35,7 @@ from protovox.fewshot.network import Network
 from protovox.fewshot.prototypes import Prototypes
 from protovox.fewshot.training import seeded
 from protovox.fewshot.verification import Threshold, calibrate
-from protovox.splits.units import Groups
+from protovox.splits.units import Groups, tested_on
 from protovox.stats.intervals import Estimate
 from protovox.stats.scores import Floats, mean_by
 from protovox.storage.atomic import StrPath
@@ -69,8 +69,11 @@ class Model(Printable):
 
     @property
     def expected(self) -> Estimate:
-        """The UAR to expect on new speakers, or on whatever `groups.unit` says was held out."""
-        return self.validation.uar
+        """The cross-validated UAR. It holds for new speakers only if named speakers were held out.
+
+        Otherwise it is a guide only to more clips of the same people, and its `reason` says so.
+        """
+        return self.groups.qualified(self.validation.uar, self.task)
 
     @property
     def layers(self) -> tuple[int, ...]:
@@ -127,7 +130,7 @@ class Model(Printable):
             "trained_encoder": trained and {"name": trained.name, "options": trained.options},
             "temperature": self.validation.temperature,
             "held_out_unit": self.groups.unit,
-            "expected": asdict(self.expected),
+            "expected": asdict(self.validation.uar),
             "adapt_speaker": self.adapt_speaker,
             "adapted": self.adapted and asdict(self.adapted),
             "threshold": self.threshold and asdict(self.threshold),
@@ -182,15 +185,17 @@ class Model(Printable):
         return vars(self) | {"_encoders": {}}  # scikit-learn copies estimators between processes
 
     def __repr__(self) -> str:
-        head, recipe, notes = self.head, self.recipe, [*self.notes, *self.groups.notes]
+        head, recipe, groups = self.head, self.recipe, self.groups
+        caveat = groups.caveat(self.task)  # stated afresh, as a grown or an older model's notes lack it
+        notes = list(dict.fromkeys(filter(None, [*self.notes, caveat, *groups.notes])))
         design = [f"{head.spec} on {recipe.encoder or OWN_EMBEDDINGS}"]
         design += [layer_names(self.layers)] * (recipe.layers != (0,))
         design += ["with the spectrum"] * recipe.spectrum + ["segments in context"] * recipe.in_context
         design += [f"shrinkage {head.choice.shrinkage:g}"] * (head.spec.distance == "mahalanobis")
         sizes = f"{counted(len(head.examples), 'clip')} of {counted(len(self.classes), 'class')}"
         figures = {
-            f"UAR to expect on new {self.groups.unit}s": self.expected,
-            "With --adapt-speaker, on as many clips a speaker as here": self.adapted,
+            f"UAR to expect on {tested_on(groups.unit)}": self.validation.uar,
+            f"With --adapt-speaker, on as many clips a {groups.noun} as here": self.adapted,
             "Equal error rate of verify on new speakers": self.threshold and self.threshold.error,
         }
         lines = paragraph(f"{sizes}: {', '.join(design)}.")

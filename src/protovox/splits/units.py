@@ -15,12 +15,18 @@ from protovox.errors import InputError
 from protovox.splits.folds import join
 from protovox.splits.leakage import keep_together
 from protovox.splits.voices import long_term_spectra, speakers_or_voices
+from protovox.stats.intervals import Estimate
 from protovox.stats.scores import Codes
 from protovox.text import listed
 
 # The column that names each unit. The other units are "voice" (estimated), "group" (from --group) and "clip".
 _COLUMNS = {"speaker": "speaker", "video": "video", "sentence": "sentence", "recording": "path"}
-VOICES_NOTE = "Clips without a speaker were grouped by voice, which can err; a speaker column is safer."
+VOICES_NOTE = (
+    "Clips without a speaker were grouped by how they sound, and one person can be in several groups. A "
+    "score on these groups is a guide only to more clips of the same people: for other people it can be "
+    "much too high. Name every clip's speaker in a speaker column to measure that."
+)
+_NO_SPEAKERS_NOTE = "No speakers could be held out, so the score says nothing about other voices."
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,28 @@ class Groups:
     def spread(self, labels: Texts) -> pd.Series:
         """Count the groups in which each class occurs."""
         return pd.Series(self.codes).groupby(labels).nunique()
+
+    @property
+    def noun(self) -> str:
+        """What messages call the unit. An estimated voice is never called a speaker."""
+        return "voice group" if self.unit == "voice" else self.unit
+
+    def caveat(self, task: str) -> str | None:
+        """Say why a score on these groups is not speaker-independent, where a reader might assume so."""
+        if task == "speaker" or self.unit in ("speaker", "group"):
+            return None
+        return VOICES_NOTE if self.unit == "voice" else _NO_SPEAKERS_NOTE
+
+    def qualified(self, score: Estimate, task: str) -> Estimate:
+        """Return a score on these groups with the caveat, if there is one, in its `reason`."""
+        if score.value is None or not (caveat := self.caveat(task)):
+            return score
+        return replace(score, reason=f"{score.reason or ''} {caveat}".strip())
+
+
+def tested_on(unit: str) -> str:
+    """Say what a score on held-out groups of this unit was measured on."""
+    return "held-out clips of the corpus's own speakers" if unit == "voice" else f"new {unit}s"
 
 
 def unit_names(corpus: Corpus, unit: str, voices: Texts | None = None) -> Texts:
@@ -76,13 +104,13 @@ def find_groups(
         voices = speakers_or_voices(speakers, labels, embeddings, long_term_spectra(corpus), random)
     units = ["video", "sentence", "recording"] if task == "speaker" else ["speaker", "voice", "recording"]
     groups = widest_unit(corpus, units, lambda groups: (groups.spread(labels) > 1).mean() > 0.5, voices)
+    if caveat := groups.caveat(task):
+        notes.append(caveat)
     if groups.unit == "voice":
-        notes.append(f"{VOICES_NOTE} If the classes are speakers, add --task speaker.")
-    elif groups.unit != "speaker" and task != "speaker":
-        notes.append("No speakers could be held out, so the score says nothing about other voices.")
+        notes.append("If the classes are speakers, add --task speaker.")
     spread = groups.spread(labels)
     if (spread > 1).any() and len(alone := spread.index[spread == 1]):
-        notes.append(f"Class {listed(alone)} has clips of only one {groups.unit}, so it cannot be tested.")
+        notes.append(f"Class {listed(alone)} has clips of only one {groups.noun}, so it cannot be tested.")
     return replace(groups, notes=tuple(notes))
 
 
