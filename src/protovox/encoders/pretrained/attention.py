@@ -1,5 +1,6 @@
 """Attention within each of several windows that lie end to end."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,14 +21,21 @@ class Windows:
 
     lengths: list[int]
     heads: int
+    log_weights: Tensor | None = None  # (frames,): added to the score of each frame as a key
 
     def attend(self, qkv: Tensor) -> Tensor:
         """Shapes: (frames, 3 * width) -> (frames, width)."""
         qkv = qkv.view(len(qkv), 3, self.heads, -1)
-        if frozen_on_cpu(qkv):
+        if frozen_on_cpu(qkv) and self.log_weights is None:
             return self._by_size(qkv)
         windows = (window[None].permute(2, 0, 3, 1, 4) for window in qkv.split(self.lengths))
-        parts = [scaled_dot_product_attention(*window)[0].transpose(0, 1) for window in windows]
+        masks: Sequence[Tensor | None] = [None] * len(self.lengths)
+        if self.log_weights is not None:
+            masks = self.log_weights.to(qkv)[None].split(self.lengths, 1)
+        parts = [
+            scaled_dot_product_attention(queries, keys, values, mask)[0].transpose(0, 1)
+            for (queries, keys, values), mask in zip(windows, masks, strict=True)
+        ]
         return torch.cat(parts).flatten(1)
 
     def _by_size(self, qkv: Tensor) -> Tensor:

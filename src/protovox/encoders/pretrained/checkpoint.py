@@ -22,6 +22,17 @@ def read_config(model: str) -> dict[str, Any]:
     return _read_json(_fetch(model, "config.json"))
 
 
+def read_generation_config(model: str) -> dict[str, Any]:
+    """Read the model's `generation_config.json`, which names the special tokens of its decoder."""
+    return _read_json(_fetch(model, "generation_config.json"))
+
+
+def tokenizer_files(model: str) -> list[Path]:
+    """Find the model's `tokenizer.json`, or else its `vocab.json` and `merges.txt`."""
+    first = _fetch(model, "tokenizer.json", "vocab.json")
+    return [first] if first.name == "tokenizer.json" else [first, _fetch(model, "merges.txt")]
+
+
 def read_weights(model: str, rename: Callable[[str], str | None]) -> dict[str, torch.Tensor]:
     """Read the tensors to which `rename` gives a name. Shards without any are not downloaded."""
     first = _fetch(model, _WEIGHTS, _INDEX)

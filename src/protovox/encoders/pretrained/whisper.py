@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -17,7 +18,14 @@ from protovox.encoders.pretrained.attention import Windows
 from protovox.encoders.pretrained.checkpoint import read_config, read_weights, weights_digest
 from protovox.errors import InputError
 
+FRAME = RATE // 50  # samples in a frame of the encoder
+
 _FFT, _HOP = 400, 160
+_NEAR_FRAMES, _FAR_FRAMES = (
+    25,
+    50,
+)  # of the silence that stands in for padding: in their places, and spread out
+_FAR_EXPONENT = 0.7  # a frame that stands for n weighs n ** 0.7, which came closest to true padding
 _ROW_STEP = 16  # the CPU kernels are compiled for each number of rows, so few numbers are used
 _KEY = re.compile(r"(?:model\.)?(?:encoder\.)?(conv[12]\..+|embed_positions\..+|layers\.(\d+)\..+)")
 
@@ -72,7 +80,7 @@ class WhisperEncoder:
         depth, self.width, self.bands = config["encoder_layers"], config["d_model"], config["num_mel_bins"]
         self.content_layers, self.voice_layers, self.layers = choose_layers(model, depth, layers)
         self.device, self.dtype = device, dtype or fastest_dtype(device)
-        self.window_samples = config["max_source_positions"] * RATE // 50
+        self.window_samples = config["max_source_positions"] * FRAME
         weights = read_weights(model, lambda key: encoder_key(key, range(-1, self.layers[-1])))
         self.heads = config["encoder_attention_heads"]
         self.settings = {
@@ -99,8 +107,28 @@ class WhisperEncoder:
         self.positions = weights["embed_positions.weight"].float().clone()
         self.blocks = [Block(weights, f"layers.{n}.", self.dtype) for n in range(self.layers[-1])]
 
-    @torch.inference_mode()
     def frames(self, windows: Sequence[Waveform]) -> Frames:
+        """Encode windows as they are, without padding."""
+        return self._frames(windows, None)
+
+    def padded_frames(self, windows: Sequence[Waveform]) -> tuple[Frames, list[Tensor]]:
+        """Encode windows nearly as if silence filled each to 30 s, which the decoder needs to find the end.
+
+        Only 1.5 s of silence is computed. Its last second is spread over all the remaining positions, and
+        attention weights those frames up, as each stands for several. Also returns each window's log weights.
+        """
+        padded, places = [], []
+        for window in windows:
+            near, last = -(-len(window) // FRAME) + _NEAR_FRAMES, len(self.positions) - 1
+            padded.append(np.pad(window, (0, (near + _FAR_FRAMES) * FRAME - len(window))))
+            far = torch.linspace(near - 1, last, _FAR_FRAMES + 1)[1:].round().long()
+            log_weights = torch.zeros(near + _FAR_FRAMES)
+            log_weights[near:] = _FAR_EXPONENT * np.log((last + 1 - near) / _FAR_FRAMES)
+            places.append((torch.cat([torch.arange(near), far]), log_weights.to(self.device)))
+        return self._frames(padded, places), [log_weights for _, log_weights in places]
+
+    @torch.inference_mode()
+    def _frames(self, windows: Sequence[Waveform], places: list[tuple[Tensor, Tensor]] | None) -> Frames:
         mels = [log_mel(window, self.bands) for window in windows]
         x, lengths = torch.cat(mels).to(self.device, self.dtype), [len(mel) for mel in mels]
         for stride, convolution in enumerate(self.convolutions, start=1):
@@ -108,7 +136,14 @@ class WhisperEncoder:
             x = convolution(x)
         used = sum(lengths)
         packed = Windows([*lengths, len(x) - used] if len(x) > used else lengths, self.heads)
-        states = [x + torch.cat([self.positions[:length] for length in packed.lengths])]
+        if places is None:
+            positions = torch.cat([self.positions[:length] for length in packed.lengths])
+        else:
+            rows, weights = (
+                functional.pad(torch.cat(each), (0, len(x) - used)) for each in zip(*places, strict=True)
+            )
+            positions, packed = self.positions[rows], replace(packed, log_weights=weights)
+        states = [x + positions]
         for block in self.blocks:
             states.append(block(states[-1], packed))
         return Frames([states[layer][:used] for layer in self.layers], lengths)

@@ -1,0 +1,184 @@
+"""The places where a clip may depart from its text, each with the evidence for it.
+
+Most transcription errors are the recogniser's own, so a difference is only a suspect. It is measured in two
+ways: by its letters, and by how much likelier the audio makes the heard words than the asked ones. The
+decoder smooths repeats and babble away, so those are sought in the encoder's frames and the words' durations.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+from torch import Tensor
+from torch.nn import functional
+
+from protovox.audio.clip import RATE, Waveform
+from protovox.encoders.pretrained.transcription import Transcriber, Transcript
+from protovox.encoders.pretrained.whisper import FRAME
+from protovox.evaluation.clips.alignment import Stretch, align, written_words
+from protovox.evaluation.clips.signal import STEP_S, sounding
+
+FRAME_S = FRAME / RATE
+
+_CONTEXT_WORDS = 2  # after a difference, which are scored with it
+_MOST_SCORED = 6  # differences of a clip, the largest first; the others count as certain
+_PERIODS = range(10, 200)  # in frames, of a repeat: 0.2 to 4 s
+_LEAST_REPEATED = 10  # frames of sound
+_LETTERS_A_DIGIT, _LETTERS_A_CAPITAL = 5, 3  # what they take to say, in a number and in an abbreviation
+
+
+class Edit(NamedTuple):
+    """The evidence on one piece of the difference that is not "same"."""
+
+    letters: float  # the edit distance between the asked and the heard words, without spaces
+    log_ratio: float  # the log-likelihood of the heard words less that of the asked ones
+    start_s: float
+    end_s: float
+
+
+class Span(NamedTuple):
+    """A stretch of a clip, and how suspicious it is."""
+
+    score: float = 0.0
+    start_s: float = 0.0
+    end_s: float = 0.0
+
+
+class Reading:
+    """A clip's windows as one transcript, with a time for each of its characters."""
+
+    def __init__(
+        self, transcriber: Transcriber, windows: Sequence[Waveform], transcripts: Sequence[Transcript]
+    ) -> None:
+        self.transcriber, self.transcripts = transcriber, transcripts
+        self.sound = sounding(np.concatenate(windows))
+        self.text, self.offsets = "", []  # where each window starts in the text
+        decode, times, origin = transcriber.vocabulary.decode, [], 0.0
+        for window, found in zip(windows, transcripts, strict=True):
+            text = decode(found.tokens)
+            ends = [len(decode(found.tokens[: n + 1]).rstrip("\ufffd")) for n in range(len(found.tokens) - 1)]
+            times.append(
+                origin + FRAME_S * found.starts()[np.searchsorted(ends, np.arange(len(text)), "right")]
+            )
+            self.offsets.append(len(self.text))
+            self.text, origin = self.text + text, origin + len(window) / RATE
+        self.times = np.append(np.concatenate(times), origin)
+
+    def rivals(
+        self, text: str, stretch: Stretch, language: str
+    ) -> tuple[Transcript, list[int], list[int]] | None:
+        """Word a window as it was heard, and with one difference undone. None if that spans two windows."""
+        n = int(np.searchsorted(self.offsets, stretch.heard.start - (not stretch.piece.heard), "right")) - 1
+        first, last = [*self.offsets, len(self.text)][max(0, n) :][:2]
+        if stretch.heard.stop > last:
+            return None
+        before, after = self.text[first : stretch.heard.start], self.text[stretch.heard.stop : last]
+        following = written_words(after, language)
+        ends = len(following) <= _CONTEXT_WORDS
+        after = after if ends else after[: following[_CONTEXT_WORDS - 1].end()]
+        asked = text[stretch.asked]
+        if not stretch.piece.heard and text[: stretch.asked.start][-1:] in (" ", "-", ""):
+            asked = " " + asked
+        vocabulary = self.transcriber.vocabulary
+        heard, undone = (
+            vocabulary.encode(wording) + [vocabulary.end] * ends
+            for wording in (
+                before + self.text[stretch.heard] + after,
+                (before + asked if asked else before.rstrip()) + after,
+            )
+        )
+        return self.transcripts[max(0, n)], heard, undone
+
+    def seconds_of_sound(self, times: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Return how much sound there is between each time and the next."""
+        totals = np.append(0, self.sound.cumsum()) * STEP_S
+        return np.diff(totals[np.minimum((times / STEP_S).round().astype(int), len(self.sound))])
+
+
+def weigh_edits(readings: Sequence[Reading], texts: Sequence[str], language: str) -> list[list[Edit]]:
+    """Gather the evidence on every difference of several clips, in one more pass of the decoder."""
+    edits: list[list[Edit]] = []
+    rivals, places = [], []
+    for reading, text in zip(readings, texts, strict=True):
+        stretches = [each for each in align(text, reading.text, language) if each.piece.kind != "same"]
+        letters = [
+            Levenshtein.distance(*(side.replace(" ", "") for side in each.piece[1:])) for each in stretches
+        ]
+        edits.append(
+            [
+                Edit(size, np.inf, reading.times[each.heard.start], reading.times[each.heard.stop])
+                for size, each in zip(letters, stretches, strict=True)
+            ]
+        )
+        for n in np.argsort(letters)[::-1][:_MOST_SCORED]:
+            if letters[n] > 1 and (pair := reading.rivals(as_written(text), stretches[n], language)):
+                rivals.append(pair)
+                places.append((edits[-1], n))
+    for (found, n), ratio in zip(
+        places, readings[0].transcriber.likelihood_ratios(language, rivals), strict=True
+    ):
+        found[n] = found[n]._replace(log_ratio=ratio)
+    return edits
+
+
+def as_written(text: str) -> str:
+    """Put a text that is all in capitals into the case in which Whisper writes. Its length stays the same."""
+    usual = text.capitalize()
+    return usual if text.isupper() and len(usual) == len(text) else text
+
+
+def find_surplus(reading: Reading, language: str) -> tuple[Span, Span]:
+    """Find the word that lasts longest beyond what its letters need at the clip's own pace.
+
+    Returns the worst of the inner words, and the last word. The score is the surplus of sound in seconds.
+    """
+    words = written_words(reading.text, language)
+    if not words:
+        return Span(), Span()
+    times = reading.times[[*(word.start() for word in words), -1]]
+    times[0] = 0
+    spoken, letters = reading.seconds_of_sound(times), np.array([_spoken_letters(word[0]) for word in words])
+    needed = letters * np.median(spoken / letters)
+    spans = [Span(*each) for each in zip(spoken - needed, times[:-1] + needed, times[1:], strict=True)]
+    return max(spans[:-1], default=Span()), spans[-1]
+
+
+def _spoken_letters(word: str) -> int:
+    digits, capitals = sum(map(str.isdigit, word)), len(word) * (word.isupper() and len(word) > 1)
+    return 1 + len(word) + (_LETTERS_A_DIGIT - 1) * digits + (_LETTERS_A_CAPITAL - 1) * capitals
+
+
+def find_repeat(reading: Reading) -> Span:
+    """Find the stretch that is most like the one just before it. The score is their frames' mean cosine."""
+    best, origin = Span(), 0
+    for found in reading.transcripts:
+        sound = reading.sound[2 * origin :: 2][: len(found.frames)]
+        sound = np.pad(sound, (0, len(found.frames) - len(sound)))
+        if np.count_nonzero(sound) >= 2 * _LEAST_REPEATED:
+            score, start, stop = _best_repeat(found.frames.float().cpu(), torch.from_numpy(sound))
+            best = max(best, Span(score, (origin + start) * FRAME_S, (origin + stop) * FRAME_S))
+        origin += len(found.frames)
+    return best
+
+
+def _best_repeat(frames: Tensor, sound: Tensor) -> tuple[float, int, int]:
+    """The score, the start and the end of the second of two like stretches, in frames."""
+    frames = functional.layer_norm(frames, frames.shape[1:])
+    frames = (
+        functional.normalize((frames - frames[sound].mean(0)) / (frames[sound].std(0) + 1e-6))
+        * sound[:, None]
+    )
+    count, periods = len(frames), torch.tensor(_PERIODS)[:, None]
+    near = functional.max_pool1d(frames @ frames.T, 3, 1, 1)  # the tempo of a repeat may differ a little
+    rows = torch.arange(count)
+    later = (rows + periods).clamp(max=count - 1)
+    inside = rows + periods < count
+    likeness = functional.pad((near[rows, later] * inside).cumsum(1), (1, 0))
+    pairs = functional.pad((sound | sound[later]).cumsum(1), (1, 0))
+    total, used = (each.gather(1, later) - each[:, :-1] for each in (likeness, pairs))
+    scores = total / used.clamp(min=1) * ((used >= _LEAST_REPEATED) & (rows + 2 * periods <= count + 2))
+    period, start = divmod(int(scores.argmax()), count)
+    return scores.max().item(), start + _PERIODS[period], min(count, start + 2 * _PERIODS[period])
