@@ -213,3 +213,49 @@ def test_known_corpora_are_recognised_as_they_unpack(tree, name, files, columns,
 def test_timit_gives_whole_utterances_for_dialects(tree):
     corpus = load_corpus(tree("timit", *TIMIT), ReadOptions(label="dialect"))
     assert list(corpus.labels) == ["DR1", "DR2"] and corpus.clips[0].end_s is None
+
+
+LISTED = "file_name,emotion\na.wav,joy"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            [(f"{split}/metadata.csv", LISTED) for split in ("train", "test", "test_noisy")],
+            ["test joy", "test_noisy joy", "train joy"],
+        ),
+        ([("train/metadata.csv", LISTED), "train/a.wav", "test/sad/b.wav"], ["train joy", "test sad"]),
+        ([("data/train/metadata.csv", LISTED), "data/train/a.wav"], ["train joy"]),
+        (
+            [("train_set/metadata.csv", LISTED), "train_set/a.wav", "dev_set/sad/b.wav"],
+            ["train joy", "dev sad"],
+        ),
+        (["train_set/joy/a.wav", "TestSet/sad/b.wav"], ["test sad", "train joy"]),
+        (["train/joy/a.wav", "test/joy/b.wav", "hard/sad/c.wav"], ["hard sad", "test joy", "train joy"]),
+        (
+            [
+                "vox1_dev_wav/wav/id10001/1zcIwhmdeo4/00001.wav",
+                "vox1_test_wav/wav/id10270/5r0dWxy17C8/00001.wav",
+            ],
+            ["dev id10001", "test id10270"],
+        ),
+    ],
+)
+def test_every_split_is_read_and_none_becomes_a_class(tree, files, expected):
+    assert rows(load_corpus(tree("c", *files)), "split label") == expected
+
+
+def test_audio_beside_the_splits_is_reported(tree):
+    corpus = load_corpus(tree("c", ("train/metadata.csv", LISTED), "train/a.wav", "noise/n.wav"))
+    assert len(corpus) == 1 and "Passed over 1 audio file in no split" in corpus.notes[1]
+
+
+@pytest.mark.parametrize("names", [["post_test", "pre_test"], ["car", "train"], ["English", "German"]])
+def test_classes_may_be_called_like_splits_or_languages(tree, names):
+    assert load_corpus(tree("c", *(f"{name}/a.wav" for name in names))).classes == names
+
+
+def test_the_languages_of_esd_are_no_classes(tree):
+    root = tree("c", "English/0011/Angry/0011_000351.wav", "Mandarin/0001/Sad/0001_001051.wav")
+    assert load_corpus(root).classes == ["Angry", "Sad"]

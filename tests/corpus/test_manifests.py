@@ -89,6 +89,22 @@ def test_a_code_page_is_a_guess_that_the_user_is_shown(folder, encoding, label):
     assert label in corpus.notes[0] and "CSV UTF-8" in corpus.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1250", "złość radość lęk"),
+        ("cp1250", "gniew radość"),
+        ("cp1250", "hněv smutek"),
+        ("gbk", "生气 高兴"),
+    ],
+)
+def test_another_code_page_is_refused_instead_of_misspelt(folder, encoding, labels):
+    text = "path;label\n" + "".join(f"a/x.wav;{label}\n" for label in labels.split() * 4)
+    (folder / "list.csv").write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match=r"encoding is uncertain.*cp1250"):
+        load_corpus(folder / "list.csv")
+
+
 def test_json_and_parquet_give_the_same_corpus(folder):
     table = pd.DataFrame(ROWS[1:], columns=ROWS[0]).astype({"start": float, "end": float})
     records = table.to_dict("records")

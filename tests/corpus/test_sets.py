@@ -77,16 +77,32 @@ def test_a_name_with_no_or_two_real_names_gives_no_label(real, tree, name):
         one_set(real, tree("tts", "wavs/0011_000351.wav", f"wavs/{name}"))
 
 
-def test_counters_that_match_by_accident_name_nothing():
-    def corpus(folder, paths, labels, **more):
-        return {"path": [f"/{folder}/{path}.wav" for path in paths.split()], "label": list(labels), **more}
+def corpus(folder, paths, labels, **more):
+    return {"path": [f"/{folder}/{path}.wav" for path in paths.split()], "label": list(labels), **more}
 
-    real = corpus("real", "001 002 003", "aab", speaker=list("xyz"))
-    assert "named_after" in one_set(real, corpus("tts", "001 003", "ab")).table
-    assert "speaker" not in one_set(real, corpus("tts", "001 002", "ab")).table
-    assert "named_after" not in one_set(real, corpus("tts", "001 003", "ab", speaker="q")).table
-    real = corpus("real", "a/1 a/2 b/1", "aab", speaker=list("xyz"))
-    assert "speaker" not in one_set(real, corpus("tts", "a/1 b/1", "ab")).table
+
+@pytest.mark.parametrize("paths", ["00 01", "sample_7 sample_8", "a/1 b/1", "wavs/spk1_001 wavs/spk1_002"])
+def test_a_bare_counter_names_a_real_clip_only_with_the_same_text(paths):
+    real = corpus("real", paths, "ab", speaker=list("xy"), text=["One.", "Two."])
+    found = one_set(real, corpus("tts", paths, "ab"))
+    assert list(found.table) == ["path", "label"] and "only numbered like real ones" in found.notes[0]
+    found = one_set(real, corpus("tts", paths, "ab", text=["one", "three"]))
+    assert list(found.column("speaker")) == ["x", ""]
+
+
+def test_a_counter_behind_a_name_holds_unless_the_set_contradicts_it():
+    real = corpus("real", "ann-01 ann-02 ann-03", "aab", speaker=list("xyz"))
+    assert list(one_set(real, corpus("tts", "ann-01 ann-03", "ab")).column("speaker")) == ["x", "z"]
+    assert "speaker" not in one_set(real, corpus("tts", "ann-01 ann-02", "ab")).table
+    assert "named_after" not in one_set(real, corpus("tts", "ann-01 ann-03", "ab", speaker="q")).table
+
+
+def test_voices_that_are_counted_from_one_are_not_the_real_speakers():
+    real = corpus("real", "ann bob", "ab", speaker=["01", "02"])
+    found = one_set(real, corpus("tts", "x y", "ab", speaker=[1, 2]))
+    assert list(found.column("speaker")) == ["1", "2"] and '"1" as "01"' in found.notes[0]
+    found = one_set(real, corpus("tts", "x y", "ab", speaker=[1, 2], source=["ann", "bob"]))
+    assert list(found.column("speaker")) == ["01", "02"]
 
 
 def test_a_repeated_file_name_is_told_apart_by_its_folders():

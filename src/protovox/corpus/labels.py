@@ -12,7 +12,7 @@ from protovox.errors import InputError
 from protovox.text import listed, printable
 
 # Only ever suggested, never applied.
-_SYNONYMS = (
+_EMOTIONS = (
     "anger angry ang wut ärger",
     "happiness happy hap joy joyful freude",
     "sadness sad trauer",
@@ -21,6 +21,9 @@ _SYNONYMS = (
     "disgust disgusted dis ekel",
     "surprise surprised sur",
     "boredom bored langeweile",
+)
+_SYNONYMS = (
+    *_EMOTIONS,
     *map(
         " ".join,
         zip(
@@ -70,6 +73,11 @@ def synonym(label: str, classes: Iterable[str]) -> str | None:
     """The class that is this label in another case or another word."""
     words = next((group.split() for group in _SYNONYMS if folded(label) in group.split()), [folded(label)])
     return next((name for name in classes if folded(name) in words), None)
+
+
+def is_emotion(word: str) -> bool:
+    """Tell whether a word is one of the usual names of an emotion class."""
+    return any(folded(word) in group.split() for group in _EMOTIONS)
 
 
 def unknown_labels(origin: str, unknown: list[str], classes: list[str]) -> InputError:

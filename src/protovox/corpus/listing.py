@@ -7,6 +7,7 @@ from typing import Any
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
+from protovox.corpus.names import IDS, key
 from protovox.text import quoted
 
 Columns = dict[str, list[Any]]
@@ -23,6 +24,8 @@ class Listing:
     arrays: list[tuple[Any, int]] | None = None  # (samples, rate), for audio in memory
     corpus: Corpus | None = None  # if it was read before
     is_tree: bool = False  # found by walking `folder`, so that subfolders may be classes
+    manifest: Path | None = None  # the file that lists the clips, from which their audio is sought
+    said: dict[str, dict[str, str]] = field(default_factory=dict)  # by path: a tree's texts, found in files
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -30,6 +33,11 @@ class Listing:
     def column(self, name: str) -> list[str]:
         """A text column; all "" if there is none."""
         return self.columns.get(name) or [""] * len(self)
+
+    def id_column(self) -> str | None:
+        """Give the column that names the clips: `path`, or else one of ids."""
+        names = {key(name): name for name in self.columns}
+        return next((names[name] for name in ("path", *IDS) if name in names), None)
 
     def fill(self, name: str, values: Iterable[str]) -> None:
         """Put these values into a column's empty cells."""

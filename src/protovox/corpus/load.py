@@ -37,7 +37,7 @@ def load_corpus(
     name = name_of(source, "corpus")
     listing = read_listing(source, name, options.label)
     _read_names([listing], options.pattern)
-    label_corpus(listing, options, labelled=labelled is not False)
+    label_corpus(listing, options, labelled=labelled)
     labelled = any(listing.column("label")) if labelled is None else labelled
     return _picked(_corpus(name, listing), listing, options, labelled=labelled)
 
@@ -57,7 +57,7 @@ def load_sets(
         name: read_listing(source, name, options.label) for name, source in named_sets(candidates).items()
     }
     _read_names([real_listing, *listings.values()], options.pattern)
-    label_corpus(real_listing, options, labelled=True)
+    label_corpus(real_listing, options, labelled=labelled or None)
     whole = _corpus(real_name, real_listing)  # a candidate may be named after a clip of a class left out
     has_classes = bool(labelled or whole.classes or options.classes is not None)
     picked = _picked(whole, real_listing, options, labelled=has_classes)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,32 @@ def absolute(path: str | os.PathLike[str]) -> Path:
     """Links to folders are followed, but a file keeps its name: in a download cache it is a link."""
     given = Path(os.path.expanduser(path))
     return given.resolve() if os.path.isdir(given) else given.parent.resolve() / given.name
+
+
+def stem(name: str) -> str:
+    """Give a name or path without its suffix, if that is the suffix of audio."""
+    return name.rpartition(".")[0] if is_audio_name(name) else name
+
+
+class ClipNames:
+    """Audio files by their names, for lists that leave out the folder or the suffix."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths: dict[str, list[str]] = {}
+        for path in paths:
+            self._paths.setdefault(folded(stem(path.rpartition(os.sep)[2])), []).append(path)
+
+    def find(self, written: str) -> list[str]:
+        """Give the files whose paths end like this. The suffix and letter case count only among several."""
+        name = written.replace("\\", "/").removeprefix("./")
+        paths = self._paths.get(folded(stem(name.rpartition("/")[2])), [])
+        if "/" in name:
+            ending = folded(stem(name.lstrip("/")))
+            paths = [path for path in paths if folded(stem(path)).replace(os.sep, "/").endswith(f"/{ending}")]
+        if len(paths) > 1:
+            own = os.sep + name.rpartition("/")[2]
+            return [path for path in paths if path.endswith(own) or stem(path).endswith(own)] or paths
+        return paths
 
 
 class PathFinder:

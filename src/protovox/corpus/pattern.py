@@ -38,6 +38,7 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
     parts = []
     for field, width, star, literal in _TOKEN.findall(pattern.replace("\\", "/")):
         name = STANDARD.get(key(field), field)
+        name = field if name == "reference" else name  # a part of a name is no prompt recording
         if name in names:
             parts.append(rf"(?:\{names.index(name) + 1})")
         elif field:

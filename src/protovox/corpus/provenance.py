@@ -10,9 +10,10 @@ from pathlib import PurePath
 from protovox.audio.files import is_audio_name
 from protovox.corpus.aliases import is_prose, mostly
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.labels import match_names
 from protovox.corpus.listing import Listing
-from protovox.corpus.names import folded
-from protovox.corpus.paths import PathFinder
+from protovox.corpus.names import folded, key
+from protovox.corpus.paths import ClipNames, PathFinder
 from protovox.text import counted, listed, quoted
 
 Words = tuple[str, ...]
@@ -23,6 +24,14 @@ _MOST_ORIGINS = 30  # with more values than this, a `source` column is taken for
 _NO_REFERENCE = {"-", "na", "n/a", "nan", "none", "null"}
 _MADE_UP = re.compile(r"#\d+$")  # the name of a clip in memory
 _COUNTER = re.compile(r"\D*\d*\D*")  # "001" and "anger/clip_7" come about in any corpus
+_DIGITS_OF_AN_ID = 5  # without leading zeros; few folders count that far
+_DIGITS_OF_A_COMPOUND_ID = 9  # as in LibriSpeech's "19-198-0001"
+_DIGITS_AFTER_A_LETTER = 6  # make an id of it, as in VCTK's "p225_001"
+_COMMON_WORD = re.compile(
+    r"(audio|wave?|clip|sample|file|sound|speech|voice|speaker|spk|utt|utterance|sent|sentence|line|text"
+    r"|rec|recording|take|track|seg|segment|chunk|part|item|example|id|idx|no|out|output|gen|generated"
+    r"|train|dev|val|test|eval|data|set|batch)s?"
+)
 
 
 class RealNames:
@@ -34,9 +43,8 @@ class RealNames:
         for row, path in enumerate(real.column("path")):
             self._rows.setdefault(path, []).append(row)
         self._paths: dict[Words, list[str]] = {}
-        self._tails = {path: _tails(path) for path in self._rows}
-        for path, tails in self._tails.items():
-            for words in tails:
+        for path in self._rows:
+            for words in _tails(path):
                 self._paths.setdefault(words, []).append(path)
         self._lengths = sorted({len(words) for words in self._paths})
         self._targets: dict[str, str] | None = None
@@ -64,7 +72,7 @@ class RealNames:
         return None
 
     def carried_by(self, path: str) -> tuple[str, Words] | None:
-        """The one real clip whose name is in this path, and the fewest words that identify it."""
+        """Find the one real clip whose name is in this path, with the words that the two share."""
         tails = _tails(path)
         if not tails:
             return None
@@ -81,8 +89,7 @@ class RealNames:
         found = {path for start, stop in widest for path in self._paths[words[start:stop]]}
         if len(found) != 1:
             return None
-        real = found.pop()
-        return real, next(tail for tail in self._tails[real] if len(self._paths[tail]) == 1)
+        return found.pop(), max((words[start:stop] for start, stop in widest), key=len)
 
 
 @lru_cache(1024)  # folders repeat
@@ -119,15 +126,6 @@ def _real_clips(listing: Listing, written: Iterable[str], names: RealNames | Non
     }
 
 
-def _own_clips(listing: Listing) -> dict[str, str]:
-    """The listing's clips by their names without a suffix, where those are unique."""
-    clips: dict[str, str] = {}
-    for path in set(listing.column("path")):
-        stem = path.rpartition(os.sep)[2].rpartition(".")[0] or path
-        clips[stem] = "" if stem in clips else path
-    return clips
-
-
 def _resolve_sources(listing: Listing, names: RealNames | None) -> None:
     written = listing.columns["source"]
     found = _real_clips(listing, written, names)
@@ -146,10 +144,7 @@ def _are_origins(listing: Listing, sources: set[str]) -> bool:
     """Whether they are collections or systems, such as "youtube" or "vox2", and not recordings' ids."""
     if any(is_audio_name(source) or _MADE_UP.search(source) for source in sources):
         return False
-    clips = _own_clips(listing)
-    if any(PurePath(source).name in clips for source in sources):
-        return False
-    if len(sources) > _MOST_ORIGINS:
+    if len(sources) > _MOST_ORIGINS or any(map(ClipNames(listing.column("path")).find, sources)):
         return False
     rows = {row for row in zip(*map(listing.column, ("source", "speaker", "label")), strict=True) if row[0]}
     is_mixed = len(rows) > len(sources) or len(listing) > _MOST_ORIGINS * len(sources)
@@ -162,10 +157,9 @@ def _resolve_references(listing: Listing, names: RealNames | None) -> None:
     if mostly(is_audio_name, written) or not mostly(is_prose, written):
         found = {name: path for name in set(written) if (path := finder.audio(name))}
         if rest := set(written) - found.keys() - {""}:
-            clips = _own_clips(listing)
-            found |= {name: clips[name] for name in rest if clips.get(name)} | _real_clips(
-                listing, rest, names
-            )
+            clips = ClipNames(set(listing.column("path")))
+            found |= {name: paths[0] for name in rest if len(paths := clips.find(name)) == 1 and not names}
+            found |= _real_clips(listing, rest, names)
     if any(written) and not mostly(lambda name: name in found or is_audio_name(name), written):
         listing.set_aside("reference", "names no prompt recordings")
         return
@@ -177,23 +171,46 @@ def _resolve_references(listing: Listing, names: RealNames | None) -> None:
 
 
 def find_namesakes(listing: Listing, names: RealNames) -> list[str]:
-    """For each candidate, the real clip whose name it carries, or ""."""
-    labels, speakers = listing.column("label"), listing.column("speaker")
-    found = {
-        row: match for row, path in enumerate(listing.column("path")) if (match := names.carried_by(path))
-    }
-    counters = {row: match for row, match in found.items() if _COUNTER.fullmatch(" ".join(match[1]))}
+    """Give, for each candidate, the real clip whose name it carries, or "".
 
-    def contradicts(column: str, own: Iterable[str]) -> bool:
-        pairs = (
-            (value, names.value(counters[row][0], column)) for row, value in enumerate(own) if row in counters
+    A bare counter, such as `00.wav` or `anger/sample_7.wav`, comes about in any folder. It names a real clip
+    only if both have the same text.
+    """
+    paths, texts = listing.column("path"), listing.column("text")
+    found = {row: match for row, path in enumerate(paths) if (match := names.carried_by(path))}
+    bare = {row for row, (real, words) in found.items() if _is_bare(words, names.value(real, "label"))}
+    weak = bare | {row for row, (_, words) in found.items() if _COUNTER.fullmatch(" ".join(words))}
+
+    def contradicts(column: str) -> bool:
+        own = listing.column(column)
+        pairs = {(own[row], names.value(found[row][0], column)) for row in weak}
+        return any(value and real and not match_names([value], [real]) for value, real in pairs)
+
+    if contradicts("label") or contradicts("speaker"):
+        ignored = weak
+    else:
+        ignored = {
+            row
+            for row in bare
+            if not texts[row] or key(texts[row]) != key(names.value(found[row][0], "text"))
+        }
+    if ignored:
+        listing.notes.append(
+            f"Took nothing from the names of {counted(len(ignored), 'clip')} that are only numbered like "
+            f"real ones, such as {quoted(PurePath(paths[min(ignored)]).name)}. If they do belong together, "
+            "give their labels, speakers or texts in a manifest."
         )
-        return any(value and real and value != real for value, real in pairs)
+    return [found[row][0] if row in found and row not in ignored else "" for row in range(len(listing))]
 
-    by_accident = contradicts("label", labels) or contradicts("speaker", speakers)
-    for row, (real, words) in counters.items():
-        # Two corpora that each number the clips of a class agree on every label: that is no proof.
-        only_by_class = labels[row] and set(_words(labels[row])) <= set(words)
-        if by_accident or (only_by_class and not (speakers[row] and names.value(real, "speaker"))):
-            del found[row]
-    return [found[row][0] if row in found else "" for row in range(len(listing))]
+
+def _is_bare(words: Words, label: str) -> bool:
+    """Whether a name has nothing but small numbers, its class, and words that anyone might use."""
+    name = " ".join(word for word in words if word not in _words(label))
+    numbers = re.findall(r"\d+", name)
+    is_large = any(len(number.lstrip("0")) >= _DIGITS_OF_AN_ID for number in numbers)
+    is_compound = len(numbers) > 1 and len("".join(numbers)) >= _DIGITS_OF_A_COMPOUND_ID
+    is_short = len("".join(numbers)) < _DIGITS_AFTER_A_LETTER
+    return not (is_large or is_compound) and all(
+        _COMMON_WORD.fullmatch(word) or (len(word) == 1 and is_short)
+        for word in re.findall(r"[^\W\d]+", name)
+    )

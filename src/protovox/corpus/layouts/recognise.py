@@ -4,18 +4,19 @@ import os
 import re
 from pathlib import Path
 
-from protovox.corpus.layouts import iemocap, named, timit
+from protovox.corpus.layouts import iemocap, named, read_speech, timit
 from protovox.corpus.listing import Columns, columns_of
 from protovox.corpus.names import key
 from protovox.text import counted
 
 
 def recognise(root: Path, paths: list[str], label: str | None) -> tuple[Columns, str] | None:
-    """The corpus's columns and a note, if most of the files are named as in one that is known."""
+    """Give the corpus's columns and a note, if most of the files are named as in one that is known."""
     whole = label is not None and key(label) in ("speaker", "dialect", "sex", "gender")
     slashed = {path: path.replace(os.sep, "/") for path in paths}
     inside = len(root.as_posix())
-    for layout in (*named.LAYOUTS, iemocap.IEMOCAP, timit.UTTERANCES if whole else timit.PHONES):
+    layouts = (*named.LAYOUTS, *read_speech.LAYOUTS, iemocap.IEMOCAP)
+    for layout in (*layouts, timit.UTTERANCES if whole else timit.PHONES):
         clip, extra = re.compile(rf"{layout.clip}\.\w+$"), re.compile(layout.extra)
         # The folder's own name must not make all of it an extra, as with CREMA-D's AudioMP3.
         kept = [path for path in paths if not extra.search(slashed[path], inside)]

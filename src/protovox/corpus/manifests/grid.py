@@ -7,28 +7,32 @@ from protovox.audio.files import is_audio_name
 from protovox.corpus.cells import unprotect
 from protovox.corpus.corpus import check_rows
 from protovox.corpus.listing import Listing
-from protovox.corpus.names import STANDARD, key
+from protovox.corpus.names import standard_name
+from protovox.corpus.paths import PathFinder
 from protovox.errors import InputError
 from protovox.text import listed, quoted
 
 HEADER_ROWS = 100  # in which the header is sought
+_MOST_FOOTER_ROWS = 5
 
 Row = tuple[int, list[str]]  # its line, and its cells
 
 
-def header_score(cells: Sequence[str]) -> int:
-    """How many standard columns a row names; 0 unless the audio files are one of them."""
-    names = {STANDARD.get(key(cell)) for cell in cells if len(cell) < 40} - {None}
-    return len(names) if "path" in names and not any(map(is_audio_name, cells)) else 0
+def _header_score(cells: Sequence[str]) -> int:
+    """How many standard columns a row names; 0 unless it names the audio files, or ids and their texts."""
+    names = set(map(standard_name, cells)) - {None}
+    names_clips = "path" in names or ("id" in names and names & {"text", "sentence"})
+    return len(names) if names_clips and not any(map(is_audio_name, cells)) else 0
 
 
 def find_header(rows: Sequence[Row]) -> tuple[tuple[int, int], int]:
-    """The merit and line of the likeliest header; a title may well hold a word such as "Audio"."""
-    merits = [((header_score(cells), sum(map(bool, cells))), line) for line, cells in rows]
+    """Give the merit and line of the likeliest header. A title may well hold a word such as "Audio"."""
+    merits = [((_header_score(cells), sum(map(bool, cells))), line) for line, cells in rows]
     return max((item for item in merits if item[0][0]), key=lambda item: item[0], default=((0, 0), 0))
 
 
 def no_header(path: Path, rows: Sequence[Row]) -> InputError:
+    """Make the error for a file in which no row names the columns."""
     first = next((cells for _, cells in rows if sum(map(bool, cells)) > 1), rows[0][1] if rows else None)
     if first is None:
         return InputError(f"{path} is empty.")
@@ -39,17 +43,20 @@ def no_header(path: Path, rows: Sequence[Row]) -> InputError:
 
 
 def to_listing(path: Path, rows: Iterable[Row], header_line: int) -> Listing:
-    """`rows` has stripped cells, and no blank rows."""
+    """Turn the rows below the header into columns. `rows` has stripped cells, and no blank rows."""
     header: list[str] = []
-    lines, body = [], []
+    lines, body, above = [], [], []
     for line, cells in rows:
         if line == header_line:
             header = cells
-        elif line > header_line and cells != header:
+        elif line < header_line:
+            above.append((line, cells))
+        elif cells != header:
             lines.append(line)
             body.append(cells)
             check_rows(len(body), path)
     listing = Listing(str(path), path.parent, {}, lines)
+    _check_titles(listing, above, header)
     _drop_remarks(listing, body, header)
     for row, cells in enumerate(body):
         if any(cells[len(header) :]):
@@ -64,19 +71,39 @@ def to_listing(path: Path, rows: Iterable[Row], header_line: int) -> Listing:
     return listing
 
 
+def _check_titles(listing: Listing, above: list[Row], header: list[str]) -> None:
+    """Sorting a sheet can move its header below some of the clips."""
+    width = sum(map(bool, header))
+    for line, cells in above:
+        filled = [cell for cell in cells if cell]
+        if len(filled) >= min(width, 2) and any(is_audio_name(cell) and " " not in cell for cell in filled):
+            raise InputError(
+                f"{listing.origin}, line {line} names a clip above the header. Move the header up."
+            )
+        if len(filled) >= width > 1:
+            listing.notes.append(
+                f"Passed over line {line}, above the header: {quoted(' '.join(filled)[:60])}."
+            )
+
+
 def _drop_remarks(listing: Listing, body: list[list[str]], header: list[str]) -> None:
     """Comment lines, and a footer such as a total: a few rows below the last file, with no label."""
-    lines = listing.lines or []
-    files = [index for index, name in enumerate(header) if STANDARD.get(key(name)) == "path"]
+    lines, roles = listing.lines or [], list(map(standard_name, header))
+    files = [index for index, role in enumerate(roles) if role == "path"]
     has_file = [any(is_audio_name(cell) for at in files for cell in cells[at : at + 1]) for cells in body]
     comments = {row for row, cells in enumerate(body) if cells[0][:1] == "#" and not has_file[row]}
+    if not any(has_file):  # the paths have no suffix, so a row that is filled like a clip's is one
+        comments = {row for row in comments if len(body[row]) < max(len(header), 2) or not any(body[row][1:])}
     last = max((row for row, found in enumerate(has_file) if found), default=len(body))
-    labels = [index for index, name in enumerate(header) if STANDARD.get(key(name)) == "label"]
+    labels = [index for index, role in enumerate(roles) if role == "label"]
     known = {cell for cells in body[: last + 1] for at in labels for cell in cells[at : at + 1] if cell}
     footer = [row for row in range(last + 1, len(body)) if row not in comments]
-    if any(known.intersection(body[row]) for row in footer) or len(footer) > 5:
+    finder = PathFinder(listing.folder)
+    if len(footer) > _MOST_FOOTER_ROWS or any(
+        known.intersection(body[row]) or any(map(finder.audio, body[row])) for row in footer
+    ):
         footer = []  # these are clips, which must not be lost
-    for row in footer:
+    for row in sorted([*footer, *(row for row in comments if any(body[row][1:]))]):
         text = " ".join(filter(None, body[row]))[:60]
         listing.notes.append(f"Passed over line {lines[row]}, which names no audio file: {quoted(text)}.")
     for row in sorted(comments.union(footer), reverse=True):

@@ -39,7 +39,9 @@ def read_manifest(path: Path) -> Listing:
         from protovox.corpus.manifests.workbook import read_workbook
 
         return read_workbook(path)
-    return read_records(path) if suffix in (".jsonl", ".ndjson", ".json") else read_delimited(path)
+    listing = read_records(path) if suffix in (".jsonl", ".ndjson", ".json") else read_delimited(path)
+    listing.manifest = path
+    return listing
 
 
 def _cells(column: pd.Series) -> list[Any]:

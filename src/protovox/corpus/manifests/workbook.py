@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def read_workbook(path: Path) -> Listing:
         raise no_header(path, next(filter(None, sheets.values()), []))
     if any(sheets[title] != sheets[found[0]] for title in found):
         raise InputError(f"{path} lists clips on several sheets: {listed(found)}. Hide all but one of them.")
-    return to_listing(path, sheets[found[0]], headers[found[0]][1])
+    return replace(to_listing(path, sheets[found[0]], headers[found[0]][1]), manifest=path)
 
 
 def _open(path: Path) -> list[Any]:
