@@ -59,6 +59,8 @@ LISTS = {
     "tabs": ("", "{id}\t{text}", {}),
     "spaces": ("", "{id} {text}", {}),
     "spaces with a header": ("id text\n", "{id} {text}", {}),
+    "commas": ("", "{id},{text}", {}),
+    "text first": ("", "{text}|{id}.wav", {}),
     "a title": ("Sentences of May\n\n", "{id}|{text}", {}),
 }
 
@@ -207,6 +209,8 @@ def test_speechbrain_counts_samples_from_a_placeholder(tree):
             ("a.wav", 0.5, 2),
             ("b.wav", 0, 1),
         ]
+    (root / "gaps.csv").write_text("wav,start,stop\ndata/spk/a.wav,4000.0,16000.0\n")
+    assert read(root / "gaps.csv").clips[0].end_s == 2
     (root / "seconds.csv").write_text("ID,wav,start,stop\nu,data/spk/a.wav,1,2\n")
     assert read(root / "seconds.csv").clips[0].end_s == 2
     (root / "twice.json").write_text('{"u": {"wav": "a.wav"}, "u": {"wav": "b.wav"}}')
@@ -283,6 +287,7 @@ WRITERS = {
     "Excel's Unicode text": ("a.txt", _pandas("\t", encoding="utf-16"), "\n\t|"),
     "bars by pandas": ("a.csv", _pandas("|"), "\n\t|"),
     "bars by pandas, no header": ("a.csv", _pandas("|", header=False), "\t"),
+    "csv, no header": ("texts.csv", _pandas(",", header=False), ""),
     "Protovox": ("a.csv", write_manifest, "\n\t|"),
     "Common Voice": ("a.tsv", _plain("\t", header=True), "|"),
     "F5-TTS": ("a.csv", _plain("|", header=True), "\t"),

@@ -16,7 +16,7 @@ from protovox.errors import InputError
 from protovox.text import listed, quoted
 
 _SAMPLE = 200  # filled cells by which a column is judged
-_TIME = re.compile(r"(0 days ?)?[+-]?[\d.,:' ]*(e[+-]?\d+)? ?(ms|s|sec)?|NaT", re.IGNORECASE)
+_TIME = re.compile(r"(0 days ?)?[+-]?[\d.,:'\s]*(e[+-]?\d+)? ?(ms|s|sec)?|NaT", re.IGNORECASE)
 _PHONE = re.compile(r"\d{0,3}|\D\S{0,5}")  # a symbol or its number, such as "ax-h" or "AA1_B"
 _DEVICES = re.compile(r"iphone|pixel|galaxy|nokia|huawei|xiaomi|mobile", re.IGNORECASE)
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false"}

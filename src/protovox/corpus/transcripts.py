@@ -199,7 +199,8 @@ def _match_rows(
         if table.folder == folder.parent and (direct := finder.audio(name)):  # perhaps audio beside the list
             found = [path for path in found if path == direct]
         if not found:
-            lost.append(name)
+            if table.folder != folder.parent or "/" not in name:  # otherwise it is another folder's
+                lost.append(name)
         elif columns["text"][row]:
             rows += [(path, {column: values[row] for column, values in columns.items()}) for path in found]
     return rows, lost

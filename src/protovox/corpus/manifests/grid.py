@@ -54,7 +54,7 @@ def to_listing(path: Path, rows: Iterable[Row], header_line: int) -> Listing:
         elif cells != header:
             lines.append(line)
             body.append(cells)
-            check_rows(len(body), path)
+    check_rows(len(body), path)
     listing = Listing(str(path), path.parent, {}, lines)
     _check_titles(listing, above, header)
     _drop_remarks(listing, body, header)
@@ -90,14 +90,20 @@ def _drop_remarks(listing: Listing, body: list[list[str]], header: list[str]) ->
     """Comment lines, and a footer such as a total: a few rows below the last file, with no label."""
     lines, roles = listing.lines or [], list(map(standard_name, header))
     files = [index for index, role in enumerate(roles) if role == "path"]
-    has_file = [any(is_audio_name(cell) for at in files for cell in cells[at : at + 1]) for cells in body]
+    has_file = [False] * len(body)
+    for at in files:
+        has_file = [
+            found or (at < len(cells) and is_audio_name(cells[at]))
+            for found, cells in zip(has_file, body, strict=True)
+        ]
     comments = {row for row, cells in enumerate(body) if cells[0][:1] == "#" and not has_file[row]}
     if not any(has_file):  # the paths have no suffix, so a row that is filled like a clip's is one
         comments = {row for row in comments if len(body[row]) < max(len(header), 2) or not any(body[row][1:])}
     last = max((row for row, found in enumerate(has_file) if found), default=len(body))
     labels = [index for index, role in enumerate(roles) if role == "label"]
-    known = {cell for cells in body[: last + 1] for at in labels for cell in cells[at : at + 1] if cell}
     footer = [row for row in range(last + 1, len(body)) if row not in comments]
+    clips = body[: last + 1] if footer else []
+    known = {cell for cells in clips for at in labels for cell in cells[at : at + 1] if cell}
     finder = PathFinder(listing.folder)
     if len(footer) > _MOST_FOOTER_ROWS or any(
         known.intersection(body[row]) or any(map(finder.audio, body[row])) for row in footer

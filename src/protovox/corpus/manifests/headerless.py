@@ -36,13 +36,14 @@ def read_headerless(path: Path, text: str, *, has_title: bool) -> Listing | None
     if separator is None or not (has_title or separator in head[0]):
         return None
     widths = Counter(line.count(separator) + 1 for line in head if separator in line)
-    width = 2 if separator in " ,;" else widths.most_common(1)[0][0]
+    width = 2 if separator in " ,;" else widths.most_common(1)[0][0]  # a text may hold those three
     listing = Listing(str(path), path.parent, {}, [])
     rows = _rows(listing, path, text, separator, width)
-    width = max(width, *(len(cells) for _, cells in rows[:1]), 0)
+    if separator in ",;" and rows:
+        width = max(2, Counter(len(cells) for _, cells in rows).most_common(1)[0][0])
     listing.lines = [line for line, _ in rows]
     columns = [[cells[at] if at < len(cells) else "" for _, cells in rows] for at in range(width)]
-    names = _name_columns(columns)
+    names = _name_columns(columns, has_speakers=separator == "|")
     if "text" not in names or not (separator == "|" or _are_texts(columns[names.index("text")], path)):
         return None
     listing.columns = {name: values for name, values in zip(names, columns, strict=True) if any(values)}
@@ -70,6 +71,8 @@ def _separator(head: list[str]) -> str | None:
 
 def _rows(listing: Listing, path: Path, text: str, separator: str, width: int) -> list[Row]:
     roles = ["id", *[None] * (width - 2), "text"]
+    if width == 2 and is_audio_name(text.strip().partition("\n")[0].rpartition(separator)[2].strip()):
+        roles.reverse()
     rows = split_rows(path, text, separator, 1, roles, listing.notes)
     check_rows(len(rows), path)
     kept: list[Row] = []
@@ -79,12 +82,12 @@ def _rows(listing: Listing, path: Path, text: str, separator: str, width: int) -
             listing.notes.append(f"Passed over line {line} of {path.name}, which names no clip and text.")
         else:
             kept.append((line, cells))
-    if separator in ",;" and not mostly(str.isdigit, ("".join(cells[2:3]) for _, cells in kept)):
+    if separator in ",;":
         # The commas of a text that nobody put in quotes are followed by spaces, and those of a table are not.
         lines = text.split("\n")
         for row, (line, cells) in enumerate(kept):
             words = lines[line - 1].partition(separator)[2].strip()
-            if len(cells) > 2 and not re.search(rf"{separator}[^\s\d\"]", words):
+            if len(cells) > 2 and not re.search(rf'{separator}(?!\s|\d{{3}}\b|"\s)', words):
                 kept[row] = line, [cells[0], words]
     return kept
 
@@ -98,13 +101,15 @@ def _is_wordy(text: str) -> bool:
     return is_prose(text) or bool(_PUNCTUATED.search(text))
 
 
-def _name_columns(columns: list[list[str]]) -> list[str]:
+def _name_columns(columns: list[list[str]], *, has_speakers: bool) -> list[str]:
+    """Only in lists with bars is it a convention that a short name beside the text is the speaker."""
     names = [f"column_{at + 1}" for at in range(len(columns))]
     seconds = [at for at, values in enumerate(columns) if mostly(_SECONDS.fullmatch, values)]
     if len(columns) == 6 and seconds == [1, 4]:
         return ["reference", "prompt_seconds", "prompt_text", "id", "seconds", "text"]
     audio = [at for at, values in enumerate(columns) if mostly(is_audio_name, values)]
-    if audio and audio[0] and (mostly(is_prose, columns[0]) or _is_file_of_id(columns[audio[0]], columns[0])):
+    is_text_first = len(columns) == 2 and mostly(is_prose, columns[0])
+    if audio and audio[0] and (is_text_first or _is_file_of_id(columns[audio[0]], columns[0])):
         clip = audio[0]
     elif audio[:1] != [0] and mostly(is_prose, columns[0]):
         return names
@@ -123,11 +128,13 @@ def _name_columns(columns: list[list[str]]) -> list[str]:
             names[prompt - 1] = "prompt_text"
             others.remove(prompt - 1)
     if others:
-        _name_text_and_speaker(columns, others, names)
+        _name_text_and_speaker(columns, others, names, has_speakers)
     return names
 
 
-def _name_text_and_speaker(columns: list[list[str]], others: list[int], names: list[str]) -> None:
+def _name_text_and_speaker(
+    columns: list[list[str]], others: list[int], names: list[str], has_speakers: bool
+) -> None:
     wordy = [at for at in others if mostly(_is_wordy, columns[at])]
     spelt = [at for at in others if not mostly(str.isdigit, columns[at])]
     text = wordy[0] if wordy else (spelt or others)[-1]
@@ -141,7 +148,7 @@ def _name_text_and_speaker(columns: list[list[str]], others: list[int], names: l
             continue
         if "label" not in names and mostly(is_emotion, columns[at]):
             names[at] = "label"
-        elif "speaker" not in names and (at < text or at not in spelt):
+        elif has_speakers and "speaker" not in names and (at < text or at not in spelt):
             names[at] = "speaker"
 
 

@@ -9,6 +9,8 @@ from protovox.audio.files import open_audio
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import key
 
+_WHOLE = re.compile(r"(\d[\d\s]*([.,]0)?)?")  # or empty; a gap in a column makes 160.0 of 160
+
 
 def may_count_samples(listing: Listing) -> bool:
     """Tell whether the columns are SpeechBrain's, with whole numbers in `start` and `stop`.
@@ -22,9 +24,13 @@ def may_count_samples(listing: Listing) -> bool:
                 "".join(re.findall(rf"\b{name}:(\d+)", options)) for options in columns["wav_opts"]
             ]
     names = {key(name): name for name in columns}
-    if not {"id", "wav", "start", "stop"} <= names.keys():
+    if not {"wav", "start", "stop"} <= names.keys():
         return False
-    return all(time.isdigit() for name in ("start", "stop") for time in columns[names[name]] if time)
+    times = {name: columns[name] for name in (names["start"], names["stop"])}
+    if not all(_WHOLE.fullmatch(time) for values in times.values() for time in values):
+        return False
+    columns |= {name: [re.sub(r"\s|[.,]0$", "", time) for time in values] for name, values in times.items()}
+    return True
 
 
 def samples_to_seconds(listing: Listing) -> None:
