@@ -89,6 +89,22 @@ def test_a_code_page_is_a_guess_that_the_user_is_shown(folder, encoding, label):
     assert label in corpus.notes[0] and "CSV UTF-8" in corpus.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1250", "złość radość lęk"),
+        ("cp1250", "gniew radość"),
+        ("cp1250", "hněv smutek"),
+        ("gbk", "生气 高兴"),
+    ],
+)
+def test_another_code_page_is_refused_instead_of_misspelt(folder, encoding, labels):
+    text = "path;label\n" + "".join(f"a/x.wav;{label}\n" for label in labels.split() * 4)
+    (folder / "list.csv").write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match=r"encoding is uncertain.*cp1250"):
+        load_corpus(folder / "list.csv")
+
+
 def test_json_and_parquet_give_the_same_corpus(folder):
     table = pd.DataFrame(ROWS[1:], columns=ROWS[0]).astype({"start": float, "end": float})
     records = table.to_dict("records")
@@ -191,8 +207,8 @@ def test_options_choose_rename_and_pick_labels(data):
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
-        ("limits.MAX_ROWS", "over 2 clips"),
-        ("limits.MAX_MANIFEST_BYTES", "may hold"),
+        ("corpus.MAX_ROWS", "over 2 clips"),
+        ("corpus.MAX_MANIFEST_BYTES", "may hold"),
         ("load.MAX_CLASSES", "3 classes"),
     ],
 )

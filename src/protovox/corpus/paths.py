@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from protovox.audio.files import is_audio_name
 from protovox.corpus.names import folded
+from protovox.corpus.stored import names_audio, row_path, split_row_path
 
 # Paths stay text here: pathlib is several times slower, and there may be a million rows.
 # ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH118, PTH208
@@ -18,6 +20,32 @@ def absolute(path: str | os.PathLike[str]) -> Path:
     """Links to folders are followed, but a file keeps its name: in a download cache it is a link."""
     given = Path(os.path.expanduser(path))
     return given.resolve() if os.path.isdir(given) else given.parent.resolve() / given.name
+
+
+def stem(name: str) -> str:
+    """Give a name or path without its suffix, if that is the suffix of audio."""
+    return name.rpartition(".")[0] if is_audio_name(name) else name
+
+
+class ClipNames:
+    """Audio files by their names, for lists that leave out the folder or the suffix."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths: dict[str, list[str]] = {}
+        for path in paths:
+            self._paths.setdefault(folded(stem(path.rpartition(os.sep)[2])), []).append(path)
+
+    def find(self, written: str) -> list[str]:
+        """Give the files whose paths end like this. The suffix and letter case count only among several."""
+        name = written.replace("\\", "/").removeprefix("./")
+        paths = self._paths.get(folded(stem(name.rpartition("/")[2])), [])
+        if "/" in name:
+            ending = folded(stem(name.lstrip("/")))
+            paths = [path for path in paths if folded(stem(path)).replace(os.sep, "/").endswith(f"/{ending}")]
+        if len(paths) > 1:
+            own = os.sep + name.rpartition("/")[2]
+            return [path for path in paths if path.endswith(own) or stem(path).endswith(own)] or paths
+        return paths
 
 
 class PathFinder:
@@ -39,6 +67,11 @@ class PathFinder:
             self._found[written] = self._search(written)
         return self._found[written]
 
+    def audio(self, written: str) -> str | None:
+        """Find the audio file of this path or name, if there is one."""
+        found = self.existing(written) if written and "\0" not in written else None
+        return found if found and names_audio(found) else None
+
     def _joined(self, path: str) -> str:
         return os.path.normpath(os.path.join(self._folder, path))
 
@@ -48,6 +81,8 @@ class PathFinder:
         for spelling in dict.fromkeys((written, slashed, expanded)):
             if os.path.isfile(path := self._joined(spelling)):
                 return path
+        if (inside := split_row_path(written)) and (file := self.existing(inside[0])):
+            return row_path(file, *inside[1:])
         if not _DRIVE.match(written):
             return self._loosely(self._joined(slashed))
         parts = slashed.split("/")

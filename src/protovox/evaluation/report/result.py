@@ -56,7 +56,7 @@ class Evaluation(Assessment):
             (stage / "report.html").write_bytes(page.encode())
             (stage / "report.json").write_bytes(json_bytes(self.report))
             write_csv(self.clips, stage / "clips.csv")
-            for path, table in fold_manifests(self):
+            for path, table in fold_manifests(self, stage):
                 write_manifest(table, stage / path)
         for fold in list(folder.glob("folds/*/fold-*")):
             with suppress(OSError):  # only those that an earlier run has left empty can be removed
