@@ -15,7 +15,7 @@ from protovox.corpus.write import write_table
 from protovox.errors import InputError
 from protovox.stats.intervals import Estimate
 from protovox.stats.scores import Codes, Floats, mean_by
-from protovox.storage.atomic import StrPath, check_outputs, with_companion
+from protovox.storage.atomic import StrPath, check_outputs, together, with_companion
 from protovox.terminal import Printable, note_lines
 
 
@@ -41,8 +41,9 @@ class CohortPredictions(Printable):
     def save(self, out: StrPath) -> None:
         """Write the clips' rows and, for `x.csv`, the speakers' as `x.speakers.csv`."""
         check_outputs(self.files(out))
-        for table, path in zip((self.speakers, self.table), self.files(out)[::-1], strict=True):
-            write_table(table, path)
+        with together(Path(out).parent):
+            for table, path in zip((self.table, self.speakers), self.files(out), strict=True):
+                write_table(table, path)
 
     def summary(self, most_rows: int | None = 60) -> str:
         """Return the text that `predict` prints, with at most `most_rows` speakers."""

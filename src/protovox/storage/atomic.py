@@ -8,26 +8,31 @@ with atomic_folder(out) as stage:
 import os
 import secrets
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from protovox.errors import InputError
 from protovox.storage.ownership import claim, foreign
+from protovox.storage.switch import locked, recover, switch
 from protovox.text import listed
 
 StrPath = str | os.PathLike[str]
 
 _STAGE = ".protovox-partial-"
+_shared_stage: ContextVar[tuple[Path, Path] | None] = ContextVar("stage", default=None)  # folder, stage
 
 
 def check_outputs(files: Iterable[StrPath], *, inputs: Iterable[object] = ()) -> None:
-    """Raise an `InputError` unless all these files can be written. Creates nothing.
+    """Raise an `InputError` unless all these files can be written. No new output is made.
 
     `inputs` are the run's sources; those that are paths are never replaced, whoever wrote them.
     """
-    paths = [_absolute(file) for file in files]
+    given = [Path(file) for file in files]
+    for folder in {file.parent for file in given}:
+        recover(_absolute(folder))
+    paths = [_absolute(file) for file in given]
     sources = {_absolute(source) for source in inputs if isinstance(source, str | os.PathLike)}
     sources |= {source / "metadata.csv" for source in sources}
     for folder in {path.parent for path in paths}:
@@ -54,19 +59,27 @@ def with_companion(out: StrPath, word: str) -> tuple[Path, Path]:
 
 @contextmanager
 def atomic_folder(folder: StrPath, *, replaces: Iterable[str] = ()) -> Iterator[Path]:
-    """Yields an empty folder; all that is written in it moves into `folder` if the block ends without error.
+    """Yield an empty folder. What is written in it moves into `folder`, all at once, if the block succeeds.
 
     Other files in `folder` stay, except Protovox's own earlier ones that match a glob in `replaces`.
+    Subfolders that this leaves empty are removed.
     """
-    folder = _absolute(folder)
+    folder, shared = _absolute(folder), _shared_stage.get()
+    if shared is not None and shared[0] == folder and not replaces:
+        folder = shared[1]
+    if any(part.startswith(_STAGE) for part in folder.parts):  # it is published with the rest of that stage
+        folder.mkdir(parents=True, exist_ok=True)
+        yield folder
+        return
+    recover(folder)
     with _explained(folder), ExitStack() as stack:
         base = _nearest_existing(folder)
-        with _locked(base):
+        with locked(base):
             _sweep(base)
             stage = base / f"{_STAGE}{secrets.token_hex(6)}"
             stage.mkdir()
             stack.callback(shutil.rmtree, stage, ignore_errors=True)
-            stack.enter_context(_locked(stage))
+            stack.enter_context(locked(stage))
         content = stage / "content"
         content.mkdir()
         yield content
@@ -75,10 +88,22 @@ def atomic_folder(folder: StrPath, *, replaces: Iterable[str] = ()) -> Iterator[
 
 @contextmanager
 def atomic_file(path: StrPath) -> Iterator[Path]:
-    """Yields a path to write to, with the same name; it becomes `path` if the block ends without error."""
+    """Yield a path to write to, with the same name. It becomes `path` if the block succeeds."""
+    recover(_absolute(Path(path).parent))
     path = _absolute(path)
     with atomic_folder(path.parent) as stage:
         yield stage / path.name
+
+
+@contextmanager
+def together(folder: StrPath) -> Iterator[None]:
+    """Hold back the files that the block writes directly into `folder`, and publish them all as one."""
+    with atomic_folder(folder) as stage:
+        token = _shared_stage.set((_absolute(folder), stage))
+        try:
+            yield
+        finally:
+            _shared_stage.reset(token)
 
 
 def _publish(content: Path, folder: Path, replaces: Iterable[str]) -> None:
@@ -89,18 +114,14 @@ def _publish(content: Path, folder: Path, replaces: Iterable[str]) -> None:
         with suppress(OSError):  # unless another run has made it meanwhile
             content.rename(folder)
             return
-    with _locked(folder):
-        targets = [folder / file.relative_to(content) for file in files]
-        _refuse_foreign(targets)
-        matched = {path for glob in replaces for path in folder.glob(glob) if _STAGE not in str(path)}
-        stale = matched.difference(targets)
-        for parent in {target.parent for target in targets}:
-            parent.mkdir(parents=True, exist_ok=True)
-        # Deepest first, so that a manifest arrives after the audio that it lists.
-        for file, target in sorted(zip(files, targets, strict=True), key=lambda pair: -len(pair[1].parts)):
-            file.replace(target)
-        for path in stale.difference(foreign(stale)):
-            path.unlink()
+    recover(folder)
+    with locked(folder):
+        written = [str(file.relative_to(content)) for file in files]
+        _refuse_foreign(targets := [folder / name for name in written])
+        stale = {path for glob in replaces for path in folder.glob(glob) if _STAGE not in str(path)}
+        stale.difference_update(targets)
+        removed = sorted(str(path.relative_to(folder)) for path in stale.difference(foreign(stale)))
+        switch(content, folder, written, removed)
 
 
 def _refuse_foreign(paths: list[Path]) -> None:
@@ -116,25 +137,9 @@ def _refuse_foreign(paths: list[Path]) -> None:
 def _sweep(folder: Path) -> None:
     """Remove what killed runs left. A live run holds a lock on its stage."""
     for stage in folder.glob(f"{_STAGE}*"):
-        with suppress(OSError), _locked(stage, wait=False) as held:
+        with suppress(OSError), locked(stage, wait=False) as held:
             if held:
                 shutil.rmtree(stage)
-
-
-@contextmanager
-def _locked(folder: Path, *, wait: bool = True) -> Iterator[bool]:
-    """Yields whether the lock is held. Windows and some network drives cannot lock a folder."""
-    with ExitStack() as stack:
-        held = False
-        if sys.platform != "win32":
-            import fcntl
-
-            with suppress(OSError):
-                descriptor = os.open(folder, os.O_RDONLY)
-                stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-                held = True
-        yield held
 
 
 @contextmanager

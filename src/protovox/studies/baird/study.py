@@ -19,7 +19,7 @@ from protovox.generation.wavegan.model import WaveGan
 from protovox.generation.wavegan.trainer import DEFAULT_STEPS
 from protovox.generation.wavegan.training import Training, preset_settings, read_clips
 from protovox.splits.leakage import Ancestors
-from protovox.storage.atomic import StrPath, check_outputs
+from protovox.storage.atomic import StrPath, check_outputs, together
 from protovox.studies.baird import report
 from protovox.studies.baird.experiments import MODELS, SOURCE, run_experiments, trainings
 from protovox.studies.baird.folds import SPLITS, from_fold_1, rows_of, three_folds
@@ -131,8 +131,10 @@ def study_baird(
         announce_time(learner.expected_seconds(trainings(sets | others, held_out), 0))
 
     study = run_experiments(learner, sets | others, held_out, settings, [*real.notes, *notes])
-    write_manifest(real, folder / _FOLDS)
-    return save_study(folder, report.as_json(study), report.as_page(study, folder), report.as_text(study))
+    page = report.as_page(study, folder)
+    with together(folder):
+        write_manifest(real, folder / _FOLDS)
+        return save_study(folder, report.as_json(study), page, report.as_text(study))
 
 
 def _trained_wavegan(folder: StrPath, fold_1: Corpus) -> WaveGan:
