@@ -1,4 +1,4 @@
-"""Text that a spreadsheet would run as a formula, made harmless in a way that reading undoes."""
+"""Makes text that a spreadsheet would run as a formula harmless, in a way that reading undoes."""
 
 import re
 

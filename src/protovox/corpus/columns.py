@@ -47,7 +47,10 @@ def standardise(listing: Listing, label: str | None) -> None:
 
 def name_and_locate(listing: Listing, label: str | None) -> None:
     """Do what depends on the manifest itself, so that the rows of several manifests can then be joined."""
-    listing.columns = {name: list(map(as_text, values)) for name, values in listing.columns.items()}
+    listing.columns = {
+        name: [cell.strip(_INVISIBLE) if type(cell) is str else as_text(cell) for cell in cells]  # for speed
+        for name, cells in listing.columns.items()
+    }
     in_samples = may_count_samples(listing)
     rename_columns(listing, label)
     _locate(listing)

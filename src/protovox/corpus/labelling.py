@@ -1,4 +1,4 @@
-"""Where labels and speakers come from when no manifest states them."""
+"""Finds labels, speakers and texts that no manifest states."""
 
 import re
 from collections.abc import Iterator, Sequence

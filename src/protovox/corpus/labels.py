@@ -1,4 +1,4 @@
-"""Renaming and picking classes, and telling whether labels belong to clips or to speakers."""
+"""Renames and picks classes, and tells whether labels belong to clips or to speakers."""
 
 import difflib
 import re
@@ -10,6 +10,9 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.names import folded
 from protovox.errors import InputError
 from protovox.text import listed, printable
+
+LEAST_SPEAKERS_A_CLASS = 3  # with fewer, a class cannot be told from its speakers
+_MOST_CLASSES = 10  # of a cohort
 
 # Only ever suggested, never applied.
 _EMOTIONS = (
@@ -36,7 +39,7 @@ _SYNONYMS = (
 
 
 def match_names(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """For each name, the known one that it is: exactly, or else the only one that differs in mere spelling.
+    """Match each name to the known one that equals it, or else to the only one that differs in spelling.
 
     Two names never become one, since "E" and "e" may be different phones.
     """
@@ -54,12 +57,14 @@ def _by_spelling(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def renamed(labels: list[str], label_map: Mapping[str, str] | None) -> list[str]:
+    """Apply `--map` to the labels."""
     renames = {str(old): str(new) for old, new in (label_map or {}).items()}
     fitting = {label: renames[old] for old, label in match_names(renames, labels).items()}
     return [fitting.get(label, label) for label in labels]
 
 
 def pick_classes(wanted: Iterable[str] | str, classes: Collection[str], origin: str) -> set[str]:
+    """Give the classes that `--classes` names, in the spelling of the corpus."""
     names = [wanted] if isinstance(wanted, str) else list(map(str, wanted))
     found = match_names(names, classes)
     if unknown := [name for name in names if name not in found]:
@@ -70,7 +75,7 @@ def pick_classes(wanted: Iterable[str] | str, classes: Collection[str], origin: 
 
 
 def synonym(label: str, classes: Iterable[str]) -> str | None:
-    """The class that is this label in another case or another word."""
+    """Find the class that is this label in another letter case or another word."""
     words = next((group.split() for group in _SYNONYMS if folded(label) in group.split()), [folded(label)])
     return next((name for name in classes if folded(name) in words), None)
 
@@ -81,6 +86,7 @@ def is_emotion(word: str) -> bool:
 
 
 def unknown_labels(origin: str, unknown: list[str], classes: list[str]) -> InputError:
+    """Make the error for labels that the real corpus lacks, with the `--map` that would join them."""
     pairs = []
     for label in unknown[:12]:
         close = difflib.get_close_matches(label, classes, n=1)
@@ -92,19 +98,18 @@ def unknown_labels(origin: str, unknown: list[str], classes: list[str]) -> Input
     )
 
 
-LEAST_SPEAKERS_A_CLASS = 3
-_MOST_CLASSES = 10
-
-
 def has_one_label_a_speaker(corpus: Corpus) -> bool:
-    """True of a diagnosis or of sex; false of emotions, and where the speakers are the classes."""
+    """Tell whether labels belong to speakers, as a diagnosis does, without being the speakers themselves."""
     speakers = corpus.column("speaker")
     pairs = set(zip(speakers, corpus.labels, strict=True))
     return all(speakers) and len(corpus.classes) < len(pairs) == len(set(speakers))
 
 
 def is_cohort(corpus: Corpus) -> bool:
-    """One label a speaker, and enough speakers to count them. Lone clips of many classes are just clips."""
+    """Tell whether each speaker has one label, and each class has enough speakers to count them.
+
+    Lone clips of many classes are no cohort.
+    """
     if not has_one_label_a_speaker(corpus):
         return False
     labels = dict(zip(corpus.column("speaker"), corpus.labels, strict=True))

@@ -1,4 +1,4 @@
-"""A corpus on its way in: what a manifest, a folder or a data frame says, before it is checked."""
+"""The form that a corpus has while it is being read."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ Columns = dict[str, list[Any]]
 
 @dataclass(eq=False)
 class Listing:
+    """The columns that a manifest, a folder or a data frame gives, before they are checked."""
+
     origin: str  # how messages name it
     folder: Path  # where relative paths start
     columns: Columns
@@ -31,7 +33,7 @@ class Listing:
         return len(next(iter(self.columns.values()), ()))
 
     def column(self, name: str) -> list[str]:
-        """A text column; all "" if there is none."""
+        """Give a text column, which is all "" if the listing lacks it."""
         return self.columns.get(name) or [""] * len(self)
 
     def id_column(self) -> str | None:
@@ -54,11 +56,12 @@ class Listing:
         self.notes.append(f"Column {quoted(name)} {reason}, so it is kept as original_{name}.")
 
     def place(self, row: int) -> str:
+        """Name a row for a message, by its line if that is known."""
         return f"{self.origin}, " + (f"line {self.lines[row]}" if self.lines else f"row {row + 1}")
 
 
 def columns_of(records: Iterable[Mapping[str, Any]]) -> Columns:
-    """Rows to columns; a row may lack some."""
+    """Turn rows into columns. A row gets "" for a column that it lacks."""
     rows = list(records)
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [row.get(name, "") for row in rows] for name in names}

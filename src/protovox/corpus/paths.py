@@ -1,4 +1,4 @@
-"""Paths as manifests spell them, to the files that they mean."""
+"""Finds the files that the paths of a manifest mean."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _DRIVE = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
-    """Links to folders are followed, but a file keeps its name: in a download cache it is a link."""
+    """Make a path absolute. Links to folders are followed, but a link to a file keeps its name."""
     given = Path(os.path.expanduser(path))
     return given.resolve() if os.path.isdir(given) else given.parent.resolve() / given.name
 
@@ -59,10 +59,11 @@ class PathFinder:
         self._entries: dict[str, dict[str, list[str]]] = {}
 
     def locate(self, written: str) -> str:
-        """The absolute path of the file, or of where it should be."""
+        """Give the absolute path of the file, or of where it should be."""
         return self.existing(written) or self._joined(written.replace("\\", "/"))
 
     def existing(self, written: str) -> str | None:
+        """Give the absolute path of the file, or None if there is none."""
         if written not in self._found:
             self._found[written] = self._search(written)
         return self._found[written]

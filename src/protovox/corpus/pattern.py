@@ -1,4 +1,4 @@
-"""Columns from file names: `--pattern '{speaker}_{label}_*'`."""
+"""Reads columns from file names, as with `--pattern '{speaker}_{label}_*'`."""
 
 import os
 import re
@@ -13,7 +13,7 @@ _MAX_WILDCARDS = 10
 
 
 def apply_pattern(listing: Listing, pattern: str) -> list[str]:
-    """Fill what the listing lacks from its paths. Returns the columns that the pattern gives, if it fits."""
+    """Fill what the listing lacks from its paths. Give the pattern's columns, or none if it does not fit."""
     expression, names = _compile(pattern)
     paths = listing.columns["path"]
     slashed = [path.replace(os.sep, "/") for path in paths]

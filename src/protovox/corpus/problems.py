@@ -1,4 +1,4 @@
-"""What in a corpus would spoil an experiment."""
+"""Finds what in a corpus would spoil an experiment."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,22 +11,23 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.names import folded
 from protovox.text import counted, listed, quoted
 
-SILENT_PEAK = 10 ** (-60 / 20)
-CLIPPED_SHARE = 0.005
-FEW_CLIPS = 5
+SILENT_PEAK = 10 ** (-60 / 20)  # -60 dB of full scale
+CLIPPED_SHARE = 0.005  # of the samples, on a flat top
+FEW_CLIPS = 5  # in a class
+_RATE_GAP = 0.25  # between two classes' shares of clips under 16 kHz
 
 
 @dataclass(frozen=True)
 class Problem:
+    """One fault of a corpus, with the code by which `inspect` reports it."""
+
     code: str
     message: str
-    clips: tuple[
-        tuple[int, ...], ...
-    ] = ()  # rows; those that belong together, as duplicates do, share a tuple
+    clips: tuple[tuple[int, ...], ...] = ()  # rows; those that belong together, such as duplicates, share one
 
 
 def find_problems(corpus: Corpus, duplicates: NDArray[np.intp]) -> list[Problem]:
-    """`duplicates` has a group number for each row."""
+    """List leaks, duplicates, bad signals and weak classes. `duplicates` has a group number for each row."""
     names = ("label", "speaker", "split", "fold")
     table = (
         pd.DataFrame({name: corpus.column(name) for name in names}).replace("", None).assign(copy=duplicates)
@@ -84,7 +85,7 @@ def _signals(corpus: Corpus, table: pd.DataFrame) -> Iterator[Problem]:
             yield Problem(code, f"{counted(len(rows), f'{code} clip')}: {meaning}.", rows)
     narrow = signal_stats["rate"] < 16_000
     shares = narrow.groupby(table["label"]).mean()
-    if shares.max() - shares.min() > 0.25:
+    if shares.max() - shares.min() > _RATE_GAP:
         yield Problem(
             "mixed_rates",
             f"Sample rates under 16 kHz make up {shares.max():.0%} of class {quoted(shares.idxmax())} but "

@@ -1,4 +1,4 @@
-"""Which real clip a candidate was made from (`source`), or is named after (`named_after`)."""
+"""Links a candidate to real clips: its `source`, its `reference`, and the clip that it is named after."""
 
 import os
 import re
@@ -35,7 +35,7 @@ _COMMON_WORD = re.compile(
 
 
 class RealNames:
-    """The real clips by the words in their trailing paths."""
+    """An index of the real clips by the words at the end of their paths."""
 
     def __init__(self, real: Corpus) -> None:
         self._columns = {name: real.column(name).tolist() for name in INHERITED}
@@ -50,12 +50,12 @@ class RealNames:
         self._targets: dict[str, str] | None = None
 
     def value(self, path: str, column: str) -> str:
-        """What all the real rows of this file have in a column, or ""."""
+        """Give the value that all real rows of this file share in a column, or ""."""
         values = {self._columns[column][row] for row in self._rows.get(path, ())}
         return values.pop() if len(values) == 1 else ""
 
     def named_by(self, source: str) -> str | None:
-        """The real clip at this path, behind this link, or with this name alone."""
+        """Find the real clip at this path, behind this link, or with this name alone."""
         if source in self._rows:
             return source
         if PurePath(source).is_absolute():

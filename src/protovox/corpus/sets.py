@@ -1,4 +1,4 @@
-"""The candidate sets as a user gives them, and their names."""
+"""Names the candidate sets, in whichever way a user gives them."""
 
 import os
 from collections.abc import Mapping
@@ -16,13 +16,14 @@ _NAMELESS = {"metadata", "manifest", "wav", "wavs", "audio", "db"}
 
 
 def name_of(source: Source, default: str) -> str:
+    """Name a corpus after its path, or give the default if it has none."""
     if isinstance(source, Corpus):
         return source.name
     return _parts(source)[-1] if is_path(source) else default
 
 
 def named_sets(candidates: Source) -> dict[str, Source]:
-    """Each set's source, by a distinct name: the one given, or the part of its path that differs."""
+    """Give each set's source under a distinct name: the user's, or the part of its path that differs."""
     pairs: list[tuple[str | None, Source]]
     if isinstance(candidates, Mapping) and not _is_columns(candidates):
         pairs = [(str(name), source) for name, source in candidates.items()]

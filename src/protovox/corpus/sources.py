@@ -1,4 +1,4 @@
-"""Whatever a user gives as a corpus, to a `Listing` with the standard columns."""
+"""Turns whatever a user gives as a corpus into a `Listing` with the standard columns."""
 
 import os
 from collections.abc import Mapping
@@ -24,10 +24,12 @@ Source = Any  # a path, a list of audio files, a `Corpus`, a data frame, or a ma
 
 
 def is_path(source: Source) -> bool:
+    """Tell whether a corpus is given as a path, and not as data in memory."""
     return isinstance(source, str | os.PathLike)
 
 
 def read_listing(source: Source, name: str, label: str | None) -> Listing:
+    """Read a corpus of any kind. `name` is for messages, and `label` is the column of `--label`."""
     if isinstance(source, Corpus):
         columns = {column: values.tolist() for column, values in source.table.items()}
         notes = list(source.notes)

@@ -1,4 +1,4 @@
-"""IEMOCAP, in its usual four classes."""
+"""Reads IEMOCAP in its usual four classes."""
 
 import re
 from pathlib import Path

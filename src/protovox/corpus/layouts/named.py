@@ -1,4 +1,4 @@
-"""Well-known corpora, which say in their paths who speaks and what."""
+"""Describes the well-known corpora whose paths say who speaks and what."""
 
 import re
 from collections.abc import Callable
@@ -12,6 +12,8 @@ Record = dict[str, str]
 
 @dataclass(frozen=True)
 class Layout:
+    """How a well-known corpus names its files, and what the names say."""
+
     name: str
     clip: str  # matches the end of a clip's path, without its suffix
     describe: Callable[[re.Match[str]], Record]

@@ -1,4 +1,4 @@
-"""Which well-known corpus a folder holds."""
+"""Tells which well-known corpus a folder holds."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""TIMIT: phones from its PHN files, in the usual 39 classes."""
+"""Reads TIMIT's phones from its PHN files, in the usual 39 classes."""
 
 import re
 from dataclasses import replace

@@ -1,1 +1,1 @@
-"""Files that list clips."""
+"""Reads the files that list clips."""

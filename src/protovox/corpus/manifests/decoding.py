@@ -26,7 +26,8 @@ def read_text(path: Path, notes: list[str] | None = None) -> str:
     text = content.decode(errors="ignore")
     if "\0" in text or len(text.encode()) < len(content):
         text = _not_utf8(path, content, [] if notes is None else notes)
-    return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff"))
+    text = text.lstrip("\ufeff")
+    return re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
 
 
 def _not_utf8(path: Path, content: bytes, notes: list[str]) -> str:

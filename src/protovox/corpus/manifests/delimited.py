@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -52,7 +53,7 @@ def _file_names(path: Path, text: str) -> Listing | None:
 
 def _head(text: str, separator: str) -> list[Row]:
     """The first lines, each on its own, so that a stray quote in a title swallows nothing."""
-    rows = []
+    rows: list[Row] = []
     for number, line in enumerate(islice(text[: 2**20].split("\n", HEADER_ROWS), HEADER_ROWS), 1):
         with suppress(csv.Error):
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -64,7 +65,7 @@ def _head(text: str, separator: str) -> list[Row]:
 def _find_header(head: list[Row], separator: str) -> tuple[tuple[int, int], int]:
     """Prose that is cut at its commas or spaces is no header."""
 
-    def is_plausible(cells: list[str]) -> bool:
+    def is_plausible(cells: Sequence[str]) -> bool:
         if separator in ",; " and any(re.search(r"[|\t]", cell) for cell in cells):
             return False
         return (

@@ -1,4 +1,4 @@
-"""Rows of cells, from a text file or a sheet, to columns: find the header, and drop what is not data."""
+"""Turns the rows of a text file or a sheet into columns: finds the header, and drops what is not data."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from protovox.text import listed, quoted
 HEADER_ROWS = 100  # in which the header is sought
 _MOST_FOOTER_ROWS = 5
 
-Row = tuple[int, list[str]]  # its line, and its cells
+Row = tuple[int, Sequence[str]]  # its line, and its cells
 
 
 def _header_score(cells: Sequence[str]) -> int:
@@ -44,7 +44,7 @@ def no_header(path: Path, rows: Sequence[Row]) -> InputError:
 
 def to_listing(path: Path, rows: Iterable[Row], header_line: int) -> Listing:
     """Turn the rows below the header into columns. `rows` has stripped cells, and no blank rows."""
-    header: list[str] = []
+    header: Sequence[str] = []
     lines, body, above = [], [], []
     for line, cells in rows:
         if line == header_line:
@@ -65,13 +65,14 @@ def to_listing(path: Path, rows: Iterable[Row], header_line: int) -> Listing:
                 "Put values that hold the separator, such as decimal commas, in double quotes."
             )
     for index, name in enumerate(map(unprotect, header)):
-        values = [unprotect(cells[index]) if index < len(cells) else "" for cells in body]
+        values = [cells[index] if index < len(cells) else "" for cells in body]
+        values = [unprotect(value) if "'" in value else value for value in values]
         if name and listing.columns.setdefault(name, values) != values:
             raise InputError(f"{path} has two different columns called {quoted(name)}. Rename one.")
     return listing
 
 
-def _check_titles(listing: Listing, above: list[Row], header: list[str]) -> None:
+def _check_titles(listing: Listing, above: list[Row], header: Sequence[str]) -> None:
     """Sorting a sheet can move its header below some of the clips."""
     width = sum(map(bool, header))
     for line, cells in above:
@@ -86,7 +87,7 @@ def _check_titles(listing: Listing, above: list[Row], header: list[str]) -> None
             )
 
 
-def _drop_remarks(listing: Listing, body: list[list[str]], header: list[str]) -> None:
+def _drop_remarks(listing: Listing, body: list[Sequence[str]], header: Sequence[str]) -> None:
     """Comment lines, and a footer such as a total: a few rows below the last file, with no label."""
     lines, roles = listing.lines or [], list(map(standard_name, header))
     files = [index for index, role in enumerate(roles) if role == "path"]

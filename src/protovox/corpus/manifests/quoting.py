@@ -55,7 +55,7 @@ def _has_bare_quote(body: str, separator: str) -> bool:
 
 def _line_by_line(body: str, separator: str, first_line: int, roles: Roles) -> list[Row] | None:
     """The rows with their quotes as mere characters; None if the file does seem to quote its values."""
-    width, rows = len(roles), []
+    width, rows = len(roles), list[Row]()
     never_quoted = [index for index, role in enumerate(roles) if role not in (None, "text", "sentence")]
     for number, line in enumerate(body.split("\n"), first_line):
         parts = line.split(maxsplit=width - 1) if separator == " " else line.split(separator)
@@ -71,7 +71,8 @@ def _as_csv(
     path: Path, body: str, separator: str, first_line: int, roles: Roles, notes: list[str], *, strict: bool
 ) -> list[Row]:
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=strict)
-    finder, rows, long_rows, line = PathFinder(path.parent), [], [], first_line
+    rows: list[Row] = []
+    finder, long_rows, line = PathFinder(path.parent), [], first_line
     try:
         for cells in reader:
             following = first_line + reader.line_num
@@ -79,7 +80,7 @@ def _as_csv(
                 if not strict or _holds_rows(cells, separator, roles, finder):
                     raise _BadQuote(line)
                 long_rows.append(line)
-            if any(stripped := [cell.strip() for cell in cells]):
+            if any(stripped := tuple(map(str.strip, cells))):  # tuples spare the garbage collector
                 rows.append((line, stripped))
             line = following
     except csv.Error:

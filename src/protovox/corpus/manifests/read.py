@@ -1,4 +1,4 @@
-"""A manifest of any format."""
+"""Chooses the reader for a manifest."""
 
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ _REFUSED = {
 
 
 def read_manifest(path: Path) -> Listing:
+    """Read a manifest of any format, with its columns as they are written."""
     suffix = path.suffix.lower()
     for suffixes, reason in _REFUSED.items():
         if suffix in suffixes:

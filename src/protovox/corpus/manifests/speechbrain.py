@@ -1,4 +1,4 @@
-"""The segments of SpeechBrain's manifests, whose `start` and `stop` count samples instead of seconds."""
+"""Reads the segments of SpeechBrain's manifests, whose `start` and `stop` count samples."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reads Excel workbooks."""
 
 import io
 import re
@@ -22,7 +22,7 @@ _MAX_CELLS = 20_000_000
 
 
 def read_workbook(path: Path) -> Listing:
-    """The one visible sheet that lists audio files."""
+    """Read the one visible sheet that lists audio files."""
     sheets = {sheet.title: _rows(path, sheet) for sheet in _open(path) if sheet.sheet_state == "visible"}
     headers = {title: find_header(rows[:HEADER_ROWS]) for title, rows in sheets.items()}
     # A sheet of notes may hold a word such as "File".
