@@ -1,6 +1,6 @@
-"""Episodes of the CNNs against stock layers in channels-last at the same precision: time, memory and losses.
+"""Episodes of the CNNs against the paper's layers in channels-last, at the same precision.
 
-python benchmarks/cnn_speed.py time EMODB      # the baseline needs about 15 GB in fp32
+python benchmarks/cnn_speed.py time EMODB      # the baseline needs about 12 GB in fp32
 python benchmarks/cnn_speed.py losses EMODB
 """
 
@@ -24,7 +24,7 @@ TINY_RUNS = ["time {data}/emodb", "losses {data}/emodb"]
 
 
 class Plain(SpectrogramCnn):
-    """Stock layers alone."""
+    """The first block's batch norm is not folded into its convolution."""
 
     def forward(self, features):
         return self.layer_by_layer(features[:, : self.size**2].view(-1, self.size, self.size))

@@ -22,9 +22,13 @@ def stock_network(encoder):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 2e-3), (torch.bfloat16, 0.5)])
-def test_training_gives_the_values_gradients_and_statistics_of_stock_layers(monkeypatch, dtype, tolerance):
+@pytest.mark.parametrize("kept", [0, 2**20])
+def test_training_gives_the_values_gradients_and_statistics_of_stock_layers(
+    monkeypatch, dtype, tolerance, kept
+):
     """Rounding to bf16 changes which place wins some poolings, as it does under stock autocast."""
-    monkeypatch.setattr("protovox.encoders.trainable.cnn_kernel._PIXELS", 2 * 64**2)  # two uneven lots
+    monkeypatch.setattr("protovox.encoders.trainable.cnn._LOT_PIXELS", 2 * 64**2)  # two uneven lots
+    monkeypatch.setattr("protovox.encoders.trainable.cnn._KEPT_PIXELS", kept)
     torch.manual_seed(0)
     encoder = SmallSpectrogramCnn()
     encoder.dropout.p = 0
