@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +16,13 @@ from protovox.generation.augment import with_audio
 from protovox.generation.new_corpus import NewClip, NewCorpus, check_folder, make_corpus
 from protovox.generation.wavegan import processes, report
 from protovox.generation.wavegan.folder import ModelFolder
-from protovox.generation.wavegan.trainer import DEFAULT_STEPS
-from protovox.generation.wavegan.training import Training, preset_settings
+from protovox.generation.wavegan.training import Training, from_preset
 from protovox.storage.atomic import StrPath
+from protovox.terminal import Printable
 from protovox.text import counted, listed, printable, quoted
 
 
-class WaveGan:
+class WaveGan(Printable):
     """A trained WaveGAN, read from the `folder` that `train_wavegan` wrote."""
 
     def __init__(self, folder: StrPath) -> None:
@@ -81,8 +80,7 @@ class WaveGan:
         return report.summary(self.folder)
 
     def _repr_html_(self) -> str:
-        plot = report.loss_plot(self.folder) if any(self.folder.steps()) else ""
-        return f"<pre>{escape(repr(self))}</pre>{plot}"
+        return super()._repr_html_() + (report.loss_plot(self.folder) if any(self.folder.steps()) else "")
 
 
 def train_wavegan(
@@ -113,11 +111,8 @@ def train_wavegan(
         label_map, classes: Labels to rename, and the classes to keep after renaming.
         skip_bad: Leave out clips that cannot be read, instead of stopping.
     """
-    settings = preset_settings(preset)
+    settings, steps = from_preset(preset, steps)
     settings = settings if conditional is None else replace(settings, conditional=conditional)
-    steps = DEFAULT_STEPS[preset] if steps is None else steps
-    if steps < 1:
-        raise InputError("--steps must be at least 1.")
     loaded = _training_rows(load_corpus(corpus, ReadOptions(label, pattern, label_map, classes)))
     training = Training(with_audio(loaded, skip_bad), Path(out).expanduser().resolve(), settings, steps, seed)
     with processes.joined(choose_device(device)) as where:

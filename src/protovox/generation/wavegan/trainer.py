@@ -38,7 +38,6 @@ PRESETS = {
     "paper": Settings(),
     "cpu": Settings(16, 8, 2, 4e-4, conditional=True, averaging=0.995, emphasis=0.6, quick_start=True),
 }
-DEFAULT_STEPS = {"paper": 100_000, "cpu": 8_000}
 
 
 def prepare(samples: Waveform, emphasis: float) -> tuple[Waveform, float]:

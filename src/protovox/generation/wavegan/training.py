@@ -25,6 +25,7 @@ from protovox.storage.spill import spill_to_disk
 from protovox.text import counted, duration, quoted
 
 ROUND_S = 120.0  # of training between two checkpoints
+_DEFAULT_STEPS = {"paper": 100_000, "cpu": 8_000}
 _CHECKPOINTS = "checkpoint-*.safetensors"
 
 
@@ -38,7 +39,7 @@ class Training:
         self.folder, self._steps = ModelFolder(path, description), steps
         if (path / DESCRIPTION).exists() or any(path.glob(_CHECKPOINTS)):
             self.folder = ModelFolder.open(path)
-            _check_same(self.folder, description)
+            self._check_same(description)
         self._done = self.folder.steps()
 
     @property
@@ -73,6 +74,19 @@ class Training:
         if first:
             report.write_progress(self.folder, device)
 
+    def _check_same(self, wanted: Description) -> None:
+        stored = self.folder.description
+        for difference, what in (
+            (stored.settings != wanted.settings, "another --preset or --conditional"),
+            (stored.seed != wanted.seed, f"--seed {stored.seed}"),
+            (replace(stored, peaks=wanted.peaks) != wanted, "other clips, labels or speakers"),
+        ):
+            if difference:
+                raise InputError(
+                    f"{self.folder.path} holds a WaveGAN trained with {what}. "
+                    "Repeat that command to resume it, or choose another --out."
+                )
+
     def _round(self, group: int, trainer: Trainer, advance: Callable[[int], None]) -> None:
         started, late = time.monotonic(), torch.zeros(1, device=trainer.device)
         while len(trainer.losses) < self._steps and not late:
@@ -90,11 +104,13 @@ class Training:
         self._done[group] = len(trainer.losses)
 
 
-def preset_settings(preset: str) -> Settings:
-    """Return a preset's settings, or raise an `InputError`."""
+def from_preset(preset: str, steps: int | None) -> tuple[Settings, int]:
+    """Return a preset's settings, and its steps unless others are given."""
     if preset not in PRESETS:
         raise InputError(f"--preset takes {' or '.join(PRESETS)}, not {quoted(preset)}.")
-    return PRESETS[preset]
+    if steps is not None and steps < 1:
+        raise InputError("--steps must be at least 1.")
+    return PRESETS[preset], steps or _DEFAULT_STEPS[preset]
 
 
 def read_clips(corpus: Corpus, settings: Settings, seed: int) -> tuple[Description, list[list[Waveform]]]:
@@ -130,17 +146,3 @@ def _speakers(corpus: Corpus) -> list[str]:
             return []
         names |= voices
     return sorted(names)
-
-
-def _check_same(folder: ModelFolder, wanted: Description) -> None:
-    stored = folder.description
-    for difference, what in (
-        (stored.settings != wanted.settings, "another --preset or --conditional"),
-        (stored.seed != wanted.seed, f"--seed {stored.seed}"),
-        (replace(stored, peaks=wanted.peaks) != wanted, "other clips, labels or speakers"),
-    ):
-        if difference:
-            raise InputError(
-                f"{folder.path} holds a WaveGAN trained with {what}. "
-                "Repeat that command to resume it, or choose another --out."
-            )

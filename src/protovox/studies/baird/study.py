@@ -16,8 +16,7 @@ from protovox.errors import InputError
 from protovox.generation.augment import augment_corpus, with_audio
 from protovox.generation.new_corpus import check_folder
 from protovox.generation.wavegan.model import WaveGan
-from protovox.generation.wavegan.trainer import DEFAULT_STEPS
-from protovox.generation.wavegan.training import Training, preset_settings, read_clips
+from protovox.generation.wavegan.training import Training, from_preset, read_clips
 from protovox.splits.leakage import Ancestors
 from protovox.storage.atomic import StrPath, check_outputs
 from protovox.studies.baird import report
@@ -67,10 +66,11 @@ def study_baird(
         label_map, classes: Labels to rename, and the classes to keep after renaming.
         skip_bad: Leave out clips that cannot be read, instead of stopping.
     """
-    wavegan_settings, wanted, where = preset_settings(preset), _wanted(without), choose_device(device)
-    folder, encoder = Path(out).expanduser().resolve(), encoder or _ENCODERS[preset]
+    wanted, where = _wanted(without), choose_device(device)
     if any(count is not None and count < 1 for count in (episodes, wavegan_steps)):
         raise InputError("--episodes and --wavegan-steps must be at least 1.")
+    wavegan_settings, wavegan_steps = from_preset(preset, wavegan_steps)
+    folder, encoder = Path(out).expanduser().resolve(), encoder or _ENCODERS[preset]
     options = ReadOptions(label, pattern, label_map, classes)
     if candidates is None or (isinstance(candidates, list | tuple | dict) and not candidates):
         real, outside = load_corpus(corpus, options), list[Corpus]()
@@ -95,8 +95,7 @@ def study_baird(
     if WAVEGAN in wanted and wavegan is not None:
         generator = _trained_wavegan(wavegan, source)
     elif WAVEGAN in wanted:
-        steps = wavegan_steps or DEFAULT_STEPS[preset]
-        training = Training(source, folder / WAVEGAN, wavegan_settings, steps, seed)
+        training = Training(source, folder / WAVEGAN, wavegan_settings, wavegan_steps, seed)
 
     # The classifier, and the augmented sets.
     learner = (
