@@ -325,3 +325,33 @@ def test_every_row_of_awkward_text_is_read_back(tree, form):
         corpus = read(root / name)
         assert list(corpus.column("path")) == [str(root / f"wavs/c{row}.wav") for row in range(rows)], seed
         assert list(corpus.column("text")) == texts, seed
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("u-01|7|seven\nu-02|8|eight", {"raw_text": ["7", "8"], "text": ["seven", "eight"]}),
+        (
+            "u-01|sad|So it is.\nu-02|angry|Is it so?",
+            {"label": ["sad", "angry"], "text": ["So it is.", "Is it so?"]},
+        ),
+        ("u-01|\nu-02|So it is.", {"text": ["", "So it is."]}),
+        ("u-01\tgood day\nu-02\tgood night", {"text": ["good day", "good night"]}),
+    ],
+)
+def test_short_cells_of_a_list_get_the_right_columns(tree, text, columns):
+    table = read(tree("set", *WAVS, ("metadata.csv", text))).table
+    assert table.drop(columns=["path", "sentence"]).to_dict("list") == columns
+
+
+def test_labels_and_prose_are_not_taken_for_texts(tree):
+    root = tree(
+        "set",
+        "1.wav",
+        "2.wav",
+        ("README.txt", "This is a corpus.\n1 speaker says it all.\nCite it if you can."),
+    )
+    assert "text" not in read(root).table
+    (root / "a.csv").write_text("1.wav|angry\n2.wav|sad")
+    with pytest.raises(InputError, match="no header"):
+        read(root / "a.csv")

@@ -144,7 +144,11 @@ def _from_lists(listing: Listing, clips: ClipNames, lists: list[str], least: int
         if table is None:
             continue
         rows, lost = _match_rows(table, clips, listing.folder)
-        if len({clip for clip, _ in rows}) < least:
+        # A line of a README may start with a number, but most start with words that are no ids.
+        is_prose = sum(not re.search(r"\d", name) for name in lost) > len(
+            rows
+        ) // 2 and not NAMED_FOR_TEXTS.search(path.name)
+        if is_prose or len({clip for clip, _ in rows}) < least:
             continue
         used.append(path.name)
         unmatched += lost

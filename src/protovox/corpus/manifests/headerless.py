@@ -44,7 +44,7 @@ def read_headerless(path: Path, text: str, *, has_title: bool) -> Listing | None
     listing.lines = [line for line, _ in rows]
     columns = [[cells[at] if at < len(cells) else "" for _, cells in rows] for at in range(width)]
     names = _name_columns(columns, has_speakers=separator == "|")
-    if "text" not in names or not (separator == "|" or _are_texts(columns[names.index("text")], path)):
+    if "text" not in names or not _are_texts(columns[names.index("text")], path, separator):
         return None
     listing.columns = {name: values for name, values in zip(names, columns, strict=True) if any(values)}
     if "raw_text" in listing.columns:
@@ -77,7 +77,8 @@ def _rows(listing: Listing, path: Path, text: str, separator: str, width: int) -
     check_rows(len(rows), path)
     kept: list[Row] = []
     for line, cells in rows:
-        is_title = not kept and not any(cells[1:]) and not is_audio_name(cells[0])
+        is_alone = len(cells) == 1 or (" " in cells[0] and not any(cells[1:]))
+        is_title = not kept and is_alone and not is_audio_name(cells[0])
         if is_title or cells[0] == "#" or cells[0].startswith("# "):
             listing.notes.append(f"Passed over line {line} of {path.name}, which names no clip and text.")
         else:
@@ -92,9 +93,13 @@ def _rows(listing: Listing, path: Path, text: str, separator: str, width: int) -
     return kept
 
 
-def _are_texts(values: list[str], path: Path) -> bool:
-    """Single words beside files are as likely to be labels, unless the list is called a list of texts."""
-    return bool(NAMED_FOR_TEXTS.search(path.name)) or mostly(_is_wordy, values)
+def _are_texts(values: list[str], path: Path, separator: str) -> bool:
+    """Single words beside files may be labels, unless the list has bars or is called a list of texts."""
+    if NAMED_FOR_TEXTS.search(path.name) or mostly(_is_wordy, values):
+        return True
+    if separator == "\t":
+        return mostly(lambda text: " " in text, values) and 2 * len(set(values)) > len(values)
+    return separator == "|" and not mostly(is_emotion, values)
 
 
 def _is_wordy(text: str) -> bool:
@@ -124,7 +129,8 @@ def _name_columns(columns: list[list[str]], *, has_speakers: bool) -> list[str]:
     ]
     if prompt is not None:
         names[prompt] = "reference"
-        if prompt - 1 in others and prompt + 1 in others and mostly(_is_wordy, columns[prompt - 1]):
+        is_between = prompt - 1 in others and prompt + 1 in others
+        if is_between and (names[0] == "id" or mostly(_is_wordy, columns[prompt - 1])):
             names[prompt - 1] = "prompt_text"
             others.remove(prompt - 1)
     if others:
@@ -159,6 +165,8 @@ def _is_file_of_id(files: list[str], ids: list[str]) -> bool:
 def _are_alike(first: list[str], second: list[str]) -> bool:
     """Whether two columns hold the same texts, apart from how numbers and the like are spelt."""
     pairs = [(one, other) for one, other in zip(first[:HEADER_ROWS], second, strict=False) if one and other]
+    if mostly(str.isdigit, first) and not any(" " in other for _, other in pairs):  # "7" beside "seven"
+        return 1 < len(set(pairs)) == len(dict(pairs)) == len(set(dict(pairs).values()))
     alike = 0
     for one, other in pairs:
         words, theirs = ({key(word) for word in text.split()} for text in (one, other))
