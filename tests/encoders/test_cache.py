@@ -1,4 +1,6 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -81,6 +83,70 @@ def test_a_damaged_cache_costs_only_recomputation(damage):
     np.testing.assert_array_equal(run()[0], clean)
     run()
     assert run()[1] == 0
+
+
+def journal_mode(change=""):
+    with closing(sqlite3.connect(cache.cache_file())) as database:
+        return database.execute(f"PRAGMA journal_mode {change}").fetchone()[0]
+
+
+@pytest.mark.parametrize("code", ["PROTOCOL", "CANTOPEN", "LOCKED", "NOLFS", "PERM", "IOERR_LOCK", "ERROR"])
+def test_a_failure_that_is_not_damage_deletes_nothing_and_is_reported_once(code, monkeypatch, capsys):
+    def failing(*_, **__):
+        error = sqlite3.OperationalError("locking protocol")
+        error.sqlite_errorcode = getattr(sqlite3, f"SQLITE_{code}")
+        raise error
+
+    run()
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", failing)
+        assert [run()[1], run()[1]] == [40, 40]
+    assert capsys.readouterr().err.count("locking protocol") == 1
+    assert run()[1] == 0
+
+
+def test_a_cache_that_stays_locked_is_kept(monkeypatch):
+    monkeypatch.setattr(cache, "_WAIT_S", 0.01)
+    run()
+    with closing(sqlite3.connect(cache.cache_file())) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert run()[1] == 40
+    assert run()[1] == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The file system without shared memory is Unix's.")
+def test_a_wal_cache_keeps_its_content_on_a_file_system_without_shared_memory(monkeypatch):
+    run()
+    assert (journal_mode(), journal_mode("= WAL")) == ("delete", "wal")
+    connect = sqlite3.connect
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda file, **how: connect(f"file:{file}?vfs=unix-dotfile", uri=True, **how)
+    )
+    with pytest.raises(sqlite3.OperationalError):
+        journal_mode()
+    assert (run()[1], journal_mode()) == (0, "delete")
+
+
+def test_a_wal_cache_that_another_program_has_open_is_shared():
+    run(AUDIO[:10])
+    with closing(sqlite3.connect(cache.cache_file())) as other:
+        other.executescript("PRAGMA journal_mode = WAL; SELECT COUNT(*) FROM vectors")
+        assert [run()[1], run()[1]] == [30, 0]
+    assert (run()[1], journal_mode()) == (0, "delete")
+
+
+def test_several_processes_fill_one_new_cache_and_lose_nothing():
+    script = """import sys, numpy as np
+from protovox.encoders.cache import VectorCache
+for n in range(25):
+    store = VectorCache({})
+    store.put({(key := f"{sys.argv[1]} {n}".encode()): np.full(4096, n, np.float32)})
+    assert store.get(key)[0] == n
+    store.close()"""
+    processes = [subprocess.Popen([sys.executable, "-c", script, name]) for name in "abc"]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    with closing(sqlite3.connect(cache.cache_file())) as database:
+        assert database.execute("SELECT COUNT(*) FROM vectors").fetchone() == (75,)
 
 
 def test_an_unusable_folder_costs_only_recomputation(tmp_path):

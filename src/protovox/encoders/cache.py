@@ -6,7 +6,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,16 @@ from platformdirs import user_cache_path
 from protovox.audio.clip import Waveform
 from protovox.errors import InputError
 from protovox.progress import notice
+from protovox.text import printable
 
 DEFAULT_LIMIT_GB = 5.0
-_SETUP = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, checksum INTEGER, data BLOB);
-"""
+_WAIT_S, _BRIEF_WAIT_S = 20.0, 0.1  # for another process's lock; briefly if the file has just failed
+# SQLite's WAL mode needs shared memory, which a network folder lacks, so the cache uses a rollback journal.
+# Under an exclusive lock, a cache that was written in WAL mode can be converted even there.
+_LEAVE_WAL = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE;"
+_CREATE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, checksum INTEGER, data BLOB)"
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_failing: set[Path] = set()  # the caches that could not be used at the last attempt
 _DROP_OLDEST = """DELETE FROM vectors WHERE rowid = (SELECT MIN(rowid) FROM vectors) AND ? < (
     SELECT (page_count - freelist_count) * page_size
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size)"""
@@ -69,17 +72,23 @@ class VectorCache:
         self._salt = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
         self._limit = limit_bytes()
         self._database: sqlite3.Connection | None = None
-        if not settings.get("cached", True):
-            return
-        for _ in range(2):  # a damaged file is deleted by the first attempt
-            with self._forgiving():
-                cache_file().parent.mkdir(parents=True, exist_ok=True)
-                self._database = sqlite3.connect(cache_file(), timeout=20)
-                self._database.executescript(_SETUP)
-                return
-        notice(
-            f"Embeddings cannot be cached in {cache_file().parent}. Set PROTOVOX_CACHE to a writable folder."
+        self._file = cache_file()
+        if settings.get("cached", True):
+            for _ in range(2):  # a damaged file is deleted by the first attempt
+                with self._forgiving():
+                    self._open()
+                if self._database is not None or self._file in _failing:
+                    break
+
+    def _open(self) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self._file, timeout=0)) as database:
+            database.executescript(_LEAVE_WAL)  # fails while an older Protovox has the file open
+        self._database = sqlite3.connect(
+            self._file, timeout=_BRIEF_WAIT_S if self._file in _failing else _WAIT_S
         )
+        self._database.executescript(f"PRAGMA synchronous = NORMAL; {_CREATE}")
+        _failing.discard(self._file)
 
     def key(self, samples: Waveform) -> bytes:
         """Return the digest of the settings and this audio."""
@@ -91,7 +100,7 @@ class VectorCache:
         """Return the flat embedding, if it is there and intact."""
         with self._forgiving():
             if self._database is not None:
-                query = "SELECT checksum, CAST(data AS BLOB) FROM vectors WHERE key = ?"
+                query = "SELECT CAST(checksum AS INTEGER), CAST(data AS BLOB) FROM vectors WHERE key = ?"
                 checksum, data = self._database.execute(query, (key,)).fetchone() or (None, None)
                 if data and zlib.crc32(key + data) == checksum:
                     return np.frombuffer(data, dtype=np.float32)
@@ -117,12 +126,18 @@ class VectorCache:
 
     @contextmanager
     def _forgiving(self) -> Iterator[None]:
-        """Go on without the cache if it is full, locked or unwritable, and delete it if it is damaged."""
+        """Go on without the cache if it is full, locked or unwritable. Delete it only if it is damaged."""
         try:
             yield
         except (sqlite3.Error, OSError) as error:
             self.close()
-            busy = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
-            if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in busy:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
                 with suppress(OSError):
                     clear()
+                    return
+            if self._file not in _failing:
+                _failing.add(self._file)
+                notice(
+                    f"Going on without the embedding cache in {printable(self._file.parent)} ({error}). "
+                    "If this recurs, set PROTOVOX_CACHE to a writable folder on a local disk."
+                )
