@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import ray
+import torch
 
 import protovox
 from protovox import cluster
@@ -120,6 +121,14 @@ def test_a_ray_that_cannot_be_kept_off_the_network_is_never_started(name, monkey
     monkeypatch.delattr(f"ray._private.{name}")
     with pytest.raises(protovox.InputError, match="supported version"):
         cluster.start_local()
+
+
+def test_a_torch_cpu_device_keeps_the_clusters_gpus_unused(monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: True)
+    monkeypatch.setattr(ray, "cluster_resources", lambda: {"CPU": 1, "GPU": 1})
+    for device, slots in ((torch.device("cpu"), 0), (torch.device("cuda"), 2)):
+        with protovox.on_ray("auto", device):
+            assert cluster.current.get().gpu_slots == slots
 
 
 def embed_with(ray_option, corpora, tmp_path):

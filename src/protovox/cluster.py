@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from protovox.errors import InputError
 from protovox.progress import notice
+
+if TYPE_CHECKING:
+    import torch
 
 T = TypeVar("T")
 
@@ -76,7 +79,7 @@ current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 @contextmanager
-def on_ray(address: str | None, device: str = "auto") -> Iterator[None]:
+def on_ray(address: str | None, device: "str | torch.device" = "auto") -> Iterator[None]:
     """Decode and encode on Ray: "local" starts workers on this machine, and an address joins a cluster.
 
     With None nothing changes. A connection that the program has made itself is used, and left open.
@@ -91,7 +94,7 @@ def on_ray(address: str | None, device: str = "auto") -> Iterator[None]:
     own = not ray.is_initialized()
     if own:
         start_local() if address == "local" else _join(address)
-    cluster = Cluster(use_gpus=device != "cpu")
+    cluster = Cluster(use_gpus=not str(device).startswith("cpu"))
     if own:
         where = "on this machine" if address == "local" else f"at {address}, which is sent the audio"
         notice(f"Using Ray {where}. Cores: {cluster.cores}; GPUs: {round(cluster.gpu_slots * _GPU_SHARE)}.")

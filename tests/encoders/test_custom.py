@@ -89,7 +89,9 @@ def test_an_object_never_goes_to_ray():
 
 def test_evaluate_judges_with_the_object(tmp_path):
     sets = {"good": tones(1), "swapped": tones(2, shift=1)}
-    report = protovox.evaluate(tones(0, 10), sets, encoder=Scaled(1), out=tmp_path).report
+    report = protovox.evaluate(
+        tones(0, 10), sets, encoder=Scaled(1), device=torch.device("cpu"), out=tmp_path
+    ).report
     assert report["settings"]["encoder"] == "python:Scaled"
     scores = {each["name"]: each["similarity"]["f1"]["value"] for each in report["candidates"]}
     assert scores == {"good": 1, "swapped": 0}

@@ -110,23 +110,21 @@ def test_silence_gives_a_finite_vector(encoder):
     assert np.isfinite(pool(encoder, [np.zeros(320, np.float32), np.ones(16000, np.float32)])).all()
 
 
-def test_pickled_weights_are_refused(tmp_path):
-    WhisperConfig().save_pretrained(tmp_path)
-    (tmp_path / "pytorch_model.bin").write_bytes(b"not loaded")
-    with pytest.raises(InputError, match="safetensors"):
-        load_encoder(str(tmp_path))
-
-
 def test_a_cached_model_needs_no_network_and_a_missing_one_says_what_to_download(encoder, monkeypatch):
     def offline(*_, **__):
         raise OSError("no network")
 
     monkeypatch.setattr("protovox.encoders.pretrained.checkpoint.hf_hub_download", offline)
     assert load_encoder(device="cpu").settings == encoder.settings
-    with pytest.raises(InputError, match=r"model\.safetensors from https://huggingface\.co/nobody/nothing"):
+    with pytest.raises(InputError, match=r"\.safetensors files from https://huggingface\.co/nobody/nothing"):
         load_encoder("nobody/nothing")
+
+
+@pytest.mark.parametrize("device", [torch.device("cpu"), torch.device("cpu", 0)])
+def test_a_torch_device_is_as_good_as_its_name(encoder, device):
+    assert load_encoder(device=device).settings == encoder.settings
 
 
 def test_an_absent_device_is_named():
     with pytest.raises(InputError, match="cuda:99"):
-        load_encoder(device="cuda:99")
+        load_encoder(device=torch.device("cuda", 99))

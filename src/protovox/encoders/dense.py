@@ -28,15 +28,14 @@ def frozen_on_cpu(weight: Tensor) -> bool:
 
 
 class Dense:
-    """A linear layer; on a CPU with bf16, its weights are reordered once and the GELU is fused.
+    """This is a linear layer. On a CPU with bf16, its weights are reordered once and the GELU is fused.
 
     With `few_rows`, as in decoding, the same is done in fp32, where it halves the time of such products.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False, few_rows: bool = False) -> None:
-        self.fused = frozen_on_cpu(weight) or (
-            few_rows and weight.is_cpu and torch.backends.mkl.is_available()
-        )
+        decoding = few_rows and weight.is_cpu and torch.backends.mkl.is_available() and has_onednn_linear()
+        self.fused = frozen_on_cpu(weight) or decoding
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if self.fused else weight
         self.bias, self.gelu = bias, gelu
 

@@ -14,6 +14,7 @@ from protovox.corpus.embeddings import BLOCK, HELD_BYTES, Embeddings, OnDisk, Va
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.cache import cache_file
 from protovox.encoders.executor import Batch, Put, cached_queue
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, load_encoder
 from protovox.encoders.pooling import RECIPE, pool
 from protovox.errors import InputError
@@ -97,7 +98,7 @@ class Embedder:
     and a corpus without audio must come from that same encoder.
     """
 
-    def __init__(self, corpora: Sequence[Corpus], encoder: EncoderSource | None, device: str) -> None:
+    def __init__(self, corpora: Sequence[Corpus], encoder: EncoderSource | None, device: Device) -> None:
         stored = [corpus.embedding for corpus in corpora if corpus.embedding is not None]
         self.uses_stored = encoder is None and len(stored) == len(corpora)
         self._model = stored[0].settings.get("encoder") if encoder is None and stored else encoder

@@ -9,16 +9,21 @@ import torch
 
 from protovox.errors import InputError
 
+Device = str | torch.device  # what `device=` takes
 
-def choose_device(name: str = "auto") -> torch.device:
+
+def choose_device(device: Device = "auto") -> torch.device:
     """Return the named device. "auto" is CUDA where there is one."""
-    if name == "auto":
+    if (name := str(device)) == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     kind, _, number = name.partition(":")
-    if name == "cpu" or (kind == "cuda" and (number or "0") in map(str, range(torch.cuda.device_count()))):
+    if name in ("cpu", "cpu:0"):
+        return torch.device("cpu")
+    if kind == "cuda" and (number or "0") in map(str, range(torch.cuda.device_count())):
         return torch.device(name)
     raise InputError(
-        f'There is no device "{name}": torch sees {torch.cuda.device_count()} CUDA devices. Use --device cpu.'
+        f"Protovox runs on cpu or cuda, and torch sees {torch.cuda.device_count()} CUDA devices, so it "
+        f'cannot use "{name}". Use --device cpu.'
     )
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.custom import PREFIX, CustomEncoder, EncoderObject, ObjectName
-from protovox.encoders.hardware import choose_device
+from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.model_files import is_model, read_model, section
 from protovox.encoders.pretrained.checkpoint import read_config
 from protovox.encoders.trainable.base import TrainableEncoder
@@ -54,7 +54,7 @@ def trainable(name: str) -> type[TrainableEncoder]:
 
 
 def load_encoder(
-    source: EncoderSource | None = None, device: str = "auto", layers: Sequence[int] | None = None
+    source: EncoderSource | None = None, device: Device = "auto", layers: Sequence[int] | None = None
 ) -> FrameEncoder:
     """Load a pretrained encoder, up to the highest of its default layers or of `layers`.
 
