@@ -79,3 +79,25 @@ def save_audio():
             return file.mux([*track.encode(frame), *track.encode(None)])
 
     return save
+
+
+@pytest.fixture(scope="session")
+def save_x_vector_model():
+    """A function that saves a tiny speaker model with random weights, as `transformers` does, in a folder."""
+
+    def save(folder, kind="wavlm", normalises=True):
+        import torch
+        import transformers
+
+        sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+        sizes |= {"conv_dim": [16] * 7, "tdnn_dim": [32] * 5, "xvector_output_dim": 24}
+        config = transformers.AutoConfig.for_model(
+            kind, use_weighted_layer_sum=True, initializer_range=0.3, conv_bias=True, **sizes
+        )
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            transformers.AutoModelForAudioXVector.from_config(config).save_pretrained(folder)
+        transformers.Wav2Vec2FeatureExtractor(do_normalize=normalises).save_pretrained(folder)
+        return str(folder)
+
+    return save

@@ -66,6 +66,11 @@ def read_weights(model: str, rename: Callable[[str], str | None]) -> dict[str, t
     return weights
 
 
+def read_preprocessor_config(model: str) -> dict[str, Any]:
+    """Return the model's `preprocessor_config.json`, which says how its audio is scaled."""
+    return _read_json(_fetch(model, "preprocessor_config.json"))
+
+
 def weights_digest(weights: Mapping[str, torch.Tensor], design: str) -> str:
     """Return a digest of the weights, and of whatever else about the design they do not show."""
     digest = hashlib.sha256(design.encode())

@@ -1,0 +1,87 @@
+"""Speaker embeddings from a trained x-vector model of `transformers`, such as WavLM's."""
+
+from collections.abc import Iterable
+from contextlib import closing
+
+import numpy as np
+import torch
+
+from protovox.audio.clip import RATE, Waveform
+from protovox.corpus.embeddings import Vectors
+from protovox.encoders.cache import VectorCache
+from protovox.encoders.hardware import choose_device
+from protovox.encoders.pretrained.checkpoint import (
+    read_config,
+    read_preprocessor_config,
+    read_weights,
+    weights_digest,
+)
+from protovox.errors import InputError
+from protovox.progress import progress
+
+EXAMPLE_MODEL = "microsoft/wavlm-base-sv"
+_SHORTEST = RATE // 2  # the x-vector head needs about a third of a second, so a shorter clip is repeated
+_LONGEST = 60 * RATE  # attention's memory grows with the square of the length, so a longer clip is split
+
+
+class SpeakerEncoder:
+    """A `...ForXVector` checkpoint, by name or folder.
+
+    A clip is embedded whole, untrimmed and in fp32, so that cosines equal those which papers report.
+    """
+
+    def __init__(self, model: str, device: str = "auto") -> None:
+        stated = read_config(model)
+        if not any(name.endswith("ForXVector") for name in stated.get("architectures") or ()):
+            raise InputError(
+                f"{model} is not a speaker model. Give --speaker-encoder an x-vector checkpoint of "
+                f"transformers (its architecture ends in ForXVector), such as {EXAMPLE_MODEL}."
+            )
+        weights = _read_safetensors(model)
+        self._normalises = read_preprocessor_config(model).get("do_normalize", True)
+
+        from transformers import AutoConfig, AutoModelForAudioXVector
+
+        config = AutoConfig.for_model(**stated)
+        config.mask_time_prob = config.mask_feature_prob = 0.0
+        network = AutoModelForAudioXVector.from_config(config)
+        if missing := network.load_state_dict(weights, strict=False).missing_keys:
+            raise InputError(f"{model} is not a whole x-vector checkpoint: it lacks {missing[0]}.")
+        self.name, self.device, self.width = model, choose_device(device), config.xvector_output_dim
+        self._network = network.requires_grad_(False).to(self.device, torch.float32).eval()
+        self._settings = {"x-vector": weights_digest(weights, f"{stated} {self._normalises}")}
+
+    def embed(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str = "clips") -> Vectors:
+        """Return the embeddings of rows 0 to `count` - 1, whose audio may arrive in any order.
+
+        They are kept in the embedding cache. Shape: (count, width).
+        """
+        embeddings = np.empty((count, self.width), np.float32)
+        with closing(VectorCache(self._settings)) as cache, progress(f"Voices of {name}", count) as advance:
+            for row, samples in waveforms:
+                key = cache.key(samples)
+                if (embedding := cache.get(key)) is None:
+                    embedding = self._embed_clip(samples)
+                    cache.put({key: embedding})
+                embeddings[row] = embedding
+                advance(1)
+        return embeddings
+
+    @torch.inference_mode()
+    def _embed_clip(self, samples: Waveform) -> Vectors:
+        samples = np.resize(samples, max(len(samples), _SHORTEST))
+        if self._normalises:
+            samples = (samples - samples.mean()) / np.sqrt(samples.var() + np.float32(1e-7))
+        windows = torch.from_numpy(samples).to(self.device).tensor_split(-(-len(samples) // _LONGEST))
+        return torch.cat([self._network(window[None]).embeddings for window in windows]).mean(0).cpu().numpy()
+
+
+def _read_safetensors(model: str) -> dict[str, torch.Tensor]:
+    try:
+        return read_weights(model, lambda key: key)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nIf {model} holds only pickled weights (pytorch_model.bin) and you trust them, save it "
+            "as safetensors: load AutoModelForAudioXVector and AutoFeatureExtractor with `from_pretrained`, "
+            "call `save_pretrained(FOLDER)` on both, and give that folder as --speaker-encoder."
+        ) from error
