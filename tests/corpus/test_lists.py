@@ -349,7 +349,7 @@ def test_labels_and_prose_are_not_taken_for_texts(tree):
         "set",
         "1.wav",
         "2.wav",
-        ("README.txt", "This is a corpus.\n1 speaker says it all.\nCite it if you can."),
+        ("notes.txt", "This is a corpus.\n1 speaker says it all.\nCite it if you can."),
     )
     assert "text" not in read(root).table
     (root / "a.csv").write_text("1.wav|angry\n2.wav|sad")

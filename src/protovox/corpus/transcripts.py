@@ -22,7 +22,7 @@ from protovox.text import counted, listed, quoted
 Said = dict[str, dict[str, str]]  # for each clip's path, its text and what else a list says of it
 
 _BESIDE_A_CLIP = (".normalized.txt", ".txt", ".lab", ".original.txt")  # in order of preference
-_LIST = re.compile(r".*\.(txt|csv|tsv|psv|lst|list|jsonl?|xlsx)|text", re.IGNORECASE)
+_LIST = re.compile(r"(?!readme|licen[cs]e).*\.(txt|csv|tsv|psv|lst|list|jsonl?|xlsx)|text", re.IGNORECASE)
 _NAMED_AS_A_LIST = re.compile(r"meta|li?st|script|utt|lines|^(test|val|dev|eval)", re.IGNORECASE)
 _TIMED = re.compile(r"\s*[\d.]+\s+[\d.]+\s")  # a line of an alignment, which also goes by .lab and .txt
 _TAKEN = ("text", "reference", "speaker", "sentence")  # of a list's columns
@@ -144,7 +144,7 @@ def _from_lists(listing: Listing, clips: ClipNames, lists: list[str], least: int
         if table is None:
             continue
         rows, lost = _match_rows(table, clips, listing.folder)
-        # A line of a README may start with a number, but most start with words that are no ids.
+        # A line of someone's notes may start with a number, but most start with words that are no ids.
         is_prose = sum(not re.search(r"\d", name) for name in lost) > len(
             rows
         ) // 2 and not NAMED_FOR_TEXTS.search(path.name)
