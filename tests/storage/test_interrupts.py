@@ -180,6 +180,29 @@ def test_a_killed_clinical_predict_leaves_both_tables_of_one_run(tmp_path):
     assert killed_saves(lambda: answers.save(out), out.parent)
 
 
+def test_a_killed_select_leaves_both_manifests_of_one_run(tmp_path):
+    out = tmp_path / "chosen" / "kept.csv"
+    protovox.select(corpus(0), corpus(1), out=out)
+    second = protovox.select(corpus(0), corpus(2).assign(label=lambda rows: rows.label[::-1].to_numpy()))
+    assert killed_saves(lambda: second.save(out), out.parent)
+
+
+def test_without_links_reading_a_model_or_a_corpus_puts_it_back_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "link", refuse)
+    model, new = tmp_path / "m", tmp_path / "new"
+    protovox.fit(corpus(0), out=model)
+    grown = protovox.add(model, corpus(0, "c"))
+    states = stopped_saves(lambda: grown.save(model), model)
+    assert {len(protovox.load_model(state).classes) for state in states} == {2, 3}
+    clips = {"audio": [np.random.default_rng(0).normal(0, 0.1, 4000)], "rate": 16_000, "label": "a"}
+    protovox.augment_corpus(clips, "noise", out=new, copies=2)
+    states = stopped_saves(lambda: protovox.augment_corpus(clips, "speed", out=new), new)
+    assert {tuple(protovox.inspect(state).clips.augmentation) for state in states} == {
+        ("noise",) * 2,
+        ("speed",),
+    }
+
+
 def test_after_any_kill_recovery_finds_one_version(out):
     old, new = encoded(OLD | MINE), encoded(NEW | MINE)
     states = stopped_saves(lambda: write(out, NEW), out)

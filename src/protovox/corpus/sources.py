@@ -18,6 +18,7 @@ from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.read import read_manifest
 from protovox.corpus.paths import absolute
 from protovox.errors import InputError
+from protovox.storage.switch import recover
 from protovox.text import printable
 
 Source = Any  # a path, a list of audio files, a `Corpus`, a data frame, or a mapping of columns
@@ -59,6 +60,7 @@ def read_listing(source: Source, name: str, label: str | None) -> Listing:
 
 def _read_path(source: str | os.PathLike[str], label: str | None) -> Listing:
     path = absolute(source)
+    recover(path if path.is_dir() else path.parent)
     if not os.fspath(source) or not path.exists():
         raise InputError(
             f"{printable(source) or 'An empty path'} does not exist. Give a manifest or a folder of audio."

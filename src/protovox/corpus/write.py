@@ -17,7 +17,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.parquet import write_audio, write_parquet
 from protovox.corpus.stored import row_path, split_row_path
-from protovox.storage.atomic import StrPath, atomic_file, check_outputs
+from protovox.storage.atomic import StrPath, atomic_file, check_outputs, together
 
 _ROWS_AT_ONCE = 50_000
 _PATH_COLUMNS = ("path", "source", "named_after", "reference")
@@ -47,15 +47,16 @@ def write_manifest(corpus: Corpus | pd.DataFrame, path: StrPath) -> None:
     Audio in or below the manifest's folder gets a relative path, so that the two can move together.
     Audio that is only in memory goes into a second file, which for `kept.csv` is `kept.csv.audio.parquet`.
     """
-    if isinstance(corpus, Corpus):
-        check_outputs([path])  # or else a manifest that stays would be left with other audio
-        companion = Path(f"{os.fspath(path)}.audio.parquet")
-        (corpus,) = store_audio([corpus], companion, companion.name)
-    table = _portable(corpus.table if isinstance(corpus, Corpus) else corpus, path)
-    if Path(path).suffix.lower() == ".parquet":
-        write_parquet(table, corpus.embedding if isinstance(corpus, Corpus) else None, path)
-    else:
-        write_csv(table, path)
+    with together(Path(path).parent):
+        if isinstance(corpus, Corpus):
+            check_outputs([path])  # or else a manifest that stays would be left with other audio
+            companion = Path(f"{os.fspath(path)}.audio.parquet")
+            (corpus,) = store_audio([corpus], companion, companion.name)
+        table = _portable(corpus.table if isinstance(corpus, Corpus) else corpus, path)
+        if Path(path).suffix.lower() == ".parquet":
+            write_parquet(table, corpus.embedding if isinstance(corpus, Corpus) else None, path)
+        else:
+            write_csv(table, path)
 
 
 def write_embeddings(corpus: Corpus, embedding: Embeddings, path: StrPath) -> None:

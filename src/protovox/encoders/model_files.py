@@ -13,6 +13,7 @@ from torch import Tensor
 from protovox.errors import InputError
 from protovox.storage.atomic import StrPath, atomic_folder
 from protovox.storage.formats import check_version
+from protovox.storage.switch import recover
 from protovox.text import printable
 
 FORMAT_VERSION = 1
@@ -21,6 +22,7 @@ DESCRIPTION, TENSORS, PAGE = "model.json", "model.safetensors", "report.html"
 
 def is_model(folder: StrPath) -> bool:
     """Tell whether this is a folder that `fit` made."""
+    recover(Path(folder).expanduser())
     return Path(folder).expanduser().is_dir() and (Path(folder).expanduser() / DESCRIPTION).is_file()
 
 

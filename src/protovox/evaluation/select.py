@@ -21,7 +21,7 @@ from protovox.evaluation.loading import inputs_of, parse_trained_on, screen_all
 from protovox.evaluation.results import Plausibility
 from protovox.evaluation.selection import find_rejections, measure_selection
 from protovox.stats.intervals import Estimate
-from protovox.storage.atomic import StrPath, check_outputs, with_companion
+from protovox.storage.atomic import StrPath, check_outputs, together, with_companion
 from protovox.terminal import Printable, interval, number, paragraph, table
 
 _NO_AUDIO = (
@@ -55,12 +55,10 @@ class Selection(Printable):
         """Write the kept clips as a manifest and, for `kept.csv`, the rest as `kept.dropped.csv`."""
         kept, dropped = self.files(out)
         check_outputs([kept, dropped])
-        write_manifest(
-            replace(self.corpus.take(self.dropped.index.to_numpy()), table=self.dropped, embedding=None),
-            dropped,
-        )
-        # Last, so that it implies the other.
-        write_manifest(self.corpus.take(self.kept.index.to_numpy()), kept)
+        rest = replace(self.corpus.take(self.dropped.index.to_numpy()), table=self.dropped, embedding=None)
+        with together(kept.parent):
+            write_manifest(rest, dropped)
+            write_manifest(self.corpus.take(self.kept.index.to_numpy()), kept)
 
     @staticmethod
     def files(out: StrPath) -> tuple[Path, Path]:

@@ -1,7 +1,6 @@
 """What `protovox.evaluate` returns."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -58,8 +57,4 @@ class Evaluation(Assessment):
             write_csv(self.clips, stage / "clips.csv")
             for path, table in fold_manifests(self, stage):
                 write_manifest(table, stage / path)
-        for fold in list(folder.glob("folds/*/fold-*")):
-            with suppress(OSError):  # only those that an earlier run has left empty can be removed
-                fold.rmdir()
-                fold.parent.rmdir()
         return folder / "report.html"
