@@ -32,6 +32,7 @@ def emodb_scores():
     )
     shuffled = new.assign(label=np.random.default_rng(0).permutation(new.label))
     for each in protovox.evaluate(real, {"new speakers": new, "labels shuffled": shuffled}).candidates:
+        assert each.similarity
         show(f"{each.name}: F1", each.similarity.f1)
         show(f"{each.name}: novelty", each.diversity.novelty)
         show(f"{each.name}: spread", each.diversity.spread)

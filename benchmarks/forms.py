@@ -57,7 +57,7 @@ def main(emodb):
         sets = {"WAV, 16 bit, 16 kHz (original)": clean, **sets}
         result = protovox.evaluate(real, sets)
         predicted = [result.clips["predicted"][result.clips["set"] == name].to_numpy() for name in sets]
-        scores: list = [each.similarity.f1.value for each in result.candidates]
+        scores: list = [each.similarity.f1.value for each in result.candidates if each.similarity]
         seconds = [min(reading_time(source) for _ in range(2)) for source in sets.values()]
     for name, labels, f1, spent in zip(sets, predicted, scores, seconds, strict=True):
         same = f"{(labels == predicted[0]).sum()} of {len(labels)}"

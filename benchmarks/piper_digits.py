@@ -56,7 +56,9 @@ def main():
             speak(stage)
     result = protovox.evaluate(arguments.fsdd, speech, out=arguments.out, trained_on="none")
     print(f"{result}\n\nGain, by real clips for each class:")
-    for size in result.candidates[0].plausibility.by_size:
+    plausibility = result.candidates[0].plausibility
+    assert plausibility
+    for size in plausibility.by_size:
         print(
             f"  {size.real_per_class or 'all'}: {number(size.gain.value, True)} ({interval(size.gain, True)})"
         )

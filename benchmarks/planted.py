@@ -125,4 +125,4 @@ def joined(*parts):
     spectra = np.concatenate([part.spectra for part in parts])
     kept = {clip: each for part in parts for clip, each in part.fingerprints.kept.prints.items()}
     prints = Fingerprints(corpus, Kept(kept))
-    return Encoded(corpus, embedding, spectra, prints)
+    return Encoded(corpus, embedding, spectra, prints, np.concatenate([part.signals for part in parts]))

@@ -159,8 +159,8 @@ def test_a_killed_run_and_two_at_once_end_in_the_clean_result(emodb, tmp_path):
 
 def test_vectors_whose_audio_has_gone_are_selected_with_a_warning(small, tmp_path):
     protovox.embed(small[1], out=tmp_path / "set.parquet")
-    assert "Only vectors" not in repr(protovox.select(small[0], tmp_path / "set.parquet"))
+    assert "Only embeddings" not in repr(protovox.select(small[0], tmp_path / "set.parquet"))
     gone = min((small[1] / "anger").iterdir())
     gone.unlink()
-    assert "Only vectors" in repr(protovox.select(small[0], tmp_path / "set.parquet"))
+    assert "Only embeddings" in repr(protovox.select(small[0], tmp_path / "set.parquet"))
     assert gone.name in load_corpus(tmp_path / "set.parquet").notes[-1]

@@ -1,20 +1,42 @@
 """`protovox evaluate`."""
 
 import sys
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit
 
 import protovox
+from protovox.cli.groups import OptionGroup
 from protovox.cli.options import By, Encoder, Ray, Reading, Repeated, Report, Running, option, words
 from protovox.cli.status import FINDING
 from protovox.errors import InputError
 from protovox.evaluation.checks import CODES
 from protovox.text import listed, printable, quoted
 
+_speech = partial(option, rich_help_panel="Words and voices")
 Real = Annotated[str, Argument(metavar="REAL", help="The real corpus: a manifest or a folder.")]
 TrainedOn = Annotated[str | None, option("The real speakers that the generator saw, or none.", "SPEAKER,...")]
+
+
+@dataclass
+class Speech(OptionGroup):
+    """How `evaluate` and `select` measure the words and the voices."""
+
+    language: Annotated[str | None, _speech("The spoken language, such as de.", "CODE", "detected")] = None
+    recogniser: Annotated[
+        str | None, _speech("The Whisper model that transcribes.", "MODEL", "the encoder")
+    ] = None
+    speaker_encoder: Annotated[
+        str | None, _speech("A trained x-vector model, for similarities as in papers.", "MODEL", "built in")
+    ] = None
+    skip: Annotated[Repeated, _speech("Leave out words, voices, realism or prosody.", "PART,...")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """Returns the options with `--skip` as a list."""
+        return vars(self) | {"skip": words(self.skip)}
 
 
 def evaluate(
@@ -24,6 +46,7 @@ def evaluate(
     ],
     reading: Reading,
     running: Running,
+    speech: Speech,
     out: Report = Path("protovox-report"),
     fail_on: Annotated[
         Repeated, option(f"Exit with 1 if found or undecided: {', '.join(CODES)}, or any.", "CODE,...")
@@ -38,7 +61,7 @@ def evaluate(
     encoder: Encoder = None,
     ray: Ray = None,
 ) -> None:
-    """Say whether generated speech is true to its labels, new, and worth training on."""
+    """Say whether generated speech has the right words, voice and labels, and is new and useful."""
     gate = _codes(fail_on)
     result = protovox.evaluate(
         real,
@@ -53,6 +76,7 @@ def evaluate(
         ray=ray,
         **reading.keywords(),
         **running.keywords(),
+        **speech.keywords(),
     )
     print(f"{result}\n\nReport: {printable(out / 'report.html')}")
     failures = [

@@ -12,7 +12,9 @@ from protovox.text import counted
 _MOST_PADDING = 20  # times the longest length; a frame is 80 samples or more
 
 
-def batch_columns(audio: Any, labels: Any, rate: int, lengths: Any, speakers: Any) -> dict[str, list[Any]]:
+def batch_columns(
+    audio: Any, labels: Any, rate: int, lengths: Any, speakers: Any, texts: Any = None
+) -> dict[str, list[Any]]:
     """Turn a batch into columns, which hold a copy of each clip that is cut to its length."""
     clips = [as_numbers(clip) for clip in audio]
     if not clips or not all(clip.ndim for clip in clips):
@@ -37,8 +39,9 @@ def batch_columns(audio: Any, labels: Any, rate: int, lengths: Any, speakers: An
     return {
         "audio": [clip.copy() for clip in clips],
         "rate": [rate] * len(clips),
-        "label": list(map(as_text, each(labels, "labels"))),
+        "label": list(map(as_text, each("" if labels is None else labels, "labels"))),
         "speaker": each("" if speakers is None else speakers, "speakers"),
+        "text": each("" if texts is None else texts, "texts"),
     }
 
 

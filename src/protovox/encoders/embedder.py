@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -104,6 +104,7 @@ class Embedder:
         self._model = stored[0].settings.get("encoder") if encoder is None and stored else encoder
         self._device = device
         self.keeps = True  # whether new embeddings go into the cache
+        self.for_speakers = False  # whether the classes are speakers, whom the lower layers tell apart
         self._first: tuple[str, Embeddings] | None = None
 
     @cached_property
@@ -122,8 +123,7 @@ class Embedder:
             yield ClipQueue(lambda *_: None, stored)
             return
         with _clip_queue(self.encoder, len(corpus), name or corpus.name, self.keeps) as queue:
-            self._checked(corpus.name, queue.embeddings)
-            yield queue
+            yield replace(queue, embeddings=self._checked(corpus.name, queue.embeddings))
 
     def of_audio(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str) -> Embeddings:
         """Embed numbered waveforms that need not belong to a corpus."""
@@ -145,4 +145,4 @@ class Embedder:
                 f'The embeddings of "{name}" and "{self._first[0]}" come from different encoders or '
                 "settings. Give the audio of both, or embed both in the same way."
             )
-        return embedding
+        return replace(embedding, content_layers=embedding.speaker_layers) if self.for_speakers else embedding

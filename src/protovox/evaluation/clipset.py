@@ -1,7 +1,7 @@
 """A corpus together with everything that evaluation reads from its audio."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from protovox.splits.leakage import keep_together
 from protovox.splits.voices import speakers_or_voices
 from protovox.stats.scores import Codes, Floats, encode, mean_by
 
+UNLABELLED = [""]  # the classes of a corpus without labels, whose clips are all treated as one class
 LEAST_SPEAKERS = 3  # with fewer, nothing can be said about speakers in general
 MOST_CLIPS = 2000  # of a set, wherever the cost grows faster than the set
 _LEAST_SENTENCES = 8  # for an interval over sentences
@@ -28,8 +29,9 @@ class Encoded:
 
     corpus: Corpus
     embeddings: Embeddings
-    spectra: Floats | None = None  # long-term spectra; this and the fingerprints are None without audio
+    spectra: Floats | None = None  # long-term spectra; this and the next two are None without audio
     fingerprints: Fingerprints | None = None
+    signals: Floats | None = None  # a `clips.signal.Signal` for each clip
     matches: Matches | None = None  # with the real clips, for a candidate set with audio
 
     def __len__(self) -> int:
@@ -42,6 +44,7 @@ class Encoded:
             self.embeddings.take(rows),
             None if self.spectra is None else self.spectra[rows],
             self.fingerprints and self.fingerprints.take(rows),
+            None if self.signals is None else self.signals[rows],
             self.matches and self.matches.take(rows),
         )
 
@@ -59,6 +62,16 @@ class Units:
     of_clip: Codes
     kind: str  # "speaker", "sentence" or "clip"
 
+    @classmethod
+    def of(cls, kind: str, names: Texts) -> "Units":
+        """Group clips by name. Very many names are pooled by a hash, so that two sets' units stay paired."""
+        of_clip, names = pd.factorize(names)
+        if len(names) > _MOST_UNITS:
+            pools = np.array([f"{kind}s {number}" for number in range(_MOST_UNITS)], dtype=object)
+            names = pools[[zlib.crc32(name.encode()) % _MOST_UNITS for name in names]]
+        unit, names = pd.factorize(names, sort=True)
+        return cls(names, unit[of_clip], kind)
+
 
 class ClipSet(Encoded):
     """An encoded corpus with its classes and speakers as arrays, and the samples that costly scores use.
@@ -70,15 +83,20 @@ class ClipSet(Encoded):
         self, encoded: Encoded, classes: list[str], seed: int, cohort: bool, speakers: Texts | None = None
     ) -> None:
         corpus = encoded.corpus
-        super().__init__(corpus, encoded.embeddings, encoded.spectra, encoded.fingerprints, encoded.matches)
-        self.classes, self.seed = classes, seed  # the classes are the real corpus's
+        super().__init__(*(getattr(encoded, field.name) for field in fields(Encoded)))
+        self.labelled, self.seed = classes != UNLABELLED, seed
+        self.classes = classes  # those of the real corpus
         self.cohort = cohort  # whether the real corpus's labels belong to its speakers
-        self.labels = positions(corpus.labels, np.array(classes, dtype=object))
+        self.labels = np.zeros(len(self), np.intp)
+        if self.labelled:
+            self.labels = positions(corpus.labels, np.array(classes, dtype=object))
         self.present = np.unique(self.labels)  # the classes that have clips
         self.named_speakers = corpus.distinct("speaker")
         if speakers is None:
             named = corpus.column("speaker")
-            speakers = speakers_or_voices(named, corpus.labels, self.embeddings, self.spectra, self.rng())
+            speakers = speakers_or_voices(
+                named, self.labels.astype(object), self.embeddings, self.spectra, self.rng()
+            )
         self.speakers = speakers  # where none is named, a group of like voices
         self.voice_count = len(set(speakers))
         # A case counts once in a score: it is a clip or, in a cohort, all of a speaker's clips.
@@ -111,19 +129,16 @@ class ClipSet(Encoded):
 
     def units_of(self, rows: Rows) -> Units:
         """Group rows by speaker; with too few speakers by sentence, or else by clip."""
-        sentences = self.corpus.column("sentence")[rows]
         if len(set(self.speakers[rows])) >= LEAST_SPEAKERS:
-            kind, names = "speaker", self.speakers[rows]
-        elif len(set(sentences)) >= _LEAST_SENTENCES and "" not in sentences:
-            kind, names = "sentence", sentences
-        else:
-            kind, names = "clip", np.array([f"clip {row}" for row in rows.tolist()], dtype=object)
-        of_clip, names = pd.factorize(names)
-        if len(names) > _MOST_UNITS:  # pooled by name, so that two sets with the same names stay paired
-            pools = np.array([f"{kind}s {number}" for number in range(_MOST_UNITS)], dtype=object)
-            names = pools[[zlib.crc32(name.encode()) % _MOST_UNITS for name in names]]
-        unit, names = pd.factorize(names, sort=True)
-        return Units(names, unit[of_clip], kind)
+            return Units.of("speaker", self.speakers[rows])
+        return self.units_within_voices(rows)
+
+    def units_within_voices(self, rows: Rows) -> Units:
+        """Group rows by sentence or else by clip, for an interval that holds for these voices only."""
+        sentences = self.corpus.column("sentence")[rows]
+        if len(set(sentences)) >= _LEAST_SENTENCES and "" not in sentences:
+            return Units.of("sentence", sentences)
+        return Units.of("clip", np.array([f"clip {row}" for row in rows.tolist()], dtype=object))
 
     def _draw(self, most: int) -> Rows:
         """Return all rows or, of a large set, about so many seeded ones that include every class."""
@@ -156,6 +171,10 @@ class RealSet(ClipSet):
         """Return these rows as a real corpus of their own, with the same classes and groups of voices."""
         groups = self.speakers[rows], self.duplicates[rows]
         return RealSet(self.take(rows), self.classes, self.seed, self.cohort, *groups)
+
+    def without_labels(self) -> "RealSet":
+        """Return the same corpus as one class, to compare a set without labels with."""
+        return RealSet(self, UNLABELLED, self.seed, False, self.speakers, self.duplicates)
 
 
 def pool_cases(cases: Codes, values: Floats) -> tuple[Rows, Floats]:

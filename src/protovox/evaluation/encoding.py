@@ -1,4 +1,4 @@
-"""The one pass over each corpus's audio, which gives its embeddings, spectra and fingerprints."""
+"""The one pass over each corpus's audio, which gives its embeddings, fingerprints and signal measures."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +12,13 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import is_cohort
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.load import EncoderSource, is_trainable
-from protovox.evaluation.clipset import Encoded, RealSet
+from protovox.evaluation.clips.signal import Signal, measure_signal
+from protovox.evaluation.clipset import UNLABELLED, Encoded, RealSet
 from protovox.evaluation.loading import check_classes
 from protovox.evaluation.scratch_encoder import train_on_half
 from protovox.splits.copies import Matches, find_duplicates
 from protovox.splits.fingerprints import Fingerprints
-from protovox.stats.scores import Floats
+from protovox.stats.scores import Codes, Floats
 
 
 def encode_all(
@@ -28,12 +29,26 @@ def encode_all(
     if is_trainable(encoder):
         embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
         check_classes(corpora[0])  # again, as half the speakers are gone
-    real = encode_corpus(corpora[0], embedder)
+    real = encode_real(corpora[0], embedder)
     with ThreadPoolExecutor(1) as thread:  # the search for duplicates keeps only one core busy
         duplicates = thread.submit(find_duplicates, real.corpus, real.fingerprints)
         sets = [encode_corpus(corpus, embedder, real.fingerprints) for corpus in corpora[1:]]
-    cohort = is_cohort(real.corpus)
-    return RealSet(real, real.corpus.classes, seed, cohort, duplicates=duplicates.result()), sets, embedder
+    return as_real_set(real, seed, duplicates.result()), sets, embedder
+
+
+def encode_real(corpus: Corpus, embedder: Embedder) -> Encoded:
+    """Encode the real corpus. If its classes are its speakers, all embeddings from now on describe voices."""
+    embedder.for_speakers = len(corpus.classes) > 1 and np.array_equal(
+        corpus.labels, corpus.column("speaker")
+    )
+    return encode_corpus(corpus, embedder)
+
+
+def as_real_set(real: Encoded, seed: int, duplicates: Codes | None = None) -> RealSet:
+    """Give the real corpus its classes. With only one, it counts as unlabelled."""
+    if len(real.corpus.classes) < 2:
+        return RealSet(real, UNLABELLED, seed, False, duplicates=duplicates)
+    return RealSet(real, real.corpus.classes, seed, is_cohort(real.corpus), duplicates=duplicates)
 
 
 def encode_corpus(corpus: Corpus, embedder: Embedder, real: Fingerprints | None = None) -> Encoded:
@@ -44,16 +59,19 @@ def encode_corpus(corpus: Corpus, embedder: Embedder, real: Fingerprints | None 
     if corpus.clips is None:
         return Encoded(corpus, embedder(corpus))
     spectra = np.empty((len(corpus), 2, SPECTRUM_BANDS), np.float32)
+    signals = np.empty((len(corpus), len(Signal._fields)), np.float32)
     fingerprints, matches = Fingerprints(corpus), []
     with embedder.queue(corpus) as queue:
-        for row, (samples, spectrum, own) in corpus.map_audio(_analyse):
+        for row, (samples, spectrum, signal, own) in corpus.map_audio(_analyse):
             queue.put(row, samples)
-            spectra[row] = spectrum
+            spectra[row], signals[row] = spectrum, signal
             if real is None:
                 fingerprints.kept.offer(corpus.clips[row], own)
             else:
                 matches.append((row, real.original_of(own)))
-    return Encoded(corpus, queue.embeddings, spectra, fingerprints, Matches.of(matches) if matches else None)
+    return Encoded(
+        corpus, queue.embeddings, spectra, fingerprints, signals, Matches.of(matches) if matches else None
+    )
 
 
 def encode_windows(
@@ -68,5 +86,5 @@ def encode_windows(
     return Encoded(corpus, queue.embeddings, spectra)
 
 
-def _analyse(samples: Waveform) -> tuple[Waveform, Floats, Fingerprint]:
-    return samples, long_term_spectrum(samples), fingerprint(samples)
+def _analyse(samples: Waveform) -> tuple[Waveform, Floats, Signal, Fingerprint]:
+    return samples, long_term_spectrum(samples), measure_signal(samples), fingerprint(samples)

@@ -13,14 +13,15 @@ from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.evaluation.assess import AssessedSet, assess_real, assess_set
 from protovox.evaluation.baseline import Baseline
-from protovox.evaluation.clip_table import map_coordinates, real_rows
+from protovox.evaluation.clip_table import faulty_rows, map_coordinates, real_rows
 from protovox.evaluation.encoding import encode_all
 from protovox.evaluation.evaluator import Evaluator
-from protovox.evaluation.findings import NOT_CHECKED
 from protovox.evaluation.loading import check_columns, inputs_of, parse_trained_on, screen_all
 from protovox.evaluation.report.result import Evaluation
+from protovox.evaluation.review import SpeechOptions
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.evaluation.scores.comparisons import compare
+from protovox.evaluation.verdict import NOT_CHECKED, rank
 from protovox.fewshot.prototypes import Distance
 from protovox.storage.atomic import StrPath
 from protovox.text import listed, quoted
@@ -33,6 +34,10 @@ def evaluate(
     candidates: Source,
     *,
     out: StrPath | None = None,
+    language: str | None = None,
+    recogniser: str | None = None,
+    speaker_encoder: str | None = None,
+    skip: str | Sequence[str] = (),
     trained_on: str | Sequence[str] | None = None,
     ratings: str | None = None,
     by: Sequence[str] = (),
@@ -48,12 +53,19 @@ def evaluate(
     classes: Sequence[str] | None = None,
     skip_bad: bool = False,
 ) -> Evaluation:
-    """Judge generated or augmented speech against a real labelled corpus.
+    """Judge generated or augmented speech against a real corpus.
+
+    The columns decide what is measured: `text` gives the words, `speaker` or `reference` the voice, and
+    `label` class similarity and training gain. Audio alone gives broken clips, copies, novelty and spread.
 
     Args:
         real: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
         candidates: One such source, a list of them, or a mapping from names to them.
         out: A folder for the report. Without it, nothing is written.
+        language: The code of the spoken language, such as "de". By default it is detected for each corpus.
+        recogniser: The Whisper checkpoint that transcribes. By default it is the `encoder`, or Whisper-base.
+        speaker_encoder: A trained x-vector model, for speaker similarities that compare with published ones.
+        skip: Any of "words", "voices", "realism" and "prosody", to leave out.
         trained_on: The real speakers that the generator saw, or "none".
         ratings: A column of the candidates with listeners' ratings, to correlate with the clips' scores.
         by: Columns of the candidates to break F1 down by.
@@ -76,13 +88,14 @@ def evaluate(
         Evaluation.check_out(out, inputs_of(real, candidates))
     if distance not in _DISTANCES:
         raise InputError(f"There is no distance {quoted(distance)}. Choose from {listed(_DISTANCES)}.")
-    corpus, sets = load_sets(real, candidates, ReadOptions(label, pattern, label_map, classes))
+    corpus, sets = load_sets(real, candidates, ReadOptions(label, pattern, label_map, classes), labelled=None)
+    options = SpeechOptions.of(language, recogniser, speaker_encoder, skip, device)
     seen = parse_trained_on(trained_on, corpus)
     check_columns(sets, ratings, by)
     with on_ray(ray, device):
         corpora = screen_all(corpus, sets, skip_bad)
         real_set, encoded, embedder = encode_all(corpora, encoder, device, seed)
-        evaluator = Evaluator(real_set, cast(Distance, distance), embedder, seen)
+        evaluator = Evaluator(real_set, cast(Distance, distance), embedder, seen, options)
         scored = [evaluator.score(each) for each in encoded]
         assessed = [assess_set(each, evaluator, ratings, by) for each in scored]
     result = _report(evaluator.baseline, scored, assessed, trained_on)
@@ -98,6 +111,8 @@ def _report(
     trained_on: str | Sequence[str] | None,
 ) -> Evaluation:
     real = baseline.real
+    reviews = [each.review for each in scored]
+    faults, differences = faulty_rows(scored)
     coordinates, prototypes = map_coordinates(baseline, scored)
     settings = {
         "version": protovox.__version__,
@@ -109,12 +124,15 @@ def _report(
     }
     return Evaluation(
         settings=settings,
-        classes=real.classes,
+        classes=real.classes if real.labelled else [],
         real=assess_real(baseline),
-        candidates=[each.result for each in assessed],
+        candidates=(results := [each.result for each in assessed]),
+        ranking=rank(results),
         comparisons=compare([contender for each in assessed for contender in each.contenders]),
         not_checked=NOT_CHECKED,
-        clips=pd.concat([real_rows(baseline), *(each.rows for each in assessed)], ignore_index=True),
+        clips=pd.concat([real_rows(baseline, reviews), *(each.rows for each in assessed)], ignore_index=True),
+        faults=faults,
+        differences=differences,
         corpora=[real.corpus, *(each.clips.corpus for each in scored)],
         coordinates=coordinates,
         prototypes=prototypes,

@@ -1,4 +1,4 @@
-"""What a check is, and how the checks' evidence becomes findings and a verdict.
+"""What a check is, and how the checks' evidence becomes findings.
 
 To add a check, add one file to `checks/`. `checks/missing_class.py` is the shortest example.
 """
@@ -12,20 +12,10 @@ import numpy as np
 
 from protovox.corpus.embeddings import Rows
 from protovox.evaluation.checks import CODES
-from protovox.evaluation.results import Finding, Plausibility
+from protovox.evaluation.results import Finding
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.stats.scores import Floats, encode, mean_by
 
-NOT_CHECKED = [
-    "Whether the right words are spoken, unless the words are the labels.",
-    "How natural the speech sounds to a listener.",
-    "Copies of recordings that are not in the real corpus, and copies changed in speed or pitch.",
-]
-_EFFECTS = {
-    "helps": "Training with it helps.",
-    "harms": "Training with it lowers F1.",
-    "unclear": "Whether training with it helps is unclear.",
-}
 _STANDARD_ERRORS = 3  # that an effect must exceed, so that sampling error seldom draws a finding
 _CLIPS_NAMED = 20
 
@@ -98,29 +88,10 @@ def _finding(scored: ScoredSet, check: Check, evidence: list[Evidence], earlier:
         sentences.append(remark)
     rows = np.concatenate([each.rows for each in evidence]).tolist()
     paths = scored.clips.corpus.column("path")[list(dict.fromkeys(rows))[:_CLIPS_NAMED]]
-    classes = list(dict.fromkeys(name for each in evidence for name in each.classes))
+    classes = list(dict.fromkeys(name for each in evidence for name in each.classes if name))
     return Finding(
         check.code, classes, " ".join(dict.fromkeys(filter(None, sentences))), advice, paths.tolist()
     )
-
-
-def verdict(diagnosis: Diagnosis, plausibility: Plausibility, counts: str) -> str:
-    """Sum a set up in a sentence or two."""
-    if faults := [all_checks()[finding.code].fault for finding in diagnosis.findings]:
-        opening = f"This set {', '.join(faults[:-1])}{' and ' * (len(faults) > 1)}{faults[-1]}."
-    elif diagnosis.undecided:
-        opening = "No fault was found, but the data could not settle every check."
-    else:
-        opening = "No fault was found: the clips are recognised as their labels, new, and varied."
-    effect = _EFFECTS[plausibility.effect]
-    rising = [
-        at.real_per_class for at in plausibility.by_size if at.real_per_class and (at.gain.low or 0) > 0
-    ]
-    if plausibility.effect == "unclear" and rising and not plausibility.leak_risk:
-        effect = (
-            f"It helps training with {rising[-1]} real {counts} a class; with all of them, that is unclear."
-        )
-    return f"{opening} {effect}"
 
 
 def weigh(effect: Floats | float, tolerance: Floats | float, error: Floats | float) -> Floats:

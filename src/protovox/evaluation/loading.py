@@ -61,13 +61,13 @@ def screen_all(real: Corpus, sets: Sequence[Corpus], skip_bad: bool) -> list[Cor
 
 
 def check_classes(real: Corpus) -> None:
-    """Raise an `InputError` unless the real corpus has two classes, and enough clips of each."""
-    counts = Counter(real.labels)
-    if len(counts) < 2:
+    """Raise an `InputError` unless the real corpus has enough clips, and enough of each class."""
+    if len(real) < _LEAST_REAL_CLIPS:
         raise InputError(
-            f"The real corpus {quoted(real.name)} has one class, {listed(counts)}, but telling classes apart "
-            "needs two. Add a class, or choose another column with --label."
+            f"The real corpus {quoted(real.name)} has {counted(len(real), 'clip')}, but needs "
+            f"{_LEAST_REAL_CLIPS}, and a few dozen for a useful baseline. Add clips."
         )
+    counts = Counter(real.labels)
     if small := [
         f"{quoted(name)} has {counted(n, 'clip')}" for name, n in counts.items() if n < _LEAST_REAL_CLIPS
     ]:

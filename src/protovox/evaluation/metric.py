@@ -9,19 +9,20 @@ import numpy as np
 import torch
 
 from protovox.corpus.batches import batch_columns
-from protovox.corpus.labels import is_cohort, match_names, renamed
+from protovox.corpus.labels import match_names, renamed
 from protovox.corpus.load import Source, load_corpus, load_sets
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
-from protovox.evaluation.clipset import RealSet
-from protovox.evaluation.encoding import encode_corpus
+from protovox.evaluation.encoding import as_real_set, encode_corpus, encode_real
 from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.findings import diagnose
 from protovox.evaluation.loading import screen_all
-from protovox.evaluation.results import Diversity, Finding, Similarity
+from protovox.evaluation.results import Diversity, Faults, Finding, Similarity, Voice, Words
+from protovox.evaluation.review import SpeechOptions
+from protovox.evaluation.scores.clip_means import measure_error_rates, measure_faults, measure_voice
 from protovox.evaluation.scores.distribution import frechet_of
 from protovox.evaluation.scores.diversity import measure_diversity
 from protovox.evaluation.scores.similarity import measure_similarity
@@ -34,24 +35,32 @@ class CheckpointScores(Printable):
     """What `evaluate` would say of the same clips, short of training on them."""
 
     clips: int
-    similarity: Similarity
+    similarity: Similarity | None  # None without labels
     diversity: Diversity
     frechet: float | None
     copied: float  # the share of clips that copy a real one
     findings: list[Finding]
     undecided: list[str]
+    words: Words | None
+    voice: Voice | None
+    faults: Faults | None
+    has_text: bool  # whether the real corpus has, so that `scores` keeps the same keys at every checkpoint
 
     @property
     def scores(self) -> dict[str, float]:
         """Plain numbers for a logger, always under the same keys; NaN for what the clips cannot show."""
         scores = {
-            "f1": self.similarity.f1.value,
-            "real_f1": self.similarity.real_f1.value,
+            "f1": self.similarity.f1.value if self.similarity else None,
+            "real_f1": self.similarity.real_f1.value if self.similarity else None,
             "novelty": self.diversity.novelty.value,
             "spread": self.diversity.spread.value,
             "frechet": self.frechet,
             "copied": self.copied,
         }
+        if self.has_text:
+            scores["wer"] = self.words.wer.value if self.words else None
+            scores["speaker_similarity"] = self.voice.similarity.value if self.voice else None
+            scores["faulty"] = self.faults.share.value if self.faults else None
         return {name: float("nan" if value is None else value) for name, value in scores.items()}
 
     def __repr__(self) -> str:
@@ -72,6 +81,10 @@ class SpeechMetric:
         self,
         real: Source,
         *,
+        language: str | None = None,
+        recogniser: str | None = None,
+        speaker_encoder: str | None = None,
+        skip: str | Sequence[str] = (),
         encoder: EncoderSource | None = None,
         device: str = "auto",
         seed: int = 0,
@@ -81,7 +94,8 @@ class SpeechMetric:
         classes: Sequence[str] | None = None,
         skip_bad: bool = False,
     ) -> None:
-        loaded = load_corpus(real, ReadOptions(label, pattern, label_map, classes))
+        loaded = load_corpus(real, ReadOptions(label, pattern, label_map, classes), labelled=None)
+        options = SpeechOptions.of(language, recogniser, speaker_encoder, skip, device)
         (corpus,) = screen_all(loaded, [], skip_bad)
         self._label_map, self._picks, self._skip_bad = label_map, classes is not None, skip_bad
         self._embedder = Embedder([corpus], encoder, device)
@@ -91,8 +105,8 @@ class SpeechMetric:
                 "The real corpus has only your own embeddings. Give its audio, or those of `embed`."
             )
         with _apart_from_training():
-            real_set = RealSet(encode_corpus(corpus, self._embedder), corpus.classes, seed, is_cohort(corpus))
-            self._evaluator = Evaluator(real_set, embedder=self._embedder)
+            real_set = as_real_set(encode_real(corpus, self._embedder), seed)
+            self._evaluator = Evaluator(real_set, embedder=self._embedder, options=options)
             # A missing or wrong encoder shows now, not mid-training.
             self._embedder.of_audio((), 0, "nothing")
         self._embedder.keeps = False  # a checkpoint's clips never come again
@@ -101,31 +115,49 @@ class SpeechMetric:
     @property
     def classes(self) -> list[str]:
         """The real corpus's labels, sorted."""
-        return list(self._evaluator.real.classes)
+        return self._evaluator.real.corpus.classes
 
     def __repr__(self) -> str:
         real = self._evaluator.real
-        return f"SpeechMetric of {counted(len(real), 'real clip')} in {counted(len(real.classes), 'class')}"
+        return f"SpeechMetric of {counted(len(real), 'real clip')} in {counted(len(self.classes), 'class')}"
 
     def __call__(
-        self, audio: Any, labels: Any, *, rate: int, lengths: Any = None, speakers: Any = None
+        self,
+        audio: Any,
+        labels: Any = None,
+        *,
+        rate: int,
+        lengths: Any = None,
+        speakers: Any = None,
+        texts: Any = None,
     ) -> CheckpointScores:
         """Score these clips alone. The arguments are those of `update`."""
-        return self._score(self._checked(batch_columns(audio, labels, rate, lengths, speakers)))
+        return self._score(self._checked(batch_columns(audio, labels, rate, lengths, speakers, texts)))
 
     def update(
-        self, audio: Any, labels: Any, *, rate: int, lengths: Any = None, speakers: Any = None
+        self,
+        audio: Any,
+        labels: Any = None,
+        *,
+        rate: int,
+        lengths: Any = None,
+        speakers: Any = None,
+        texts: Any = None,
     ) -> None:
         """Keep a copy of a batch for `compute`.
 
         Args:
             audio: A list of waveforms, or an array or tensor shaped (clips, samples) or (clips, 1, samples).
             labels: The class that each clip should have, named as in the real corpus; or one for all.
+                Without labels, classes are not scored.
             rate: The audio's sample rate.
             lengths: Each clip's samples, if the batch is padded.
             speakers: The voice that each clip should have, if the generator is told one.
+            texts: The words that each clip should say.
         """
-        for name, values in self._checked(batch_columns(audio, labels, rate, lengths, speakers)).items():
+        for name, values in self._checked(
+            batch_columns(audio, labels, rate, lengths, speakers, texts)
+        ).items():
             self._kept.setdefault(name, []).extend(values)
 
     def compute(self) -> CheckpointScores:
@@ -142,8 +174,8 @@ class SpeechMetric:
     def _checked(self, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
         """With the real corpus's labels. A fault shows at the batch that has it, not at `compute`."""
         labels = renamed(columns["label"], self._label_map)
-        unknown = sorted(set(labels) - set(match_names(labels, self.classes)))
-        if unknown and not self._picks:
+        unknown = sorted(set(labels) - {"", *match_names(labels, self.classes)})
+        if unknown and self.classes and not self._picks:
             raise InputError(
                 f"The batch has labels that the real corpus lacks: {listed(unknown)}. Its classes are "
                 f"{listed(self.classes, 40)}. Give names, such as metric.classes[position], or a label_map."
@@ -158,20 +190,24 @@ class SpeechMetric:
 
     def _score(self, columns: dict[str, list[Any]]) -> CheckpointScores:
         real = self._evaluator.real
-        options = ReadOptions(classes=real.classes if self._picks else None)
-        _, sets = load_sets(real.corpus, {"checkpoint": columns}, options)
+        options = ReadOptions(classes=self.classes if self._picks else None)
+        _, sets = load_sets(real.corpus, {"checkpoint": columns}, options, labelled=None)
         (corpus,) = screen(sets, skip_bad=self._skip_bad)
         with _apart_from_training():
             scored = self._evaluator.score(encode_corpus(corpus, self._embedder, real.fingerprints))
             diagnosis = diagnose(scored)
             return CheckpointScores(
                 len(corpus),
-                measure_similarity(scored),
+                measure_similarity(scored) if scored.clips.labelled else None,
                 measure_diversity(scored),
                 frechet_of(scored),
                 float(np.mean(scored.provenance.matches.originals >= 0)),
                 diagnosis.findings,
                 list(diagnosis.undecided),
+                measure_error_rates(scored)[0],
+                measure_voice(scored)[0],
+                measure_faults(scored)[0],
+                any(real.corpus.column("text")),
             )
 
 

@@ -8,6 +8,7 @@ import torch
 from protovox.corpus.embeddings import MOST_HELD
 from protovox.evaluation.clipset import ClipSet, RealSet, positions
 from protovox.evaluation.known_voices import Identified, KnownVoices
+from protovox.evaluation.scores.voice import RealVoices
 from protovox.splits.copies import Matches, match_audio, match_vectors
 from protovox.stats.scores import Codes, encode, mean_by
 
@@ -31,8 +32,11 @@ class Provenance:
     imitated: Codes  # the real speakers that the set as a whole imitates; none if its voices are new
 
 
-def trace(clips: ClipSet, real: RealSet, voices: KnownVoices) -> Provenance:
-    """Find the real clip and the real speaker that each candidate came from or imitates."""
+def trace(clips: ClipSet, real: RealSet, voices: KnownVoices, verifier: RealVoices) -> Provenance:
+    """Find the real clip and the real speaker that each candidate came from or imitates.
+
+    A name counts as imitation only if the `verifier` finds that speaker's voice in the clips that carry it.
+    """
     column, paths = clips.corpus.column, real.corpus.column("path")
     matches = clips.matches or _match(clips, real)
     source, named_after = positions(column("source"), paths), positions(column("named_after"), paths)
@@ -50,8 +54,11 @@ def trace(clips: ClipSet, real: RealSet, voices: KnownVoices) -> Provenance:
     alike |= has_speaker & (named < 0) & (group_likeness >= (_DOUBT + _CONFIDENCE) / 2)
     suspected = np.stack([named, by_copy, by_source, by_name, np.where(alike, identified.speaker, -1)])
 
-    speaker = _first_known(by_copy, intended)
-    unexplained = np.flatnonzero((speaker < 0) & ~is_named & (group_likeness >= _CONFIDENCE))
+    names = np.append(voices.names, "")[intended]
+    verified = verifier.match_names(clips.corpus, clips.embeddings, names)
+    is_stranger = np.isin(names, [name for name, has_voice in verified.items() if not has_voice])
+    speaker = _first_known(by_copy, np.where(is_stranger, -1, intended))
+    unexplained = np.flatnonzero((speaker < 0) & (~is_named | is_stranger) & (group_likeness >= _CONFIDENCE))
     if len(unexplained) and _strangeness(clips, voices, unexplained) < _CLOSER_THAN_STRANGERS:
         speaker[unexplained] = identified.speaker[unexplained]
     imitated = np.unique(speaker[(speaker >= 0) & (np.mean(speaker >= 0) > 0.5)])

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Vectors
+from protovox.evaluation.clips.alignment import Piece
+from protovox.evaluation.clips.faults import Fault
 from protovox.stats.intervals import Estimate
 
+Verdict = Literal["better", "worse", "too close to call"]
 Confusion = list[list[int]]  # [label][prediction], both in the order of `Assessment.classes`
 
 
@@ -97,6 +100,48 @@ class Plausibility:
 
 
 @dataclass(frozen=True)
+class Words:
+    """The errors of a speech recogniser on the set, and on a sample of the real corpus."""
+
+    clips: int  # that have a text
+    wer: Estimate
+    cer: Estimate
+    real_wer: Estimate
+    real_cer: Estimate
+    lead: Literal["wer", "cer"]  # CER for a language that is written without spaces
+    language: str
+    recogniser: str
+
+    @property
+    def leading(self) -> Estimate:
+        """The error rate that suits the language."""
+        return self.cer if self.lead == "cer" else self.wer
+
+
+@dataclass(frozen=True)
+class Voice:
+    """The speaker similarity of clips to the voices that they should have, and that of real clips."""
+
+    clips: int  # that were compared
+    similarity: Estimate
+    real_similarity: Estimate
+    compared_with: Literal[
+        "reference", "speaker"
+    ]  # a prompt recording, or the mean of a speaker's real clips
+    speaker_encoder: str | None  # None for the built-in similarity
+
+
+@dataclass(frozen=True)
+class Faults:
+    """How many clips have a fault of their own. `clips.csv` lists each clip's."""
+
+    clips: int
+    share: Estimate
+    real_share: Estimate  # of held-out real clips, under the same rules
+    counts: dict[str, int]  # the clips with each fault, the commonest first
+
+
+@dataclass(frozen=True)
 class Finding:
     """A fault of a whole set."""
 
@@ -135,9 +180,13 @@ class SetResult:
     verdict: str  # a sentence or two in plain words
     yardstick: Literal["new_speakers", "same_speakers"]
     yardstick_description: str
-    similarity: Similarity
+    words: Words | None
+    voice: Voice | None
+    faults: Faults | None
+    similarity: Similarity | None
     diversity: Diversity
-    plausibility: Plausibility
+    plausibility: Plausibility | None
+    not_measured: dict[str, str]  # for each of those that is None, why, or which column would add it
     findings: list[Finding]
     undecided: list[str]
     undecided_reasons: dict[str, str]
@@ -154,7 +203,7 @@ class RealResult:
 
     name: str
     clips: int
-    speakers: int
+    speakers: int | None  # None if the corpus names none
     folds: Literal["speaker", "voice", "sentence", "clip"]  # what cross-validation holds out
     f1: Estimate
     uar: Estimate
@@ -167,13 +216,18 @@ class RealResult:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The difference between two sets on one measure."""
+    """The difference between two sets on one measure. Each difference is the first minus the second."""
 
     first: str
     second: str
-    measure: Literal["f1", "gain"]
-    difference: Estimate  # first minus second; the interval is widened for the number of comparisons
-    verdict: Literal["better", "worse", "too close to call"]  # of the first
+    measure: str  # a score's name, such as "wer", "voice", "faults", "f1" or "gain"
+    difference: Estimate  # for the voices that were tested
+    p_value: float | None  # after Holm's correction for the pairs of sets
+    verdict: Verdict  # of the first
+    paired_by: Literal["sentence", "speaker"] | None
+    new_speakers: Estimate  # the difference to expect with other voices; None with fewer than three a set
+    new_speakers_verdict: Verdict | None
+    summary: str  # both answers in words
 
 
 @dataclass(frozen=True)
@@ -189,22 +243,21 @@ class TrainingFold:
 class Assessment:
     """Everything that `evaluate` finds. The fields down to `not_checked` are `report.json`.
 
-    `clips` has a row for each real clip, then for each candidate, in order. Columns: `set`, `role` ("real" or
-    "candidate"), `path`, `start` and `end` (NaN for whole files), `label`, `speaker`, `predicted`,
-    `probability` (of the prediction), `label_probability`, `score` (log odds of the label),
-    `prototype_distance` (to the label's), `nearest_real`, `nearest_real_distance`, `copy_of` (a path, or ""),
-    `copy_of_row` (in the real corpus, or -1), `copy_score`, `voice` (the real speaker it sounds like, or ""),
-    `voice_match` (probability of the intended voice, or NaN). Real clips are scored while held out.
+    `clips` has a row for each real clip, then for each candidate, with the columns of `clips.csv`
+    (docs/report.md). Without labels, `classes` is empty.
     """
 
     settings: dict[str, Any]
     classes: list[str]
     real: RealResult
     candidates: list[SetResult]
+    ranking: list[str]  # the sets' names, the best first
     comparisons: list[Comparison]
     not_checked: list[str]
 
     clips: pd.DataFrame
+    faults: dict[int, list[Fault]]  # by row of `clips`, for each candidate that has any
+    differences: dict[int, list[Piece]]  # for the same rows, the text aligned with the transcript
     corpora: list[Corpus]  # the real one, then the sets
     coordinates: Vectors  # (rows of `clips`, dimensions), where Euclidean distance is meaningful: for the map
     prototypes: Vectors  # (classes, dimensions), in the same space

@@ -9,6 +9,7 @@ from protovox.evaluation.clipset import ClipSet, positions
 from protovox.evaluation.distances import Places
 from protovox.evaluation.known_voices import KnownVoices
 from protovox.evaluation.provenance import Provenance
+from protovox.evaluation.review import Review
 from protovox.stats.calibration import probabilities
 from protovox.stats.scores import Codes, Floats
 
@@ -18,8 +19,10 @@ class ScoredSet:
 
     Attributes:
         clips: The candidates. `clips.corpus` has their table and their audio.
-        real: The real corpus, cropped to `cropped_to` seconds if the candidates are short.
+        real: The real corpus, cropped to `cropped_to` seconds for a generator of fixed length. If the set
+            has no labels (`clips.labelled`), both are treated as one class.
         provenance: Which real clip and speaker each candidate came from.
+        review: Each clip's words, voice and faults.
         held_out: The real corpus's cross-validation. It is speaker-dependent if the set imitates the real
             speakers, and otherwise speaker-independent wherever the real corpus allows.
         peers: The real rows to compare with: of the set's classes and, if it imitates some, of its speakers.
@@ -33,10 +36,11 @@ class ScoredSet:
         baseline: Baseline,
         voices: KnownVoices,
         provenance: Provenance,
+        review: Review,
         cropped_to: float | None = None,
     ) -> None:
         self.clips, self.real, self.baseline, self.voices = clips, baseline.real, baseline, voices
-        self.provenance, self.cropped_to = provenance, cropped_to
+        self.provenance, self.review, self.cropped_to = provenance, review, cropped_to
         self.imitates = bool(len(provenance.imitated))
         self.held_out = baseline.same_speakers if self.imitates else baseline.default
         self.peers = self._peers()
@@ -52,8 +56,10 @@ class ScoredSet:
 
     def describe_baseline(self) -> str:
         """Say in a sentence which real speech the set is compared with."""
-        if self.held_out.by_speaker:
+        if self.held_out.kind == "speaker":
             return "Compared with held-out real speakers, so the baseline is speaker-independent."
+        if self.held_out.kind == "voice":
+            return "Compared with held-out groups of like voices, in which a speaker may recur."
         held_out = f"held-out {self.held_out.kind}s"
         if self.imitates:
             return f"The set has the real corpus's own voices, so it is compared with their {held_out}."

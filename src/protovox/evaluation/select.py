@@ -19,6 +19,8 @@ from protovox.evaluation.encoding import encode_all
 from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.loading import inputs_of, parse_trained_on, screen_all
 from protovox.evaluation.results import Plausibility
+from protovox.evaluation.review import SpeechOptions
+from protovox.evaluation.scored_set import ScoredSet
 from protovox.evaluation.selection import find_rejections, measure_selection
 from protovox.stats.intervals import Estimate
 from protovox.storage.atomic import StrPath, check_outputs, together, with_companion
@@ -37,9 +39,9 @@ class Selection(Printable):
     corpus: Corpus
     reasons: Texts  # for each clip, why it is dropped; "" if it is kept
     details: Texts
-    plausibility: Plausibility  # of the kept clips
-    gain_of_all: Estimate
-    had_audio: bool
+    notes: list[str]  # on what could not be checked
+    plausibility: Plausibility | None = None  # of the kept clips; this and the next need labels
+    gain_of_all: Estimate | None = None
 
     @property
     def kept(self) -> pd.DataFrame:
@@ -69,8 +71,9 @@ class Selection(Printable):
         counts, kept = Counter(self.reasons), self.plausibility
         lines = [f"Kept {counts.pop('', 0):,} of {len(self.reasons):,} clips."]
         lines += [f"  {count:>6,} dropped: {reason}" for reason, count in counts.most_common()]
-        if not self.had_audio:
-            lines += paragraph(_NO_AUDIO, "  ! ")
+        lines += [line for note in self.notes for line in paragraph(note, "  ! ")]
+        if kept is None or self.gain_of_all is None:
+            return "\n".join(lines)
         gains = [("kept clips", kept.gain), ("all clips", self.gain_of_all)]
         gains += [(f"kept, {at.real_per_class} real clips a class", at.gain) for at in kept.by_size[:-1]]
         rows = [[name, number(gain.value, signed=True), interval(gain, signed=True)] for name, gain in gains]
@@ -85,6 +88,10 @@ def select(
     candidate: Source,
     *,
     out: StrPath | None = None,
+    language: str | None = None,
+    recogniser: str | None = None,
+    speaker_encoder: str | None = None,
+    skip: str | Sequence[str] = (),
     trained_on: str | Sequence[str] | None = None,
     encoder: EncoderSource | None = None,
     device: str = "auto",
@@ -96,28 +103,36 @@ def select(
     classes: Sequence[str] | None = None,
     skip_bad: bool = False,
 ) -> Selection:
-    """Drop a set's copies, duplicates, damaged clips and wrong labels.
+    """Drop a set's copies, duplicates, faulty clips and wrong labels, each with its reason.
 
     The arguments are those of `evaluate`, except that `out` is the manifest of the kept clips.
     """
     if out is not None:
         check_outputs(Selection.files(out), inputs=inputs_of(real, candidate))
-    corpus, sets = load_sets(real, candidate, ReadOptions(label, pattern, label_map, classes))
+    corpus, sets = load_sets(real, candidate, ReadOptions(label, pattern, label_map, classes), labelled=None)
+    options = SpeechOptions.of(language, recogniser, speaker_encoder, skip, device)
     seen = parse_trained_on(trained_on, corpus)
     if len(sets) != 1:
         raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
     with on_ray(ray, device):
         corpora = screen_all(corpus, sets, skip_bad)
         real_set, (encoded,), embedder = encode_all(corpora, encoder, device, seed)
-        evaluator = Evaluator(real_set, embedder=embedder, trained_on=seen)
+        evaluator = Evaluator(real_set, embedder=embedder, trained_on=seen, options=options)
         scored = evaluator.score(encoded)
     plain, by_classifier = find_rejections(scored)
     rejected, *texts = zip(*plain, *by_classifier, strict=True)
     reasons, details = (np.select(rejected, each, "").astype(object) for each in texts)
-    had_audio = all(each.clips is not None for each in corpora)
-    selection = Selection(
-        encoded.corpus, reasons, details, *measure_selection(scored, evaluator, plain), had_audio
-    )
+    gains = measure_selection(scored, evaluator, plain) if scored.clips.labelled else ()
+    selection = Selection(encoded.corpus, reasons, details, _notes(scored), *gains)
     if out is not None:
         selection.save(out)
     return selection
+
+
+def _notes(scored: ScoredSet) -> list[str]:
+    review, has_audio = (
+        scored.review,
+        all(each.corpus.clips is not None for each in (scored.real, scored.clips)),
+    )
+    notes = ["" if has_audio else _NO_AUDIO, review.words.failure if review.words else ""]
+    return [note for note in [*notes, review.voice.undecided if review.voice else ""] if note]

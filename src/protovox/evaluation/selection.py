@@ -8,6 +8,7 @@ import torch
 from protovox.corpus.corpus import Texts
 from protovox.corpus.embeddings import Embeddings
 from protovox.evaluation.baseline import Baseline
+from protovox.evaluation.clip_table import describe
 from protovox.evaluation.distances import nearest
 from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.results import Plausibility
@@ -25,7 +26,7 @@ _CLIPPED = 0.01  # of a clip's samples, beyond the most that any real clip has
 _SURE = 0.9  # of a misrecognised clip's label, to keep it: a wrong label costs more than a lost clip
 _FAR = 1.25  # times the distance that 99% of held-out real clips stay within
 
-Rejection = tuple[np.ndarray, str, Texts | str]  # which clips, the reason, and its detail
+Rejection = tuple[np.ndarray, Texts | str, Texts | str]  # which clips, the reason, and its detail
 
 
 def find_rejections(scored: ScoredSet) -> tuple[list[Rejection], list[Rejection]]:
@@ -34,10 +35,13 @@ def find_rejections(scored: ScoredSet) -> tuple[list[Rejection], list[Rejection]
     takes = find_duplicates(clips.corpus, clips.fingerprints) * len(clips.classes) + clips.labels
     _, firsts, group = np.unique(takes, return_index=True, return_inverse=True)
     first = firsts[group]
+    faults = scored.review.faults or [[]] * len(clips)
+    codes = np.array([found[0].code if found else "" for found in faults], dtype=object)
     plain: list[Rejection] = [
         (originals >= 0, "copy", "of " + real.corpus.column("path")[originals]),
-        (clips.signal_stat("peak") == 0, "damaged", "silent"),
+        (codes == "silent", "damaged", "silent"),
         (clips.signal_stat("clipped") > _CLIPPED + real.signal_stat("clipped").max(), "damaged", "clipped"),
+        (codes != "", codes, np.array([describe(found) for found in faults], dtype=object)),
         (first != np.arange(len(clips)), "duplicate", "of " + clips.corpus.column("path")[first]),
     ]
     baseline = Baseline(real, scored.baseline.distance, _INNER_FOLDS)
@@ -80,7 +84,9 @@ def _by_classifier(clips: Embeddings, labels: Codes, baseline: Baseline) -> list
 
     distances, label_chances, predicted = clips.each(measure)
     far = distances > _FAR * np.quantile(baseline.places.nearest_distance, 0.99)
-    doubted = (chance_label_is_right(label_chances, len(real.classes)) < _SURE) & (predicted != labels)
+    doubted = predicted != labels
+    if real.labelled:
+        doubted &= chance_label_is_right(label_chances, len(real.classes)) < _SURE
     return [
         (far & held_out.by_speaker, "unlike_real", "further from real speech than any new speaker's clip"),
         (doubted, "off_label", ("sounds like " + np.array(real.classes, dtype=object))[predicted]),

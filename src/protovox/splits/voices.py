@@ -11,6 +11,10 @@ from protovox.stats.scores import Codes, Floats, encode, mean_by
 
 _MOST_CLIPS = 1200  # are clustered; the rest join the nearest group
 _MOST_VOICES = 24
+# One reader's sentences vary by 2 to 2.5 dB, and two readers' by over 3. Words and acted emotions vary more,
+# so one speaker of those still comes out as several groups.
+_ONE_VOICE_DB = 2.9
+_EMPTY_BAND_DB = 45  # below the strongest band
 _LEAST_CLIPS_A_VOICE = 8
 _NEIGHBOURS = 10  # of each clip, in the graph that is clustered
 
@@ -37,6 +41,8 @@ def speakers_or_voices(
         return speakers
     classes, some_named = encode(labels), len(set(speakers[named])) >= 2
     held = _at_most(np.arange(len(speakers)), rng)
+    if not some_named and spectra is not None and _is_one_voice(spectra[held]):
+        return np.full(len(speakers), "voice 1", dtype=object)
     held = np.union1d(held, _at_most(np.flatnonzero(named), rng)) if some_named else held
     part, own = embedding.take(held).loaded(), classes[held]
 
@@ -62,6 +68,15 @@ def speakers_or_voices(
     filled = distinct[nearest]
     filled[held[rows]] = names
     return np.where(named & some_named, speakers, filled)
+
+
+def _is_one_voice(spectra: Floats) -> bool:
+    """Tell whether the clips' long-term spectra differ less than those of any two readers do."""
+    loud = spectra[:, 0]
+    typical = np.median(loud, axis=0)
+    loud = loud[:, typical > typical.max() - _EMPTY_BAND_DB]
+    shapes = loud - loud.mean(axis=1, keepdims=True)
+    return len(loud) >= _LEAST_CLIPS_A_VOICE and bool(np.sqrt(shapes.var(axis=0).mean()) < _ONE_VOICE_DB)
 
 
 def _at_most(rows: Rows, rng: np.random.Generator) -> Rows:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from protovox.stats.scores import Floats
 
@@ -60,9 +60,11 @@ class Sampled:
         """Return a quantile of Student's t, with the degrees of freedom of Welch and Satterthwaite."""
         if not self.samples:
             return float(ndtri(probability))
-        variances = self._variances() + 1e-30
-        freedom = np.array([max(1, len(influence) - 1) for influence in self.samples.values()])
-        return float(stdtrit(variances.sum() ** 2 / (variances**2 / freedom).sum(), probability))
+        return float(stdtrit(self._freedom(), probability))
+
+    def p_value(self) -> float:
+        """Return the two-sided p-value against a true value of zero, or NaN without a standard error."""
+        return float(2 * stdtr(self._freedom(), -abs(self.value) / max(self.error, 1e-12)))
 
     def detectable(self) -> float | None:
         """Return the minimum detectable effect, at a two-sided level of 5% and a power of 80%."""
@@ -87,6 +89,11 @@ class Sampled:
         margin = np.sqrt(weight * p * (1 - p) + weight**2 / 4)
         low, high = (p + weight / 2 - margin) / (1 + weight), (p + weight / 2 + margin) / (1 + weight)
         return self._between(min(p, max(0.0, low)), max(p, min(1.0, high)))
+
+    def _freedom(self) -> float:
+        variances = self._variances() + 1e-30
+        freedom = np.array([max(1, len(influence) - 1) for influence in self.samples.values()])
+        return float(variances.sum() ** 2 / (variances**2 / freedom).sum())
 
     def _variances(self) -> Floats:
         return np.array(

@@ -69,8 +69,9 @@ def _spread(scored: ScoredSet) -> Evidence:
     together = float(weigh(-np.log(overall), _SET_LOG_SPREAD, error))
     concerned = np.flatnonzero((by_class < _NAMED_SPREAD) if together >= 1 else (each >= 1))
     whose = "one real speaker" if claimed == 1 else f"{claimed} real speakers"
+    subject = "Within a class, the clips" if clips.labelled else "The clips"
     if together >= 1 or not len(concerned):
-        message = f"Within a class, the clips vary {overall:.0%} as much as those of {whose} would."
+        message = f"{subject} vary {overall:.0%} as much as those of {whose} would."
     else:
         names = ", ".join(f"{quoted(real.classes[label])} {by_class[label]:.0%}" for label in concerned)
         message = f"Some classes vary much less than those of {whose} would: {names} as much."

@@ -1,10 +1,14 @@
 """`off_label`: some class is recognised clearly less often than in real speech."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from protovox.corpus.embeddings import Rows
 from protovox.evaluation.findings import Check, Evidence, deviation, gap_error, weigh
 from protovox.evaluation.scored_set import ScoredSet
-from protovox.stats.scores import Codes, Floats, confusion, divide, encode, mean_by, recalls
+from protovox.stats.calibration import fit_temperature, probabilities
+from protovox.stats.scores import Codes, Floats, confusion, divide, encode, mean_by, recalls, sum_by
 from protovox.text import quoted
 
 _LEAST_CLIPS = 4  # of a class, to judge it
@@ -15,6 +19,9 @@ _UAR_DROP = 0.17  # of the unweighted average recall
 _SEPARATION_LOST = 0.8  # of the gap between two classes' logits
 _RECALL_KEPT = 0.6  # a lost gap counts only for a class that keeps less than this share of its recall
 _MERGED, _SWAPPED = 0.15, -0.3  # shares of the gap so low that new voices cannot explain them
+_WRONG_LABELS = 0.09  # the share of labels that seem drawn at random
+_USUAL_WRONG_LABELS = 0.02  # the same in real speech, from which its sampling error follows
+_OFFSET_CLIPS = 5  # a speaker with so many clips has half of their offset taken out
 _LEAST_SKILL = 0.15  # of the way from chance to a UAR of 1, which real clips must reach
 
 _ADVICE = "Listen to the clips listed. Check the labels, or how the generator is told which class to make."
@@ -27,9 +34,11 @@ _NO_BASELINE = (
 def measure(scored: ScoredSet) -> list[Evidence]:
     """Compare each class's recall, the UAR, and the gap between each pair of classes with real speech's."""
     clips, classes = scored.clips, len(scored.real.classes)
+    if not clips.labelled:
+        return []
     peers, logits = scored.real.by_case(scored.peers, scored.held_out.logits[scored.peers])
-    by_case, own_logits = clips.by_case(np.arange(len(clips)), scored.logits)
-    labels, own_labels = scored.real.labels[peers], clips.labels[by_case]
+    cases, own_logits = clips.by_case(np.arange(len(clips)), scored.logits)
+    labels, own_labels = scored.real.labels[peers], clips.labels[cases]
     speakers, voices = encode(scored.real.speakers[peers]), clips.voice_count
     matrix = confusion(own_labels, own_logits.argmax(axis=1), classes)
     recall, real_recall = recalls(matrix), recalls(confusion(labels, logits.argmax(axis=1), classes))
@@ -45,7 +54,7 @@ def measure(scored: ScoredSet) -> list[Evidence]:
     one_class = weigh(drop, _CLASS_DROP, error)
     compared = np.isfinite(drop)
     overall = float(np.mean(real_recall[compared] - recall[compared])) if compared.any() else 0.0
-    all_classes = weigh(overall, _UAR_DROP, gap_error(hits, speakers, voices, len(by_case)))
+    all_classes = weigh(overall, _UAR_DROP, gap_error(hits, speakers, voices, len(cases)))
 
     kept, kept_error = _separation_kept(own_labels, own_logits, labels, logits, speakers, voices)
     halved = recall < _RECALL_KEPT * real_recall
@@ -59,7 +68,7 @@ def measure(scored: ScoredSet) -> list[Evidence]:
     if not concerned.any():
         concerned = compared & (drop >= 0.5 * np.nanmax(drop, initial=0))
     message, names, rows = _describe(scored, np.flatnonzero(concerned), matrix, real_recall)
-    return [
+    by_recall = [
         Evidence(check, float(strength), message, _ADVICE, names, rows, undecidable, doubt)
         for check, strength, doubt in (
             ("class recall", one_class.max(), unsure),
@@ -67,6 +76,54 @@ def measure(scored: ScoredSet) -> list[Evidence]:
             ("separation", pairs.max(), "" if fused or np.nanmin(kept, initial=1) < _SWAPPED else unsure),
         )
     ]
+    if any(evidence.strength >= 1 and not evidence.cannot_fail for evidence in by_recall):
+        return by_recall
+    return [*by_recall, replace(_label_noise(scored, cases, own_logits, peers, logits), cannot_fail=unsure)]
+
+
+def _label_noise(scored: ScoredSet, rows: Rows, logits: Floats, peers: Rows, real_logits: Floats) -> Evidence:
+    """Estimate the share of labels that have nothing to do with their clips.
+
+    A new speaker's errors are near misses, whereas a clip with a wrong label is clearly of another class. So
+    this finds a minority of wrong labels that the recalls alone would put down to the voices.
+    """
+    clips, real, classes = scored.clips, scored.real, len(scored.real.classes)
+    means = np.nan_to_num(mean_by(real.labels[peers], real_logits, classes))
+
+    def without_offsets(logits: Floats, labels: Codes, speakers: Codes) -> Floats:
+        offsets = sum_by(speakers, logits - means[labels]) / (np.bincount(speakers)[:, None] + _OFFSET_CLIPS)
+        return logits - offsets[speakers]
+
+    sides = (
+        (logits, clips.labels[rows], clips.speakers[rows]),
+        (real_logits, real.labels[peers], real.speakers[peers]),
+    )
+    centred = [
+        (without_offsets(logits, labels, encode(speakers)), labels) for logits, labels, speakers in sides
+    ]
+    temperature = fit_temperature(*centred[1])
+    own, theirs = (
+        _chance_of_random_label(probabilities(logits, temperature)[np.arange(len(labels)), labels], classes)
+        for logits, labels in centred
+    )
+    error = np.sqrt((theirs.mean() + _USUAL_WRONG_LABELS) / len(own))
+    message = (
+        f"About {own.mean():.0%} of the labels seem unrelated to their {_cases(scored)} "
+        f"(real speech: {theirs.mean():.0%})."
+    )
+    doubted = rows[np.argsort(-own, stable=True)[: np.sum(own > 0.5)]]
+    names = [real.classes[label] for label in np.unique(clips.labels[doubted])]
+    strength = float(weigh(own.mean() - theirs.mean(), _WRONG_LABELS, error))
+    return Evidence("label noise", strength, message, _ADVICE, names, doubted)
+
+
+def _chance_of_random_label(label_chances: Floats, classes: int) -> Floats:
+    """Fit the mixture of true labels and random ones by expectation-maximisation."""
+    posterior = np.full(len(label_chances), 0.2)
+    for _ in range(60):
+        share = posterior.mean()
+        posterior = share / (share + (1 - share) * classes * label_chances + 1e-300)
+    return posterior
 
 
 def _cases(scored: ScoredSet) -> str:

@@ -159,7 +159,7 @@ def _distance(scored: ScoredSet) -> Evidence:
     own, theirs = np.log(found[:, 1] + 1e-9), np.log(held_out[peers, 1] + 1e-9)
     error = gap_error(theirs, real.speakers[peers], clips.voice_count, len(rows))
     excess = float(own.mean() - theirs.mean())
-    whose = "new real speakers" if test.by_speaker else "held-out real clips"
+    whose = "new real speakers" if test.kind == "speaker" else "held-out real clips"
     message = f"The clips lie {np.expm1(excess):.0%} further from real speech than {whose} do."
     doubt = f"{message} The real corpus has too few speakers to tell whether new voices would. Add speakers."
     return Evidence(

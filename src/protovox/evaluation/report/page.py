@@ -1,5 +1,6 @@
 """An evaluation as HTML."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,6 @@ from protovox.evaluation.findings import all_checks
 from protovox.evaluation.report.clip_map import clip_map
 from protovox.evaluation.report.folds import fold_folder
 from protovox.evaluation.report.listening import scored_corpora
-from protovox.evaluation.report.text import MEASURES
 from protovox.evaluation.results import Assessment, Comparison
 from protovox.html.charts import MOST_CLASSES, colour
 from protovox.html.page import render
@@ -15,6 +15,7 @@ from protovox.html.playlist import Playlist
 from protovox.stats.intervals import Estimate
 from protovox.terminal import known
 
+MEASURES = {"f1": "F1", "gain": "gain"}
 METRICS = {
     "frechet": ("Fréchet distance", "Lower is closer."),
     "kernel": ("Kernel distance", "Lower is closer."),
@@ -81,12 +82,12 @@ def _by_class(assessment: Assessment, classes: list[str], field: str) -> list[li
 def _both_ways(comparisons: list[Comparison]) -> dict[str, dict[tuple[str, str], Comparison]]:
     """For each measure, each comparison by its two sets' names, in either order."""
     tables: dict[str, dict[tuple[str, str], Comparison]] = {measure: {} for measure in MEASURES}
-    for pair in comparisons:
+    for pair in (each for each in comparisons if each.measure in MEASURES):
         gap = pair.difference
         value, low, high = (None if end is None else -end for end in (gap.value, gap.high, gap.low))
         verdict: Any = {"better": "worse", "worse": "better"}.get(pair.verdict, pair.verdict)
-        mirror = Comparison(
-            pair.second, pair.first, pair.measure, Estimate(value, low, high, gap.reason), verdict
+        mirror = replace(
+            pair, first=pair.second, second=pair.first, difference=Estimate(value, low, high), verdict=verdict
         )
         tables[pair.measure] |= {(one.first, one.second): one for one in (pair, mirror)}
     return tables

@@ -14,7 +14,7 @@ from protovox.storage.atomic import StrPath, atomic_folder, check_outputs
 from protovox.storage.formats import json_bytes, plain
 
 FORMAT_VERSION = 1
-_SECTIONS = ("settings", "classes", "real", "candidates", "comparisons", "not_checked")
+_SECTIONS = ("settings", "classes", "real", "candidates", "ranking", "comparisons", "not_checked")
 
 
 class Evaluation(Assessment):
@@ -26,8 +26,10 @@ class Evaluation(Assessment):
     @cached_property
     def report(self) -> dict[str, Any]:
         """The content of `report.json`."""
-        sections = {name: getattr(self, name) for name in _SECTIONS}
-        return {"format_version": FORMAT_VERSION, **plain(sections)}
+        sections = plain({name: getattr(self, name) for name in _SECTIONS})
+        for result in sections["candidates"]:  # as for any other score that is null
+            result |= {f"{name}_reason": reason for name, reason in result["not_measured"].items()}
+        return {"format_version": FORMAT_VERSION, **sections}
 
     def __repr__(self) -> str:
         return summary(self)

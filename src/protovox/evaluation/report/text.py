@@ -1,39 +1,72 @@
 """An evaluation in the terminal."""
 
+from collections.abc import Callable, Sequence
+from os.path import basename
+
+import pandas as pd
+
 from protovox.evaluation.results import Assessment, Comparison, SetResult
 from protovox.stats.intervals import Estimate
-from protovox.terminal import interval, known, number, paragraph, table
+from protovox.terminal import known, number, paragraph, table
 from protovox.text import counted
 
-MEASURES = {"f1": "F1", "gain": "gain"}
+Scores = tuple[Estimate, Estimate | None] | None  # a set's score, and that of real speech
+
+# Each inner list is one table. A column is shown if some set has its score.
+_TABLES: list[dict[str, Callable[[SetResult], Scores]]] = [
+    {
+        "faulty": lambda r: (r.faults.share, r.faults.real_share) if r.faults else None,
+        "WER": lambda r: (r.words.wer, r.words.real_wer) if r.words and r.words.lead == "wer" else None,
+        "CER": lambda r: (r.words.cer, r.words.real_cer) if r.words and r.words.lead == "cer" else None,
+        "voice": lambda r: (r.voice.similarity, r.voice.real_similarity) if r.voice else None,
+    },
+    {
+        "F1": lambda r: (r.similarity.f1, r.similarity.real_f1) if r.similarity else None,
+        "novelty": lambda r: (r.diversity.novelty, None),
+        "spread": lambda r: (r.diversity.spread, None),
+        "gain": lambda r: (r.plausibility.gain, None) if r.plausibility else None,
+    },
+]
+_MEASURES = {"words": "words", "voice": "voice", "faults": "faults", "similarity": "classes"}
+_FAULTY_CLIPS = 5  # that are listed for each set
+_MOST_COMPARISONS = 8
 
 
 def summary(assessment: Assessment) -> str:
-    """The scores, then each set's verdict and findings, in 80 columns."""
-    real = assessment.real
-    sizes = counted(real.clips, "clip"), counted(real.speakers, "speaker")
-    classes = counted(len(assessment.classes), "class")
-    lines = paragraph(f"Real corpus {real.name}: {', '.join(sizes)}, {classes}.")
+    """Lay out the scores, then each set's verdict, findings and faulty clips, in 80 columns."""
+    real, clips = assessment.real, assessment.clips
+    sizes = {"clip": real.clips, "speaker": real.speakers, "class": len(assessment.classes)}
+    lines = paragraph(
+        f"Real corpus {real.name}: {', '.join(counted(n, noun) for noun, n in sizes.items() if n)}."
+    )
     for note in real.notes + _skipped(real.skipped):
         lines += paragraph(note, "  Note: ", "    ")
-    lines += ["", *_scores(assessment), ""]
-    lines += paragraph("Real speech has a novelty and a spread of 1. Brackets hold 95% intervals.")
+    for columns in _TABLES:
+        lines += _scores(assessment.candidates, columns)
+    lines += ["", *paragraph("Real speech has a novelty and a spread of 1. Brackets hold 95% intervals.")]
+    if len(assessment.ranking) > 1:
+        lines += paragraph(", ".join(assessment.ranking) + ".", "Ranking, best first: ", "  ")
+    faulty = clips[(clips["role"] == "candidate") & (clips["faults"] != "")]
     for result in assessment.candidates:
-        lines += ["", *_verdict(result)]
+        lines += ["", *_verdict(result, faulty[faulty["set"] == result.name])]
     if assessment.comparisons:
         lines += ["", *_comparisons(assessment.comparisons)]
     return "\n".join(lines)
 
 
-def _scores(assessment: Assessment) -> list[str]:
-    rows = [["set", "F1", "real F1", "novelty", "spread", "gain"]]
-    for result in assessment.candidates:
-        f1, gain = result.similarity.f1, result.plausibility.gain
-        ratios = result.diversity.novelty, result.diversity.spread
-        values = [number(score.value) for score in (f1, result.similarity.real_f1, *ratios)]
-        rows.append([result.name, *values, number(gain.value, signed=True)])
-        rows.append(["", _brackets(f1), "", *map(_brackets, ratios), _brackets(gain, signed=True)])
-    return table(rows)
+def _scores(results: Sequence[SetResult], columns: dict[str, Callable[[SetResult], Scores]]) -> list[str]:
+    """Give each set a row of scores and one of intervals. Real speech's follow whenever they change."""
+    shown = {name: scores for name, of in columns.items() if any(scores := [of(each) for each in results])}
+    rows, baselines = [["set", *shown]], []
+    for row in zip(*shown.values(), strict=True):
+        baselines.append([number(each[1].value) if each and each[1] else "" for each in row])
+    for n, (result, *scores) in enumerate(zip(results, *shown.values(), strict=True)):
+        cells = [(each and each[0], name == "gain") for name, each in zip(shown, scores, strict=True)]
+        rows.append([result.name, *(number(score.value, signed) if score else "" for score, signed in cells)])
+        rows.append(["", *(_brackets(score, signed) if score else "" for score, signed in cells)])
+        if shown and any(baselines[n]) and baselines[n + 1 : n + 2] != [baselines[n]]:
+            rows.append(["real speech", *baselines[n]])
+    return ["", *table(rows)] if shown else []
 
 
 def _brackets(estimate: Estimate, signed: bool = False) -> str:
@@ -42,17 +75,28 @@ def _brackets(estimate: Estimate, signed: bool = False) -> str:
     return f"[{number(estimate.low, signed)},{number(estimate.high, signed)}]"
 
 
-def _verdict(result: SetResult) -> list[str]:
+def _verdict(result: SetResult, faulty: pd.DataFrame) -> list[str]:
     lines = paragraph(f"{result.name} ({counted(result.clips, 'clip')}): {result.verdict}", "", "  ")
-    for part, f1 in result.similarity.by.items():
+    for part, f1 in result.similarity.by.items() if result.similarity else ():
         lines += paragraph(f"{part}: F1 {number(f1.value)} {_brackets(f1)}", "  ")
     for finding in result.findings:
         lines += paragraph(f"{finding.code}: {finding.message}", "  ! ")
     for code in result.undecided:
         lines += paragraph(f"{code} is undecided. {result.undecided_reasons.get(code, '')}", "  ? ")
+    for clip in faulty.head(_FAULTY_CLIPS).itertuples():
+        lines += paragraph(f"{basename(clip.path)}: {clip.fault_details}", "  - ")  # noqa: PTH119 (a mere name)
+    if len(faulty) > _FAULTY_CLIPS:
+        lines.append(f"  - {len(faulty) - _FAULTY_CLIPS:,} more have `faults` in clips.csv.")
     for note in result.notes + _skipped(result.skipped):
         lines += paragraph(note, "  Note: ", "    ")
-    return lines
+    missing = [
+        f"{title}: {why}" for name, title in _MEASURES.items() if (why := result.not_measured.get(name))
+    ]
+    return lines + (
+        paragraph(" ".join(part.capitalize()[0] + part[1:] for part in missing), "  Not measured. ", "    ")
+        if missing
+        else []
+    )
 
 
 def _skipped(skipped: list[dict[str, str]]) -> list[str]:
@@ -60,16 +104,16 @@ def _skipped(skipped: list[dict[str, str]]) -> list[str]:
 
 
 def _comparisons(comparisons: list[Comparison]) -> list[str]:
-    clear = [comparison for comparison in comparisons if comparison.verdict != "too close to call"]
+    """List the clear differences. UAR and CER are left to the report where F1 and WER say much the same."""
+    measures = {each.measure for each in comparisons}
+    clear = [
+        each
+        for each in comparisons
+        if each.verdict != "too close to call"
+        and {"uar": "f1", "cer": "wer"}.get(each.measure) not in measures
+    ]
     if not clear:
         return ["Every comparison between the sets is too close to call."]
-    if len(comparisons) > 6:
-        return [f"Clear differences between sets: {len(clear)} of {len(comparisons)}, listed in the report."]
-    lines = []
-    for comparison in comparisons:
-        relation = f"is {comparison.verdict} than" if comparison in clear else "is too close to call against"
-        difference = comparison.difference
-        figures = filter(None, [number(difference.value, signed=True), interval(difference, signed=True)])
-        sentence = f"{comparison.first} {relation} {comparison.second} ({'; '.join(figures)})."
-        lines += paragraph(sentence, f"On {MEASURES[comparison.measure]}, ", "  ")
-    return lines
+    lines = [line for each in clear[:_MOST_COMPARISONS] for line in paragraph(each.summary, "", "  ")]
+    more = len(clear) - _MOST_COMPARISONS
+    return lines + [f"The report lists {counted(more, 'more clear difference')}."] * (more > 0)

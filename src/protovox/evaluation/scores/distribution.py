@@ -93,4 +93,8 @@ def measure_distribution(scored: ScoredSet) -> dict[str, Metric]:
         _all_metrics(theirs[part], real_chances, rest),
         _all_metrics(own[matched], chances[matched], rest),
     )
-    return {name: Metric(*(column.get(name) for column in columns)) for name in NAMES}
+    return {
+        name: Metric(*(column.get(name) for column in columns))
+        for name in NAMES
+        if clips.labelled or name != "inception"
+    }

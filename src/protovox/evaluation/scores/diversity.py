@@ -94,5 +94,5 @@ def measure_diversity(scored: ScoredSet) -> Diversity:
         spread = _ratio(varied, real_varied, labels, power=0.5)
         return ClassDiversity(novelty.ratio(), spread.ratio(), distance, real_distance)
 
-    per_class = {real.classes[label]: measure(np.array([label])) for label in clips.present}
+    per_class = {real.classes[label]: measure(np.array([label])) for label in clips.present if clips.labelled}
     return Diversity(**vars(measure(clips.present)), per_class=per_class)

@@ -1,6 +1,7 @@
 """Similarity: are the candidates recognised as their labels by prototypes of the real clips?"""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from protovox.evaluation.baseline import CrossValidation
 from protovox.evaluation.clipset import ClipSet, Units
 from protovox.evaluation.results import ClassSimilarity, Confusion, Similarity, VoiceMatch
 from protovox.evaluation.scored_set import ScoredSet
+from protovox.evaluation.scores.comparisons import Contender, Measure
 from protovox.stats.intervals import Estimate, Sampled, jackknife
 from protovox.stats.scores import (
     Codes,
@@ -88,12 +90,22 @@ def tally(scored: ScoredSet, logits: Floats | None = None) -> Tally:
     return Tally.of(scored.clips, np.arange(len(scored.clips)), scored.logits if logits is None else logits)
 
 
-def comparable_f1(scored: ScoredSet) -> Sampled:
-    """Return the F1 for comparing sets, which are paired by the speakers or sentences that they name."""
-    clips, own = scored.clips, tally(scored)
-    named = clips.units.kind == "sentence" or (clips.units.kind == "speaker" and clips.named_speakers)
-    sample = repr(clips.units.names.tolist()) if named else f"clips of {clips.corpus.name}"
-    return own.sampled_f1(sample).at_least(1 / own.total.sum())
+def similarity_contenders(scored: ScoredSet) -> list[Contender]:
+    """Enter the set's F1 and UAR into the comparisons with the sets that have the same classes."""
+    clips, classes = scored.clips, len(scored.clips.classes)
+    cases, logits = clips.by_case(np.arange(len(clips)), scored.logits)
+    predicted = np.zeros(len(clips), np.intp)
+    predicted[cases] = logits.argmax(axis=1)
+
+    def score(statistic: Callable[[Floats], Floats], rows: Rows, units: Units, sample: str) -> Sampled:
+        parts = confusion_by(units.of_clip, clips.labels[rows], predicted[rows], classes)
+        return jackknife(units.names, parts, statistic, sample).at_least(1 / len(rows))
+
+    measures = {Measure("f1", "F1", limit=1): macro_f1, Measure("uar", "UAR", limit=1): uar}
+    return [
+        Contender(measure, clips, cases, partial(score, statistic), clips.present.tolist())
+        for measure, statistic in measures.items()
+    ]
 
 
 def measure_similarity(scored: ScoredSet, parts: Mapping[str, Rows] | None = None) -> Similarity:

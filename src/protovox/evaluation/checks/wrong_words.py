@@ -1,0 +1,27 @@
+"""`wrong_words`: words are skipped, added, repeated or replaced clearly more often than in real speech."""
+
+from dataclasses import replace
+
+from protovox.evaluation.clips.faults import WRONG_WORDS
+from protovox.evaluation.fault_rates import fault_evidence
+from protovox.evaluation.findings import Check, Evidence
+from protovox.evaluation.scored_set import ScoredSet
+
+_USUAL_SHARE = 0.02  # of real clips that draw such a fault, before this corpus's own are counted
+_ADVICE = (
+    "Listen to the clips listed, and check the text normalisation and the alignment or stopping of the "
+    "generator. `protovox select` drops them."
+)
+
+
+def measure(scored: ScoredSet) -> list[Evidence]:
+    """Compare the share of transcribed clips with a fault in their words with that of held-out real clips."""
+    if (words := scored.review.words) is None:
+        return []
+    if words.failure:
+        return [Evidence("words", 0, cannot_pass=words.failure)]
+    evidence = fault_evidence(scored, WRONG_WORDS, _USUAL_SHARE, words.own, words.real)
+    return [replace(evidence, advice=_ADVICE)]
+
+
+CHECK = Check("wrong_words", order=30, title="Wrong words", fault="says wrong words", measure=measure)
