@@ -1,10 +1,15 @@
+import contextlib
 import io
 
+import av
 import numpy as np
 import pytest
 import soundfile
 from scipy import signal
 
+from protovox.audio.fingerprint import fingerprint
+from protovox.audio.rescaled import fit_rescaling
+from protovox.audio.transforms.waveform import change_speed, shift_pitch
 from protovox.corpus.load import load_corpus
 from protovox.splits.copies import find_duplicates, match_audio
 from protovox.splits.fingerprints import Fingerprints
@@ -30,6 +35,21 @@ def new_phase(samples, rng):
     return rebuilt
 
 
+def atempo(samples, factor):
+    """The clip at another tempo, by FFmpeg's own filter."""
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(format="flt", sample_rate=16000, layout="mono")
+    graph.link_nodes(source, graph.add("atempo", str(factor)), graph.add("abuffersink")).configure()
+    frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
+    frame.sample_rate, frame.pts, parts = 16000, 0, []
+    graph.push(frame)
+    graph.push(None)
+    with contextlib.suppress(EOFError):
+        while True:
+            parts.append(graph.pull().to_ndarray()[0])
+    return np.concatenate(parts)
+
+
 DISGUISES = {
     "gain, polarity and delay": lambda x, rng: np.pad(-0.1 * x, (rng.integers(8000), 77)),
     "noise at 20 dB": lambda x, rng: x + rng.normal(0, x.std() / 10, len(x)),
@@ -37,6 +57,10 @@ DISGUISES = {
     "mp3": lambda x, rng: through(x, format="MP3", compression_level=0.8),
     "opus": lambda x, rng: through(x, format="OGG", subtype="OPUS"),
     "new phase": new_phase,
+    "3% faster": lambda x, rng: change_speed(x, 1.03),
+    "speed and delay": lambda x, rng: np.pad(signal.resample_poly(x, rng.choice([90, 96, 110]), 100), 4000),
+    "tempo": lambda x, rng: atempo(x, rng.uniform(0.9, 1.1)),
+    "pitch": lambda x, rng: shift_pitch(x, rng.uniform(-2, 2)),
 }
 
 
@@ -55,12 +79,35 @@ def test_a_disguised_copy_names_its_original(speech, disguise):
     found = match_audio(copies, originals).originals
     assert np.all((found == rows) | (found == -1))
     if (name, disguise) != ("fsdd", "new phase"):  # single words are too alike for that
-        assert np.mean(found == rows) >= 0.9
+        assert np.mean(found == rows) >= (0.8 if name == "fsdd" and disguise in ("tempo", "pitch") else 0.9)
 
 
 def test_other_takes_are_not_copies(speech):
     prints = speech[2]
     assert (match_audio(prints, prints).originals == -1).all()
+    even, odd = (prints.take(np.arange(first, 240, 2)) for first in (0, 1))
+    assert (match_audio(odd, even, hints=np.arange(120)).originals == -1).all()
+
+
+@pytest.mark.parametrize(("tempo", "pitch"), [(1.07, 1.07), (0.92, 1), (1, 1.1), (1.05, 0.95)])
+def test_the_changes_of_tempo_and_pitch_are_recovered(data, tempo, pitch):
+    samples = soundfile.read(data / "emodb/anger/03a02Wb.wav", dtype="float32")[0]
+    copy = fingerprint(atempo(change_speed(samples, pitch), tempo / pitch))
+    fit = fit_rescaling(copy, copy.spectrogram(), fingerprint(samples))
+    assert (fit.tempo, fit.pitch) == pytest.approx((tempo, pitch), abs=0.01)
+
+
+def test_a_hint_finds_a_copy_that_no_shortlist_holds(speech, monkeypatch):
+    _, audio, originals = speech
+    monkeypatch.setattr("protovox.splits.fingerprints._LEAST_CONTOUR", 2)
+    copies = prints_of(change_speed(audio[row], 1.05) for row in (5, 9))
+    assert match_audio(copies, originals, hints=np.array([[3, 5], [-1, 4]])).originals.tolist() == [5, -1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_silence_and_scraps_copy_nothing(speech):
+    scraps = [np.zeros(1), np.zeros(9000), np.ones(3), np.arange(50.0), signal.unit_impulse(9000, "mid")]
+    assert (match_audio(prints_of(scraps), speech[2], hints=np.zeros(5, int)).originals == -1).all()
 
 
 def test_two_takes_of_a_held_vowel_are_not_copies():
@@ -72,6 +119,7 @@ def test_two_takes_of_a_held_vowel_are_not_copies():
         return signal.lfilter(*signal.iirpeak(700, 5, fs=16000), pulses)
 
     prints = prints_of(vowel() for _ in range(20))
+    assert (match_audio(prints_of(vowel() for _ in range(10)), prints).originals == -1).all()
     assert (match_audio(prints, prints).originals == -1).all()
 
 

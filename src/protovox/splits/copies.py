@@ -1,4 +1,4 @@
-"""Which clips are copies of which, by their audio or else by their vectors."""
+"""Which clips are copies of which, by their audio or else by their embeddings."""
 
 import hashlib
 from collections.abc import Iterable
@@ -27,29 +27,34 @@ class Matches:
 
     @classmethod
     def of(cls, found: Iterable[tuple[int, Match]]) -> "Matches":
-        """From each row's match, in any order."""
+        """Collect each row's match; they may arrive in any order."""
         matches = (match for _, match in sorted(found))
         strength, correlation, rows = (np.array(column) for column in zip(*matches, strict=True))
         return cls(rows, correlation, strength)
 
     @property
     def originals(self) -> Codes:
-        """The original's row for a copy, else -1."""
+        """The row of each copy's original, and -1 for the other clips."""
         return np.where(self.strength >= 1, self.rows, -1)
 
     def take(self, rows: Rows) -> "Matches":
+        """Return the matches of the given rows."""
         return Matches(self.rows[rows], self.correlation[rows], self.strength[rows])
 
 
-def match_audio(clips: Fingerprints, originals: Fingerprints) -> Matches:
-    """Match each clip against the originals; given the same ones twice, against the others among them."""
+def match_audio(clips: Fingerprints, originals: Fingerprints, hints: Codes | None = None) -> Matches:
+    """Match each clip against the originals; given the same ones twice, against the others among them.
+
+    `hints` holds rows of the originals to try for each clip, or -1. Shape: (clips,) or (clips, any).
+    """
     if clips is originals:
         return Matches.of(clips.twins())
-    return Matches.of((row, originals.original_of(clip)) for row, clip in clips.numbered())
+    hinted = np.empty((len(clips), 0), np.intp) if hints is None else hints.reshape(len(clips), -1)
+    return Matches.of((row, originals.original_of(clip, hinted[row])) for row, clip in clips.numbered())
 
 
 def match_vectors(clips: Embeddings, originals: Embeddings) -> Matches:
-    """Without audio only unaltered copies show: vectors all but equal, as seen from the corpus mean."""
+    """Match clips without audio. That finds only unaltered copies, whose embeddings are all but equal."""
     centre = originals.take(np.arange(0, len(originals), -(-len(originals) // MOST_HELD))).content.mean(0)
     size = len(centre)
     axes = np.linalg.qr(np.random.default_rng(0).standard_normal((size, min(size, _SKETCH)), np.float32))[0]
@@ -73,7 +78,7 @@ def match_vectors(clips: Embeddings, originals: Embeddings) -> Matches:
 
 
 def link_duplicates(matches: Matches) -> Codes:
-    """A group number for each row, from a corpus's matches with itself."""
+    """Return a group number for each row, from a corpus's matches with itself."""
     copies = np.flatnonzero(matches.originals >= 0)
     return components(len(matches.rows), copies, matches.rows[copies])
 

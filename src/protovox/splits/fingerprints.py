@@ -1,4 +1,4 @@
-"""A corpus's fingerprints, and their search: a shortlist by autocorrelation, confirmed by aligning."""
+"""A corpus's fingerprints, and their search: shortlists by autocorrelation and contour, then alignment."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -9,6 +9,7 @@ import numpy as np
 from protovox.audio.clip import Clip
 from protovox.audio.decode import decode
 from protovox.audio.fingerprint import Fingerprint, fingerprint, spectrogram_match, waveform_match
+from protovox.audio.rescaled import MOST_CHANGE, fit_rescaling, resampled_match
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Rows, Vectors
 from protovox.splits.neighbours import most_alike, top
@@ -19,6 +20,11 @@ SHORTEST_SECONDS = 0.14  # below this, only an unaltered copy counts
 _SECONDS, _WAVEFORM_MATCH = (SHORTEST_SECONDS, 0.22, 0.7, 1.2), np.arctanh((0.99, 0.95, 0.95, 0.8))
 _SPECTROGRAM_MATCH, _SENTENCE_SECONDS = np.arctanh(0.81), 1.0
 _LEAST_ECHO, _LEAST_PITCH = 0.5, 0.7
+# A search over tempo and pitch gives second takes more chances to fit, so it needs higher correlations.
+_RESCALED_MATCH, _RESAMPLED_MARGIN = np.arctanh((0.97, 0.92, 0.92, 0.86)), 1.1  # the margin multiplies z
+_LEAST_CONTOUR, _MOST_CONTOURS = 0.82, 3  # a shortlist of so many clips, if their contours correlate so well
+_MOST_DISTANCE = 2.0  # of a shortlisted contour from the clip's, in squared distances of the nearest
+_LEAST_RESAMPLED = 0.72  # correlation of the harmonics, below which the waveforms are not worth aligning
 _KEPT_BYTES = 2**28  # a fingerprint holds the audio's low band, so those past this are made again when needed
 
 Match = tuple[float, float, int]  # strength, correlation, and row or -1
@@ -26,18 +32,32 @@ Match = tuple[float, float, int]  # strength, correlation, and row or -1
 
 @dataclass(eq=False)
 class Kept:
+    """The fingerprints that are held in memory, as far as there is room."""
+
     prints: dict[Clip, Fingerprint] = field(default_factory=dict)
     room: int = _KEPT_BYTES
 
     def offer(self, clip: Clip, found: Fingerprint) -> None:
+        """Keep the fingerprint if there is room."""
         if self.room > 0 and clip not in self.prints:
             self.prints[clip] = found
-            self.room -= found.low_band.nbytes + found.echo.nbytes + found.pitch.nbytes
+            self.room -= sum(x.nbytes for x in (found.low_band, found.echo, found.pitch, found.contour.shape))
+
+
+@dataclass(frozen=True)
+class _Index:
+    """What the shortlists are drawn from, with a row for each clip."""
+
+    echoes: Vectors
+    pitches: Vectors
+    contours: Vectors
+    log_spreads: Floats
+    typical_seconds: float
 
 
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
-    """Each is made when it is first needed."""
+    """The fingerprints of a corpus. Each is made when it is first needed."""
 
     corpus: Corpus
     kept: Kept = field(default_factory=Kept)
@@ -50,10 +70,11 @@ class Fingerprints:
         return self.kept.prints.get(clip) or fingerprint(decode(clip).samples)
 
     def take(self, rows: Rows) -> "Fingerprints":
+        """Return the fingerprints of the given rows."""
         return replace(self, corpus=self.corpus.take(rows))
 
     def numbered(self) -> Iterator[tuple[int, Fingerprint]]:
-        """In any order."""
+        """Yield each row's number and fingerprint, in any order."""
         clips = self.corpus.clips or ()
         is_kept = np.array([clip in self.kept.prints for clip in clips], dtype=bool)
         yield from ((row, self[row]) for row in np.flatnonzero(is_kept).tolist())
@@ -63,27 +84,56 @@ class Fingerprints:
             yield int(rest[position]), found
 
     @cached_property
-    def _index(self) -> tuple[Vectors, Vectors, float]:
-        """All the echoes and pitches, and the median length."""
-        seconds = np.empty(len(self))
-        echoes, pitches = (np.empty((len(self), len(x)), np.float32) for x in (self[0].echo, self[0].pitch))
+    def _index(self) -> _Index:
+        first, (seconds, spreads) = self[0], np.empty((2, len(self)))
+        echoes, pitches, contours = (
+            np.empty((len(self), len(x)), np.float32) for x in (first.echo, first.pitch, first.contour.shape)
+        )
         for row, found in self.numbered():
-            echoes[row], pitches[row], seconds[row] = found.echo, found.pitch, found.seconds
-        return echoes, pitches, float(np.median(seconds))
+            echoes[row], pitches[row], contours[row] = found.echo, found.pitch, found.contour.shape
+            seconds[row], spreads[row] = found.seconds, found.contour.spread_s
+        return _Index(echoes, pitches, contours, np.log(spreads), float(np.median(seconds)))
 
-    def original_of(self, clip: Fingerprint) -> Match:
-        """The best match here for a clip from elsewhere. An excerpt needs a deeper shortlist."""
-        echoes, pitches, typical_seconds = self._index
+    def original_of(self, clip: Fingerprint, hints: Iterable[int] = ()) -> Match:
+        """Return the best match here for a clip from elsewhere, which may have another speed, tempo or pitch.
+
+        `hints` are rows that are tried whatever the shortlists say, such as the clip's `source`; -1 is none.
+        """
+        hinted, echoes, pitches = (
+            {int(row) for row in hints if row >= 0},
+            self._index.echoes,
+            self._index.pitches,
+        )
         by_echo, by_pitch = (echoes @ clip.echo)[None], (pitches @ clip.pitch)[None]
-        excerpt = clip.seconds < 0.7 * typical_seconds
+        excerpt = clip.seconds < 0.7 * self._index.typical_seconds  # which needs a deeper shortlist
         same_echo = (
             _above(*top(by_echo + by_pitch / 2, 8), 0) if excerpt else _above(*top(by_echo, 2), _LEAST_ECHO)
         )
-        return self._best(clip, same_echo, _above(*top(by_pitch, 2), _LEAST_PITCH), excerpt)
+        best = self._best(clip, same_echo, _above(*top(by_pitch, 2), _LEAST_PITCH) | hinted, excerpt)
+        return best if best[0] >= 1 else self._rescaled_original(clip, hinted) or best
+
+    def _rescaled_original(self, clip: Fingerprint, hinted: set[int]) -> Match | None:
+        """The first row with a like contour, or hinted, of which the whole clip is a rescaled copy."""
+        in_reach = np.abs(self._index.log_spreads - np.log(clip.contour.spread_s)) < 1.2 * MOST_CHANGE
+        (scores,), (alike,) = top(
+            np.where(in_reach, self._index.contours @ clip.contour.shape, -1)[None], _MOST_CONTOURS
+        )
+        least = max(_LEAST_CONTOUR, 1 - _MOST_DISTANCE * (1 - scores[0]))
+        rows = dict.fromkeys(
+            [*(row for row in sorted(hinted) if in_reach[row]), *alike[scores >= least].tolist()]
+        )
+        if not rows or clip.seconds < SHORTEST_SECONDS:
+            return None
+        harmonics = clip.spectrogram()
+        for row in rows:
+            strength, correlation = _rescaled_trial(clip, harmonics, self[row])
+            if strength >= 1:
+                return strength, correlation, row
+        return None
 
     def twins(self) -> Iterator[tuple[int, Match]]:
-        """Each row's best match among the other rows."""
-        echoes, pitches, _ = self._index
+        """Yield each row's best match among the other rows, at the same speed and pitch."""
+        echoes, pitches = self._index.echoes, self._index.pitches
         (by_echo, echo_rows), (by_pitch, pitch_rows) = (most_alike(x, 2, pitches) for x in (echoes, pitches))
         for row, clip in self.numbered():
             same_echo = _above(by_echo[row], echo_rows[row], _LEAST_ECHO)
@@ -95,7 +145,7 @@ class Fingerprints:
     def _best(self, clip: Fingerprint, same_echo: set[int], same_pitch: set[int], excerpt: bool) -> Match:
         matches = [(0.0, 0.0, -1)]
         for row in same_echo | same_pitch:
-            by_waveform = excerpt or self._index[0][row] @ clip.echo > 0.2
+            by_waveform = excerpt or self._index.echoes[row] @ clip.echo > 0.2
             matches += [(*trial, row) for trial in _trials(clip, self[row], by_waveform, row in same_pitch)]
         return max(matches)
 
@@ -116,4 +166,26 @@ def _trials(
         trials.append((waveform_match(clip, other), np.interp(seconds, _SECONDS, _WAVEFORM_MATCH)))
     if by_spectrogram and seconds >= _SENTENCE_SECONDS:
         trials.append((spectrogram_match(clip, other), _SPECTROGRAM_MATCH))
-    return [(float(np.arctanh(np.clip(found, 0, 1 - 1e-7)) / needed), found) for found, needed in trials]
+    return [(_strength(found, needed), found) for found, needed in trials]
+
+
+def _rescaled_trial(clip: Fingerprint, harmonics: Vectors, other: Fingerprint) -> tuple[float, float]:
+    """Strength and correlation once a change of tempo and pitch is undone."""
+    seconds = min(clip.seconds, other.seconds)
+    if seconds < SHORTEST_SECONDS:
+        return 0.0, 0.0
+    fit = fit_rescaling(clip, harmonics, other)
+    strength = _strength(fit.correlation, np.interp(seconds, _SECONDS, _RESCALED_MATCH))
+    if (
+        strength >= 1
+        or fit.correlation < _LEAST_RESAMPLED
+        or abs(fit.tempo / fit.pitch - 1) > MOST_CHANGE / 2
+    ):
+        return strength, fit.correlation
+    found = resampled_match(clip, other)  # tempo and pitch changed alike, so the very waveform may be shared
+    return _strength(found, _RESAMPLED_MARGIN * np.interp(seconds, _SECONDS, _WAVEFORM_MATCH)), found
+
+
+def _strength(correlation: float, needed: float) -> float:
+    """The correlation's Fisher z over that which is `needed` for a copy."""
+    return float(np.arctanh(np.clip(correlation, 0, 1 - 1e-7)) / needed)

@@ -13,7 +13,10 @@ _BLOCK = 512
 
 
 def top(scores: Floats, count: int) -> tuple[Floats, Codes]:
-    """Each row's highest scores and their columns, the earliest of equals first. It overwrites `scores`."""
+    """Return each row's highest scores and their columns, the earliest of equals first.
+
+    It overwrites `scores`.
+    """
     rows, best = np.arange(len(scores)), []
     for _ in range(count):
         columns = scores.argmax(axis=1)
@@ -24,7 +27,7 @@ def top(scores: Floats, count: int) -> tuple[Floats, Codes]:
 
 
 def most_alike(points: Vectors, count: int, guide: Vectors) -> tuple[Floats, Codes]:
-    """Each row's largest products with other rows, and those rows; minus infinity where there are none.
+    """Return each row's largest products with other rows, or minus infinity, and those rows.
 
     A large corpus is searched only within groups that lie close in `guide`, drawn in several ways.
     """
