@@ -55,7 +55,7 @@ def run(*command):
 
 def take(speak, text, generator):
     """One take, with its own pace and pitch, and a faint hiss in place of digital silence."""
-    samples, rate = speak(text[0].upper() + text[1:], generator.uniform(0.9, 1.2))
+    samples, rate = speak(text, generator.uniform(0.9, 1.2))
     samples = soxr.resample(samples, rate * generator.uniform(0.95, 1.05), RATE)
     samples = np.pad(samples[speech_span(samples)], RATE // 20)
     return 0.5 * samples / abs(samples).max() + generator.normal(0, 3e-4, len(samples))
@@ -83,11 +83,11 @@ def main():
         for speaker, speak in speakers.items():
             takes, start = [], 0
             for word, phrase in product(WORDS, PHRASES):
-                takes.append(take(speak, phrase.format(word), generator))
-                rows.append((group, speaker, word, start, start := start + len(takes[-1])))
+                takes.append(take(speak, text := phrase.format(word).capitalize(), generator))
+                rows.append((group, speaker, word, start, start := start + len(takes[-1]), text))
             options = {"format": "OGG", "subtype": "OPUS", "compression_level": 0.87}
             soundfile.write(OUT / f"{speaker}.opus", np.concatenate(takes), RATE, **options)
-    columns = ["group", "speaker", "label", "first_sample", "end_sample"]
+    columns = ["group", "speaker", "label", "first_sample", "end_sample", "text"]
     pd.DataFrame(rows, columns=columns).to_csv(OUT / "clips.csv", index=False)
 
 

@@ -27,9 +27,16 @@ def test_each_set_gets_the_finding_for_its_planted_fault(demo):
         "copies": ["copied"],
         "one-take": ["collapsed"],
         "noisy": ["unlike_real"],
+        "broken": ["broken", "wrong_words"],
     }
     assert sorted(found["swapped-labels"]["off_label"]["classes"]) == ["left", "right"]
     assert report["candidates"][0]["undecided"] == []
+    (f1,) = (
+        each
+        for each in report["comparisons"]
+        if [each[key] for key in ("first", "second", "measure")] == ["new-voices", "noisy", "f1"]
+    )
+    assert f1["verdict"] == "better"
 
 
 def test_the_report_calls_its_speech_synthetic_and_plays_it_wherever_the_folder_goes(demo, open_page):

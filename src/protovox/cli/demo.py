@@ -15,6 +15,6 @@ def demo(
     encoder: Encoder = None,
     running: Running,
 ) -> None:
-    """Make a first report, on synthetic speech: one good set and four faulty ones."""
+    """Make a first report, on synthetic speech: one good set and five faulty ones."""
     print(protovox.demo(out, embed_audio=embed_audio, encoder=encoder, **running.keywords()))
     print(f"\nOpen {printable(out / 'report.html')} to see the plots and hear the clips.")

@@ -1,6 +1,5 @@
 """`protovox.demo`: a first report, from synthetic speech that comes with the package."""
 
-import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pandas as pd
 import soundfile
 
 from protovox.audio.clip import RATE, Waveform
+from protovox.audio.files import wav_bytes
 from protovox.audio.transforms.waveform import add_noise, time_shift
 from protovox.corpus.load import load_corpus
 from protovox.corpus.write import write_manifest
@@ -17,14 +17,23 @@ from protovox.evaluation.report.result import Evaluation
 from protovox.storage.atomic import StrPath, atomic_folder
 
 REFERENCE = "synthetic-reference"
+_WITH_TEXT = (
+    "ljspeech",
+    "awb",
+    "cori",
+    "rms",
+)  # the clearer voices; transcribing all would slow the demo down
 _SHIPPED = Path(__file__).parent / "demo_corpus"
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
+    """One clip of the demo."""
+
     samples: Waveform
     label: str
     speaker: str
+    text: str = ""
 
 
 def write_speech(folder: Path, rng: np.random.Generator) -> list[Path]:
@@ -33,18 +42,19 @@ def write_speech(folder: Path, rng: np.random.Generator) -> list[Path]:
     with atomic_folder(folder) as stage:
         for name, takes in corpora.items():
             (stage / name).mkdir()
-            rows = [(f"{name}-{n:03}.wav", take.label, take.speaker) for n, take in enumerate(takes, 1)]
+            rows = [
+                (f"{name}-{n:03}.wav", take.label, take.speaker, take.text) for n, take in enumerate(takes, 1)
+            ]
             for (file, *_), take in zip(rows, takes, strict=True):
-                wav = io.BytesIO()  # soundfile would wait for the disk after every file
-                soundfile.write(wav, take.samples.clip(-1, 1), RATE, format="WAV")
-                (stage / name / file).write_bytes(wav.getvalue())
-            table = pd.DataFrame(rows, columns=["path", "label", "speaker"])
+                (stage / name / file).write_bytes(wav_bytes(take.samples))
+            table = pd.DataFrame(rows, columns=["path", "label", "speaker", "text"])
             write_manifest(table, stage / name / "metadata.csv")
     return [folder / name for name in corpora]
 
 
 def _corpora(rng: np.random.Generator) -> dict[str, list[Take]]:
-    reference, new = _shipped("reference"), _shipped("new")
+    reference, with_text = _shipped("reference"), _shipped("new")
+    new = [replace(take, text="") for take in with_text]
     swap = {"left": "right", "right": "left"}
     one_of_each = {take.label: take.samples for take in new[2::8] if take.speaker == "rms"}
 
@@ -53,12 +63,24 @@ def _corpora(rng: np.random.Generator) -> dict[str, list[Take]]:
 
     return {
         REFERENCE: reference,
-        "new-voices": new,
+        "new-voices": with_text,
         "swapped-labels": [replace(take, label=swap.get(take.label, take.label)) for take in new],
         "copies": [Take(nudged(take.samples), take.label, "") for take in reference[::3]],
         "one-take": [replace(take, samples=nudged(one_of_each[take.label])) for take in new[::2]],
         "noisy": [replace(take, samples=add_noise(take.samples, 10, rng)) for take in new[::2]],
+        "broken": [_broken(take, number, rng) for number, take in enumerate(with_text[:64])],
     }
+
+
+def _broken(take: Take, number: int, rng: np.random.Generator) -> Take:
+    """Give three takes in eight one of the faults that a TTS system has."""
+    samples, middle = take.samples, len(take.samples) // 2
+    faults = {
+        1: lambda: np.concatenate([samples[:middle], np.zeros(2 * RATE, np.float32), samples[middle:]]),
+        2: lambda: np.concatenate([samples, rng.normal(0, 0.05, RATE).astype(np.float32)]),
+        6: lambda: samples * 0 if number % 16 < 8 else np.concatenate([samples, samples]),
+    }
+    return replace(take, samples=faults.get(number % 8, lambda: samples)())
 
 
 def _shipped(group: str) -> list[Take]:
@@ -66,7 +88,10 @@ def _shipped(group: str) -> list[Take]:
     clips = pd.read_csv(_SHIPPED / "clips.csv")
     for speaker, rows in clips[clips["group"] == group].groupby("speaker", sort=False):
         samples, _ = soundfile.read(_SHIPPED / f"{speaker}.opus", dtype="float32")
-        takes += [Take(samples[r.first_sample : r.end_sample], r.label, speaker) for r in rows.itertuples()]
+        takes += [
+            Take(samples[r.first_sample : r.end_sample], r.label, speaker, r.text * (speaker in _WITH_TEXT))
+            for r in rows.itertuples()
+        ]
     return takes
 
 
@@ -84,7 +109,7 @@ def demo(
     device: str = "auto",
     seed: int = 0,
 ) -> Evaluation:
-    """Evaluate one good set and four faulty ones against a small synthetic corpus.
+    """Evaluate one good set and five faulty ones against a small synthetic corpus.
 
     The report goes into `out`, and the speech into `out/speech`, as corpora that other commands can read.
     """

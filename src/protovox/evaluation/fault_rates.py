@@ -39,10 +39,9 @@ def fault_evidence(
         len(rows), count, real, scored.real.speakers[real_rows], scored.clips, usual_share
     )
     kinds = Counter(code for each in found for code in each).most_common()
-    message = f"Of {counted(count, 'clip')}, " + ", ".join(
-        f"{n:,} {_DESCRIPTIONS[code][n > 1]}" for code, n in kinds
-    )
-    message += f" (real speech: {real.mean():.0%} of clips)." if len(real) else "."
+    parts = [f"{n:,} of {counted(count, 'clip')} {_DESCRIPTIONS[code][n > 1]}" for code, n in kinds[:1]]
+    parts += [f"{n:,} {_DESCRIPTIONS[code][n > 1]}" for code, n in kinds[1:]]
+    message = ", ".join(parts) + (f" (real speech: {real.mean():.0%})." if len(real) else ".")
     return Evidence(", ".join(codes), strength, message, rows=rows)
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 import torch
 
+from protovox.evaluation.clips.faults import BROKEN
+from protovox.evaluation.fault_rates import has_fault
 from protovox.evaluation.findings import Check, Evidence, deviation, weigh
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.fewshot.prototypes import fit_scaling
@@ -95,9 +97,15 @@ def _voices(scored: ScoredSet) -> list[Evidence]:
     if len(clips.named_speakers) < 2 or len(real.named_speakers) < 2:
         return []
     centre, scale = (each.numpy() for each in fit_scaling(real.voice))
+    faults = scored.review.faults  # silence and noise have no voice, and would hide those of the others
+    sound = clips.held_rows[[not (faults and has_fault(faults[row], BROKEN)) for row in clips.held_rows]]
+    if not len(sound):
+        return []
     (own, error), (expected, _) = (
-        _between_speakers((each.held.voice - centre) / scale, each.labels[rows], encode(each.speakers[rows]))
-        for each, rows in ((clips, clips.held_rows), (real, real.held_rows))
+        _between_speakers(
+            (each.held_at(rows).voice - centre) / scale, each.labels[rows], encode(each.speakers[rows])
+        )
+        for each, rows in ((clips, sound), (real, real.held_rows))
     )
     if not (np.isfinite(own) and expected > 0):
         return []

@@ -27,7 +27,7 @@ _TABLES: list[dict[str, Callable[[SetResult], Scores]]] = [
         "gain": lambda r: (r.plausibility.gain, None) if r.plausibility else None,
     },
 ]
-_MEASURES = {"words": "words", "voice": "voice", "faults": "faults", "similarity": "classes"}
+_MEASURES = {"words": "the words", "voice": "the voice", "faults": "the faults", "similarity": "the classes"}
 _FAULTY_CLIPS = 5  # that are listed for each set
 _MOST_COMPARISONS = 8
 
@@ -46,6 +46,7 @@ def summary(assessment: Assessment) -> str:
     lines += ["", *paragraph("Real speech has a novelty and a spread of 1. Brackets hold 95% intervals.")]
     if len(assessment.ranking) > 1:
         lines += paragraph(", ".join(assessment.ranking) + ".", "Ranking, best first: ", "  ")
+    lines += _not_measured(assessment.candidates)
     faulty = clips[(clips["role"] == "candidate") & (clips["faults"] != "")]
     for result in assessment.candidates:
         lines += ["", *_verdict(result, faulty[faulty["set"] == result.name])]
@@ -55,18 +56,25 @@ def summary(assessment: Assessment) -> str:
 
 
 def _scores(results: Sequence[SetResult], columns: dict[str, Callable[[SetResult], Scores]]) -> list[str]:
-    """Give each set a row of scores and one of intervals. Real speech's follow whenever they change."""
+    """Give each set a row of scores and one of intervals, and real speech the last row.
+
+    A set that is compared with other real clips than most sets are gets its own baseline too.
+    """
     shown = {name: scores for name, of in columns.items() if any(scores := [of(each) for each in results])}
-    rows, baselines = [["set", *shown]], []
-    for row in zip(*shown.values(), strict=True):
-        baselines.append([number(each[1].value) if each and each[1] else "" for each in row])
-    for n, (result, *scores) in enumerate(zip(results, *shown.values(), strict=True)):
-        cells = [(each and each[0], name == "gain") for name, each in zip(shown, scores, strict=True)]
+    real = [
+        [number(each[1].value) if each and each[1] else "" for each in scores] for scores in shown.values()
+    ]
+    usual = [max(filter(None, column), key=column.count, default="") for column in real]
+    rows = [["set", *shown]]
+    for n, result in enumerate(results):
+        cells = [(pair[0] if (pair := scores[n]) else None, name == "gain") for name, scores in shown.items()]
         rows.append([result.name, *(number(score.value, signed) if score else "" for score, signed in cells)])
         rows.append(["", *(_brackets(score, signed) if score else "" for score, signed in cells)])
-        if shown and any(baselines[n]) and baselines[n + 1 : n + 2] != [baselines[n]]:
-            rows.append(["real speech", *baselines[n]])
-    return ["", *table(rows)] if shown else []
+        if any(
+            own := ["" if column[n] == most else column[n] for column, most in zip(real, usual, strict=True)]
+        ):
+            rows.append(["  its baseline", *own])
+    return ["", *table(rows + [["real speech", *usual]] * any(usual))] if shown else []
 
 
 def _brackets(estimate: Estimate, signed: bool = False) -> str:
@@ -89,14 +97,22 @@ def _verdict(result: SetResult, faulty: pd.DataFrame) -> list[str]:
         lines.append(f"  - {len(faulty) - _FAULTY_CLIPS:,} more have `faults` in clips.csv.")
     for note in result.notes + _skipped(result.skipped):
         lines += paragraph(note, "  Note: ", "    ")
-    missing = [
-        f"{title}: {why}" for name, title in _MEASURES.items() if (why := result.not_measured.get(name))
-    ]
-    return lines + (
-        paragraph(" ".join(part.capitalize()[0] + part[1:] for part in missing), "  Not measured. ", "    ")
-        if missing
-        else []
-    )
+    return lines
+
+
+def _not_measured(results: Sequence[SetResult]) -> list[str]:
+    """Say once for each score which column would add it."""
+    lines = []
+    for name, title in _MEASURES.items():
+        reasons = [each.not_measured.get(name) for each in results]
+        for reason in dict.fromkeys(filter(None, reasons)):
+            some = (
+                ""
+                if reasons.count(reason) == len(results)
+                else f" of {counted(reasons.count(reason), 'set')}"
+            )
+            lines += paragraph(f"Not measured: {title}{some}. {reason}", "", "  ")
+    return lines
 
 
 def _skipped(skipped: list[dict[str, str]]) -> list[str]:
