@@ -138,7 +138,7 @@ def test_a_measured_set_holds_none_of_its_audio(table, streamed, monkeypatch):
     real, new = table("emodb", "03 08"), table("emodb", "12 14")
     (corpus,) = screen([load_corpus(real)])
     embedder = Embedder([corpus], None, "cpu")
-    judged = encode_corpus(corpus, embedder).fingerprints
+    judged = encode_corpus(corpus, embedder)
     encode_corpus(load_corpus(new[:1]), embedder, judged)
     tracemalloc.start()
     clips = encode_corpus(screen([load_corpus(new)])[0], embedder, judged)

@@ -13,7 +13,7 @@ from protovox.corpus.labels import is_cohort
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.load import EncoderSource, is_trainable
 from protovox.evaluation.clips.signal import Signal, measure_signal
-from protovox.evaluation.clipset import UNLABELLED, Encoded, RealSet
+from protovox.evaluation.clipset import UNLABELLED, Encoded, RealSet, positions
 from protovox.evaluation.loading import check_classes
 from protovox.evaluation.scratch_encoder import train_on_half
 from protovox.splits.copies import Matches, find_duplicates
@@ -32,7 +32,7 @@ def encode_all(
     real = encode_real(corpora[0], embedder)
     with ThreadPoolExecutor(1) as thread:  # the search for duplicates keeps only one core busy
         duplicates = thread.submit(find_duplicates, real.corpus, real.fingerprints)
-        sets = [encode_corpus(corpus, embedder, real.fingerprints) for corpus in corpora[1:]]
+        sets = [encode_corpus(corpus, embedder, real) for corpus in corpora[1:]]
     return as_real_set(real, seed, duplicates.result()), sets, embedder
 
 
@@ -51,24 +51,26 @@ def as_real_set(real: Encoded, seed: int, duplicates: Codes | None = None) -> Re
     return RealSet(real, real.corpus.classes, seed, is_cohort(real.corpus), duplicates=duplicates)
 
 
-def encode_corpus(corpus: Corpus, embedder: Embedder, real: Fingerprints | None = None) -> Encoded:
+def encode_corpus(corpus: Corpus, embedder: Embedder, real: Encoded | None = None) -> Encoded:
     """Measure each clip while earlier ones are being encoded.
 
-    Given the `real` fingerprints, each clip is matched with them. Otherwise its own fingerprint is kept.
+    A candidate is matched with the `real` clips at once, and only a real clip's fingerprint is kept.
     """
     if corpus.clips is None:
         return Encoded(corpus, embedder(corpus))
     spectra = np.empty((len(corpus), 2, SPECTRUM_BANDS), np.float32)
     signals = np.empty((len(corpus), len(Signal._fields)), np.float32)
     fingerprints, matches = Fingerprints(corpus), []
+    originals = real.fingerprints if real else None
+    sources = positions(corpus.column("source"), (real.corpus if real else corpus).column("path"))
     with embedder.queue(corpus) as queue:
         for row, (samples, spectrum, signal, own) in corpus.map_audio(_analyse):
             queue.put(row, samples)
             spectra[row], signals[row] = spectrum, signal
-            if real is None:
+            if originals is None:
                 fingerprints.kept.offer(corpus.clips[row], own)
             else:
-                matches.append((row, real.original_of(own)))
+                matches.append((row, originals.original_of(own, hints=[sources[row]])))
     return Encoded(
         corpus, queue.embeddings, spectra, fingerprints, signals, Matches.of(matches) if matches else None
     )

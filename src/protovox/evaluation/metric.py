@@ -194,7 +194,7 @@ class SpeechMetric:
         _, sets = load_sets(real.corpus, {"checkpoint": columns}, options, labelled=None)
         (corpus,) = screen(sets, skip_bad=self._skip_bad)
         with _apart_from_training():
-            scored = self._evaluator.score(encode_corpus(corpus, self._embedder, real.fingerprints))
+            scored = self._evaluator.score(encode_corpus(corpus, self._embedder, real))
             diagnosis = diagnose(scored)
             return CheckpointScores(
                 len(corpus),
