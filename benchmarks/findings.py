@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from planted import CORPORA, altered, joined, of_speakers, whole, with_columns
+from planted import CORPORA, WITH_TEXT, altered, embedder, joined, of_speakers, whole, with_columns
 
 from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.findings import all_checks, conclude
@@ -76,9 +76,12 @@ def record(evaluator, clips, rivals=False, **about):
 
 
 def honest_splits(speakers, count, rng):
-    """Distinct splits with 3 to 12 speakers a side; all of them if there are no more."""
-    if len(speakers) == 6:
-        return [(real, sorted(set(speakers) - set(real))) for real in combinations(speakers, 3)][:count]
+    """Distinct splits with 3 to 12 speakers a side; all of them if there are no more, and of three 1 or 2."""
+    if len(speakers) <= 6:
+        sides = [
+            real for size in ([3] if len(speakers) == 6 else [1, 2]) for real in combinations(speakers, size)
+        ]
+        return [(real, sorted(set(speakers) - set(real))) for real in sides][:count]
     splits: set[tuple] = set()
     while len(splits) < count:
         order = rng.permutation(speakers)
@@ -90,12 +93,15 @@ def honest_splits(speakers, count, rng):
 
 def honest_records(name, count, rng):
     clean = whole(name)
-    versions = dict(zip(HONEST, (clean, altered(clean, "12 dB quieter")), strict=True))
     for split, (real, new) in enumerate(honest_splits(clean.named_speakers, count, rng)):
-        evaluator = Evaluator(of_speakers(clean, real))
-        for case, clips in versions.items():
-            yield record(evaluator, of_speakers(clips, new), corpus=name, case=case, split=split)
-        if split % 2 == 0:
+        known = of_speakers(clean, real)
+        if np.bincount(known.labels, minlength=len(known.classes)).min() < 3:
+            continue  # `evaluate` refuses a class so small
+        evaluator, clips = Evaluator(known, embedder=embedder()), of_speakers(clean, new)
+        yield record(evaluator, clips, corpus=name, case=HONEST[0], split=split)
+        if split % 10 == 0 and name in CORPORA:
+            yield record(evaluator, altered(clips, HONEST[1]), corpus=name, case=HONEST[1], split=split)
+        if split % 2 == 0 and len(real) > 1:  # against one voice, a set without names claims to have it
             unnamed = with_columns(of_speakers(clean, new), speaker=None, sentence=None)
             yield record(evaluator, unnamed, corpus=name, case=UNNAMED, split=split)
 
@@ -129,7 +135,7 @@ def fault_records(name, count, rng):
         order = rng.permutation(clean.named_speakers)
         cut = rng.integers(3, len(order) - 2)
         real, others = order[:cut], order[cut:][:4]
-        evaluator, new = Evaluator(of_speakers(clean, real)), of_speakers(clean, others)
+        evaluator, new = Evaluator(of_speakers(clean, real), embedder=embedder()), of_speakers(clean, others)
         copies = with_columns(of_speakers(versions["disguised"], real), speaker=None, sentence=None)
         few = with_columns(copies.take(rng.permutation(len(copies))[: len(new) // 9]), speaker=others[0])
         takes = [rng.choice(np.flatnonzero(new.labels == label)) for label in new.present]
@@ -178,7 +184,8 @@ def report(path):
         records.case.isin(HARDER_ON_DIGITS) & (records.corpus == "fsdd")
     )
     records["held_out"] = held_out_findings(records, pd.DataFrame(list(records.strengths)).fillna(0))
-    honest, quiet = (records[records.case == case].reset_index() for case in HONEST)
+    honest, quiet = (records[records.case == case].set_index(["corpus", "split"]) for case in HONEST)
+    honest = honest.loc[quiet.index]
     groups = records[records.case.isin([HONEST[0], UNNAMED])].groupby(["case", "corpus"])
     alarms = groups[["findings", "held_out", "undecided"]].agg(lambda codes: sum(map(bool, codes)))
     print(
@@ -208,12 +215,16 @@ if __name__ == "__main__":
     parser.add_argument("records", type=Path)
     parser.add_argument("--honest", type=int, default=100, help="honest splits of each corpus")
     parser.add_argument("--faulty", type=int, default=10, help="splits of each corpus for each fault")
+    parser.add_argument("--corpora", nargs="+", default=[*CORPORA, *WITH_TEXT])
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     if arguments.action == "measure":
         with arguments.records.open("w") as file:
-            for corpus in CORPORA:
-                for make, count in ((honest_records, arguments.honest), (fault_records, arguments.faulty)):
+            for corpus in arguments.corpora:
+                faulty = arguments.faulty * (corpus in CORPORA)
+                for make, count in ((honest_records, arguments.honest), (fault_records, faulty))[
+                    : 1 + bool(faulty)
+                ]:
                     for each in make(corpus, count, np.random.default_rng(arguments.seed)):
                         print(json.dumps(each), file=file, flush=True)
     report(arguments.records)

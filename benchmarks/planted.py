@@ -21,10 +21,11 @@ from protovox.corpus.screen import screen
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.evaluation.clipset import Encoded, RealSet
-from protovox.evaluation.encoding import encode_corpus
+from protovox.evaluation.encoding import as_real_set, encode_corpus
 from protovox.splits.fingerprints import Fingerprints, Kept
 
 CORPORA = sized(("emodb", "fsdd", "ravdess"), ("emodb", "fsdd"))
+WITH_TEXT = sized(("speechocean", "excerpts", "esd"), ())
 
 
 def noise(x, snr_db, rng):
@@ -88,8 +89,11 @@ def encoded(corpus):
 
 @cache
 def whole(name):
-    clips = encoded(load_corpus(DATA / name))
-    return RealSet(clips, clips.corpus.classes, seed=0, cohort=False)
+    """All of a corpus's real speech."""
+    corpus = load_corpus(DATA / name, labelled=None)
+    return as_real_set(
+        encoded(corpus.take(np.flatnonzero(np.isin(corpus.column("system"), ["", "real"])))), seed=0
+    )
 
 
 def altered(clips, alteration):

@@ -99,11 +99,6 @@ class Embeddings:
         return chosen.reshape(len(self), len(layers) * self.shape[2])
 
     @property
-    def speaker_layers(self) -> tuple[int, ...]:
-        """The layers to recognise speakers by: the voice layers, and the next one."""
-        return self.layers[: len(self.voice_layers) + 1]
-
-    @property
     def content(self) -> Vectors:
         """Return the content layers side by side."""
         return self.of_layers(self.content_layers)

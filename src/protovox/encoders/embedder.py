@@ -1,7 +1,7 @@
 """Audio to embeddings: from the cache where possible, and otherwise in batches on all cores."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -16,11 +16,12 @@ from protovox.encoders.cache import cache_file
 from protovox.encoders.executor import Batch, Put, cached_queue
 from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, load_encoder
-from protovox.encoders.pooling import RECIPE, pool
+from protovox.encoders.pooling import RECIPE, fine_spectrum, pool
 from protovox.errors import InputError
 from protovox.progress import progress
 from protovox.storage.spill import SpillFile
 
+SPECTRUM = -1  # stands for the long-term spectrum among the layers, where speakers are to be told apart
 _HARDWARE = ("encoder", "device", "precision")  # settings that leave an embedding the same
 
 
@@ -40,17 +41,27 @@ def embed(
     keep: bool = True,
 ) -> Embeddings:
     """Embed rows 0 to `count` - 1, whose audio may arrive in any order. For `keep`, see `cached_queue`."""
-    with _clip_queue(encoder, count, name, keep) as queue:
+    return _fill(_clip_queue(encoder, count, name, keep), waveforms)
+
+
+def _fill(
+    opening: AbstractContextManager[ClipQueue], waveforms: Iterable[tuple[int, Waveform]]
+) -> Embeddings:
+    with opening as queue:
         for row, samples in waveforms:
             queue.put(row, samples)
     return queue.embeddings
 
 
 @contextmanager
-def _clip_queue(encoder: FrameEncoder, count: int, name: str, keep: bool) -> Iterator[ClipQueue]:
+def _clip_queue(
+    encoder: FrameEncoder, count: int, name: str, keep: bool, spectrum: bool = False
+) -> Iterator[ClipQueue]:
     whole = encoder if isinstance(encoder, ClipEncoder) else None
     width, recipe = (encoder.width, "as trained") if whole else (2 * encoder.width, RECIPE)
-    with embedding_queue(encoder, _embed_clips, count, width, recipe, name, keep) as (put, embeddings):
+    work, more = (_embed_with_spectrum, (SPECTRUM,)) if spectrum and not whole else (_embed_clips, ())
+    recipe += ", and the spectrum" * len(more)
+    with embedding_queue(encoder, work, count, width, recipe, name, keep, more) as (put, embeddings):
         yield ClipQueue(
             lambda row, clip: put(whole.checked(clip) if whole else clip, {row: None}), embeddings
         )
@@ -59,6 +70,11 @@ def _clip_queue(encoder: FrameEncoder, count: int, name: str, keep: bool) -> Ite
 def _embed_clips(encoder: FrameEncoder, batch: Batch) -> Values:
     clips = [samples for samples, _ in batch]
     return encoder.embed(clips) if isinstance(encoder, ClipEncoder) else pool(encoder, clips)
+
+
+def _embed_with_spectrum(encoder: FrameEncoder, batch: Batch) -> Values:
+    spectra = np.stack([fine_spectrum(samples, encoder.width) for samples, _ in batch])
+    return np.concatenate([_embed_clips(encoder, batch), spectra[:, None]], axis=1)
 
 
 @contextmanager
@@ -70,9 +86,11 @@ def embedding_queue(
     recipe: str,
     name: str,
     keep: bool = True,
+    more_layers: tuple[int, ...] = (),
 ) -> Iterator[tuple[Put, Embeddings]]:
     """Yield a `cached_queue`, and the `count` embeddings that it fills. A large corpus spills to disk."""
-    settings, shape = encoder.settings | {"recipe": recipe}, (len(encoder.layers), width)
+    layers = encoder.layers + more_layers
+    settings, shape = encoder.settings | {"recipe": recipe}, (len(layers), width)
     file = SpillFile(cache_file().parent) if 4 * count * shape[0] * width > HELD_BYTES else None
     held = np.empty((0 if file else count, *shape), np.float32)
 
@@ -88,7 +106,7 @@ def embedding_queue(
         progress(f"Encoding {name}", count) as advance,
         cached_queue(encoder, work, settings, store, keep) as put,
     ):
-        yield put, Embeddings(stored, encoder.layers, encoder.content_layers, encoder.voice_layers, settings)
+        yield put, Embeddings(stored, layers, encoder.content_layers, encoder.voice_layers, settings)
 
 
 class Embedder:
@@ -104,7 +122,8 @@ class Embedder:
         self._model = stored[0].settings.get("encoder") if encoder is None and stored else encoder
         self._device = device
         self.keeps = True  # whether new embeddings go into the cache
-        self.for_speakers = False  # whether the classes are speakers, whom the lower layers tell apart
+        self.for_speakers = False  # whether the classes are speakers, so that only the voice must count
+        self._all_have_audio = all(corpus.clips is not None for corpus in corpora)
         self._first: tuple[str, Embeddings] | None = None
 
     @cached_property
@@ -122,12 +141,18 @@ class Embedder:
         if stored := self._stored(corpus):
             yield ClipQueue(lambda *_: None, stored)
             return
-        with _clip_queue(self.encoder, len(corpus), name or corpus.name, self.keeps) as queue:
-            yield replace(queue, embeddings=self._checked(corpus.name, queue.embeddings))
+        with self._queue(len(corpus), name or corpus.name) as queue:
+            yield queue
 
     def of_audio(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str) -> Embeddings:
         """Embed numbered waveforms that need not belong to a corpus."""
-        return self._checked(name, embed(self.encoder, waveforms, count, name, self.keeps))
+        return _fill(self._queue(count, name), waveforms)
+
+    @contextmanager
+    def _queue(self, count: int, name: str) -> Iterator[ClipQueue]:
+        spectrum = self.for_speakers and self._all_have_audio
+        with _clip_queue(self.encoder, count, name, self.keeps, spectrum) as queue:
+            yield replace(queue, embeddings=self._checked(name, queue.embeddings))
 
     def _stored(self, corpus: Corpus) -> Embeddings | None:
         if corpus.embedding is not None and (self.uses_stored or corpus.clips is None):
@@ -145,4 +170,5 @@ class Embedder:
                 f'The embeddings of "{name}" and "{self._first[0]}" come from different encoders or '
                 "settings. Give the audio of both, or embed both in the same way."
             )
-        return replace(embedding, content_layers=embedding.speaker_layers) if self.for_speakers else embedding
+        voice = tuple(layer for layer in embedding.layers if layer in (*embedding.voice_layers, SPECTRUM))
+        return replace(embedding, content_layers=voice) if self.for_speakers else embedding

@@ -11,10 +11,12 @@ from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.measures import speech_span
+from protovox.audio.spectra import power_spectrogram
 from protovox.encoders.base import FrameEncoder, Frames
 from protovox.errors import InputError
 
 RECIPE = "trim 35 dB, level 0.05, mean and deviation"  # part of the cache key: change it with this file
+_SPECTRUM_WEIGHT = 0.2  # makes it vary about as much as one of Whisper's layers
 BATCH_SAMPLES = 24 * RATE  # longer batches are no faster, and leave a core idle at the end
 _MOST_SAMPLES = {"cpu": 2 * BATCH_SAMPLES, "cuda": 10 * BATCH_SAMPLES}  # in one call of an encoder
 _shrunk: WeakKeyDictionary[FrameEncoder, int] = WeakKeyDictionary()  # the same, once memory has run out
@@ -73,3 +75,11 @@ def in_batches(encoder: FrameEncoder, windows: Sequence[Waveform]) -> Iterator[t
             continue
         yield batch, frames
         first = batch.stop
+
+
+def fine_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
+    """Return the mean and deviation of the log spectrum in bands of 16 Hz, much finer than mel bands."""
+    logs = np.log(power_spectrogram(prepare(samples), 1024, 256)[:, :512] + np.float32(1e-4))
+    bands = np.linspace(0, 511, width)
+    moments = [np.interp(bands, np.arange(512), moment) for moment in (logs.mean(0), logs.std(0))]
+    return _SPECTRUM_WEIGHT * np.concatenate(moments, dtype=np.float32)

@@ -6,23 +6,20 @@ from typing import Literal
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from protovox.audio.clip import Waveform
-from protovox.audio.spectra import power_spectrogram
 from protovox.audio.transforms.waveform import change_speed
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.embedder import embed
-from protovox.encoders.pooling import prepare
+from protovox.encoders.pooling import fine_spectrum, prepare
 from protovox.encoders.segments import embed_segments
 
 Variation = Literal["none", "speed", "parts"]
 Variants = Callable[[Waveform], list[Waveform]]
 _SPEEDS, _PARTS = (0.9, 1.1), 4
-_SPECTRUM_WEIGHT = 0.2  # makes it vary about as much as one of Whisper's layers
 
 
 @dataclass(frozen=True)
@@ -75,14 +72,6 @@ class Recipe:
         values = embed(encoder, variants(), len(spectra), name).values
         values = np.concatenate([values, spectra], axis=1) if self.spectrum else values
         return torch.from_numpy(values).unflatten(0, (len(corpus), count))
-
-
-def fine_spectrum(samples: Waveform, width: int) -> NDArray[np.float32]:
-    """Return the mean and deviation of the log spectrum in bands of 16 Hz, much finer than mel bands."""
-    logs = np.log(power_spectrogram(prepare(samples), 1024, 256)[:, :512] + np.float32(1e-4))
-    bands = np.linspace(0, 511, width)
-    moments = [np.interp(bands, np.arange(512), moment) for moment in (logs.mean(0), logs.std(0))]
-    return _SPECTRUM_WEIGHT * np.concatenate(moments, dtype=np.float32)
 
 
 def spectra_of_parts(samples: Waveform) -> Tensor:

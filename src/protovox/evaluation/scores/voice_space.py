@@ -14,7 +14,7 @@ from protovox.audio.clip import RATE, Waveform
 from protovox.audio.measures import speech_span
 from protovox.audio.transforms.waveform import add_noise, low_pass, reverberate
 from protovox.corpus.embeddings import Rows, Vectors
-from protovox.encoders.recipe import fine_spectrum
+from protovox.encoders.pooling import fine_spectrum
 from protovox.stats.scores import Codes, Floats, encode, mean_by
 
 FOLDS = 5
