@@ -64,7 +64,7 @@ class Transcriber:
     """A Whisper checkpoint's decoder and vocabulary, on top of its whole encoder."""
 
     def __init__(self, encoder: WhisperEncoder, vocabulary: Vocabulary) -> None:
-        self.encoder, self.vocabulary = encoder, vocabulary
+        self.encoder, self.vocabulary = encoder.in_int8(), vocabulary
         self.decoder = WhisperDecoder(
             vocabulary.model, encoder.device, self.vocabulary.config.get("alignment_heads")
         )
@@ -103,31 +103,33 @@ class Transcriber:
         return transcripts
 
     @torch.inference_mode()
-    def likelihood_ratios(
+    def compare(
         self, language: str, rivals: Sequence[tuple[Transcript, list[int], list[int]]]
-    ) -> list[float]:
-        """Compare pairs of wordings: the log-likelihood of the first less that of the second, in a window.
+    ) -> list[list[float]]:
+        """Give the log-likelihoods of pairs of wordings of a window, from the token at which the two part.
 
         Each wording starts where the transcript does. What it shares with the transcript is not read again.
         """
-        prompt, room = self.vocabulary.prompt(language), len(self.decoder.positions)
-        totals: list[float] = []
+        prompt, end = self.vocabulary.prompt(language), self.vocabulary.end
+        scores: list[list[float]] = []  # of each token of each wording
         contexts, additions, pending = [], [], []
         for found, *wordings in rivals:
-            said = [*found.tokens, self.vocabulary.end][: len(found.log_probabilities)]
+            said = [*found.tokens, end] if found.ended else found.tokens[:-1]
             for wording in wordings:
-                wording = wording[: room - len(prompt)]
-                shared = _common_start(wording, said if found.ended else said[:-1])
+                wording = wording[: len(self.decoder.positions) - len(prompt)]
+                shared = _common_start(wording, said[: len(found.log_probabilities)])
+                scores.append(found.log_probabilities[:shared])
                 if shared < len(wording):
                     contexts.append(found.context.until(len(prompt) + shared - 1))
                     additions.append([*prompt, *wording][len(prompt) + shared - 1 : -1])
-                    pending.append((len(totals), wording[shared:]))
-                totals.append(sum(found.log_probabilities[:shared]))
+                    pending.append((scores[-1], wording[shared:]))
         steps = self.decoder.advance(contexts, additions) if contexts else []
-        for (n, tokens), step in zip(pending, steps, strict=True):
-            scores = step.logits[:, : self.vocabulary.end + 1].log_softmax(1)
-            totals[n] += scores[range(len(tokens)), tokens].sum().item()
-        return [first - second for first, second in zip(totals[::2], totals[1::2], strict=True)]
+        for (known, tokens), step in zip(pending, steps, strict=True):
+            known += step.logits[:, : end + 1].log_softmax(1)[range(len(tokens)), tokens].tolist()
+        partings = [_common_start(first, second) for _, first, second in rivals]
+        return [
+            [sum(each[parting:]) for each in scores[2 * n : 2 * n + 2]] for n, parting in enumerate(partings)
+        ]
 
     def _encode(self, windows: Sequence[Waveform], in_full: bool = False) -> list[Transcript]:
         if in_full:

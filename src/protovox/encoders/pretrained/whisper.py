@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from protovox.encoders.dense import Dense
 from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.pretrained.attention import Windows
 from protovox.encoders.pretrained.checkpoint import read_config, read_weights, weights_digest
+from protovox.encoders.pretrained.int8 import in_int8
 from protovox.errors import InputError
 
 FRAME = RATE // 50  # samples in a frame of the encoder
@@ -106,6 +108,16 @@ class WhisperEncoder:
         ]
         self.positions = weights["embed_positions.weight"].float().clone()
         self.blocks = [Block(weights, f"layers.{n}.", self.dtype) for n in range(self.layers[-1])]
+
+    def in_int8(self) -> "WhisperEncoder":
+        """Return a copy whose layers use int8 where that is faster. It suits transcripts, not embeddings."""
+        quick = copy(self)
+        quick.blocks = [copy(block) for block in self.blocks]
+        for block in quick.blocks:
+            block.qkv, block.out, block.up, block.down = map(
+                in_int8, (block.qkv, block.out, block.up, block.down)
+            )
+        return quick
 
     def frames(self, windows: Sequence[Waveform]) -> Frames:
         """Encode windows as they are, without padding."""

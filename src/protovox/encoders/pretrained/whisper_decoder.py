@@ -9,10 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from protovox.encoders.dense import Dense
-from protovox.encoders.pretrained.checkpoint import read_config, read_weights, weights_digest
+from protovox.encoders.pretrained.checkpoint import read_config, read_weights
+from protovox.encoders.pretrained.int8 import in_int8
 from protovox.errors import InputError
 
 _KEY = re.compile(r"(?:model\.)?(?:decoder\.(.+)|(encoder\.layer_norm\..+|proj_out\.weight))")
+
+
+def decoder_weights(model: str) -> dict[str, Tensor]:
+    """Read the decoder's weights, and those of the encoder's last normalisation, which only it uses."""
+    return read_weights(model, lambda key: (match := _KEY.fullmatch(key)) and (match[1] or match[2]))
 
 
 @dataclass(frozen=True)
@@ -44,22 +50,20 @@ class _Layer:
             weight = weights[f"{prefix}{name}.weight"]
             return weight, weights.get(f"{prefix}{name}.bias", weight.new_zeros(len(weight)))
 
-        def dense(*names: str, gelu: bool = False) -> Dense:
+        def dense(*names: str, gelu: bool = False, few_rows: bool = True) -> Dense:
             matrices, biases = zip(*map(pair, names), strict=True)
-            return Dense(torch.cat(matrices), torch.cat(biases), gelu, few_rows=True)
+            return Dense(torch.cat(matrices), torch.cat(biases), gelu, few_rows)
 
         self.text_norm, self.audio_norm = pair("self_attn_layer_norm"), pair("encoder_attn_layer_norm")
         self.text_qkv = dense(*(f"self_attn.{name}_proj" for name in "qkv"))
-        self.audio_q, self.audio_kv = (
-            dense("encoder_attn.q_proj"),
-            dense(*(f"encoder_attn.{name}_proj" for name in "kv")),
-        )
+        self.audio_q = dense("encoder_attn.q_proj")
+        self.audio_kv = in_int8(dense("encoder_attn.k_proj", "encoder_attn.v_proj", few_rows=False))
         self.text_out, self.audio_out = dense("self_attn.out_proj"), dense("encoder_attn.out_proj")
         self.mlp_norm, self.up, self.down = pair("final_layer_norm"), dense("fc1", gelu=True), dense("fc2")
 
 
 class WhisperDecoder:
-    """The decoder of any Whisper checkpoint. It runs in fp32, as bf16 is too coarse to rank its logits."""
+    """The decoder of any Whisper checkpoint. Tokens run in fp32, so that logits are ranked finely."""
 
     def __init__(
         self, model: str, device: torch.device, alignment_heads: Sequence[Sequence[int]] | None
@@ -69,9 +73,7 @@ class WhisperDecoder:
         upper_half = [(layer, head) for layer in range(depth // 2, depth) for head in range(self.heads)]
         named = [pair for pair in alignment_heads or () if pair[0] < depth] or upper_half
         self.aligning = [[head for layer, head in named if layer == n] for n in range(depth)]
-        weights = read_weights(model, lambda key: (match := _KEY.fullmatch(key)) and (match[1] or match[2]))
-        self.digest, self.device = weights_digest(weights, repr(self.aligning)), device
-        weights = {name: weight.to(device, torch.float32) for name, weight in weights.items()}
+        weights = {name: weight.to(device, torch.float32) for name, weight in decoder_weights(model).items()}
         try:
             self.layers = [_Layer(weights, f"layers.{n}.") for n in range(depth)]
             self.embeddings, self.positions = (

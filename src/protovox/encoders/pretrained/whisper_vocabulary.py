@@ -1,5 +1,7 @@
 """Whisper's tokens: those of text, and the special ones that name the language and the task."""
 
+from functools import cached_property
+
 from tokenizers import ByteLevelBPETokenizer, Tokenizer
 
 from protovox.encoders.pretrained.checkpoint import read_generation_config, tokenizer_files
@@ -29,11 +31,12 @@ class Vocabulary:
         self.never_first: list[int] = self.config.get("begin_suppress_tokens") or []
         named = self.config.get("lang_to_id") or {}
         self.languages: dict[str, int] = {name.strip("<|>"): token for name, token in named.items()}
-        files = [str(file) for file in tokenizer_files(model)]
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer | ByteLevelBPETokenizer:
+        files = [str(file) for file in tokenizer_files(self.model)]
         try:
-            self._tokenizer = (
-                Tokenizer.from_file(*files) if len(files) == 1 else ByteLevelBPETokenizer(*files)
-            )
+            return Tokenizer.from_file(*files) if len(files) == 1 else ByteLevelBPETokenizer(*files)
         except Exception as error:  # the library raises nothing narrower
             raise InputError(
                 f"{files[0]} is damaged ({error}). Delete it and fetch the model again."

@@ -1,6 +1,7 @@
 """A transcript against its text: normalisation, error counts and the aligned difference."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
@@ -14,6 +15,7 @@ _WITHOUT_SPACES = ("bo", "ja", "km", "lo", "my", "th", "yue", "zh")
 _APOSTROPHES = str.maketrans(
     "’ʼ", "''"
 )  # as word processors write them; the normaliser knows only the plain one
+_ALIKE = str.maketrans("eiouyhwbdcgqxvzm", "aaaaaaaptkkkkfsn", " ")
 _BRACKETS = str.maketrans("()[]<>", "      ")
 
 
@@ -38,6 +40,7 @@ def cer_leads(language: str) -> bool:
     return language in _WITHOUT_SPACES
 
 
+@lru_cache(2**12)
 def normalise(text: str, language: str) -> list[str]:
     """Split a text into words after Whisper's standard normalisation (Radford et al. 2022, appendix C).
 
@@ -76,6 +79,22 @@ def align(text: str, transcript: str, language: str) -> list[Stretch]:
     return stretches
 
 
+def sound_distance(asked: str, heard: str) -> int:
+    """Estimate by how many sounds two normalised wordings differ, as in Soundex but keeping the syllables.
+
+    Latin letters that sound alike count as the same, and so does any run of vowels. A digit or a Chinese or
+    Japanese character counts as two sounds, and a letter of any other script as one.
+    """
+    return Levenshtein.distance(_sounds(asked), _sounds(heard))
+
+
+def _sounds(words: str) -> str:
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", words)).replace("ph", "f")
+    letters = re.sub(r"(?<=\w\w[^aeiou ])e\b|(?<=[cgstw])h", "", re.sub("c(?=[eiy])", "s", letters))  # silent
+    letters = re.sub(r"([a-z])\1+", r"\1", letters.translate(_ALIKE))
+    return re.sub(r"([\d\u3040-\u9fff])", r"\1\1", letters)
+
+
 def written_words(text: str, language: str) -> list[re.Match[str]]:
     """Find the words of a text as it is written, without the punctuation around them."""
     return list(
@@ -97,19 +116,15 @@ def _normaliser(language: str) -> Callable[[str], str]:
     return BasicTextNormalizer(split_letters=cer_leads(language), preserve_marks=True)
 
 
-@lru_cache(2**14)
-def _normalised_word(word: str, language: str) -> list[str]:
-    return normalise(word, language)
-
-
 def _located(text: str, language: str) -> tuple[list[str], list[tuple[int, int]]]:
     """The normalised words, and the characters that each came from. "it's" gives two words."""
     words = normalise(text, language)
-    parts = [
-        (part, word.span())
-        for word in written_words(text, language)
-        for part in _normalised_word(word[0], language)
-    ]
+    unchanged, parts = set(words), []
+    for match in written_words(text, language):
+        word = match[0].lower()
+        parts += [
+            (part, match.span()) for part in ([word] if word in unchanged else normalise(word, language))
+        ]
     places = [(0, 0)] * len(words)
     for same, group in groupby(
         Levenshtein.opcodes(words, [part for part, _ in parts]), lambda step: step.tag == "equal"

@@ -16,7 +16,7 @@ _BANDS, _LOW_BANDS = (
     15,
 )  # the lower ones reach 3.6 kHz, so that telephone speech is measured like any other
 _RANGE_DB = 30  # a frame this far below the loudest is a pause
-_ABOVE_NOISE_DB = 6  # and so is one less than this above the clip's noise floor,
+_ABOVE_NOISE_DB = 7  # and so is one less than this above the clip's noise floor,
 _LEAST_RANGE_DB = 15  # unless it is within this of the loudest
 _BLUR = 8  # frames that are averaged before spectra are compared: noise is then steady, and speech is not
 _STEADY_DB = 2.5  # a spectrum that changes less than this over `_BLUR` frames is steady
@@ -93,7 +93,7 @@ def _decibels(power: NDArray[np.floating]) -> NDArray[np.floating]:
 
 
 def _sounding(levels: NDArray[np.floating]) -> NDArray[np.bool_]:
-    above_noise = np.percentile(levels, 10) + _ABOVE_NOISE_DB
+    above_noise = np.percentile(levels, 3) + _ABOVE_NOISE_DB
     return levels >= np.clip(above_noise, levels.max() - _RANGE_DB, levels.max() - _LEAST_RANGE_DB)
 
 

@@ -5,36 +5,41 @@ ways: by its letters, and by how much likelier the audio makes the heard words t
 decoder smooths repeats and babble away, so those are sought in the encoder's frames and the words' durations.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
 from protovox.encoders.pretrained.transcription import Transcriber, Transcript
 from protovox.encoders.pretrained.whisper import FRAME
-from protovox.evaluation.clips.alignment import Stretch, align, written_words
+from protovox.evaluation.clips.alignment import Stretch, align, cer_leads, sound_distance, written_words
 from protovox.evaluation.clips.signal import STEP_S, sounding
 
 FRAME_S = FRAME / RATE
 
 _CONTEXT_WORDS = 2  # after a difference, which are scored with it
-_MOST_SCORED = 6  # differences of a clip, the largest first; the others count as certain
+_MOST_SCORED = 6  # differences a window, the largest first; the others count as certain
 _PERIODS = range(10, 200)  # in frames, of a repeat: 0.2 to 4 s
 _LEAST_REPEATED = 10  # frames of sound
+_STEADY_FRAMES, _STEADY_COSINE = (
+    8,
+    0.5,
+)  # a frame this like one so much later is a hum or a hiss, not a repeat
+_WRITTEN_REPEAT = re.compile(r"(\d+|[^\W\0-\u0dff]|\b\w\b|\w\w[\w' ]{0,40}?)(?:\W*\1)+", re.IGNORECASE)
 _LETTERS_A_DIGIT, _LETTERS_A_CAPITAL = 5, 3  # what they take to say, in a number and in an abbreviation
 
 
 class Edit(NamedTuple):
     """The evidence on one piece of the difference that is not "same"."""
 
-    letters: float  # the edit distance between the asked and the heard words, without spaces
-    log_ratio: float  # the log-likelihood of the heard words less that of the asked ones
+    heard_log_likelihood: float  # of the heard words and the next two. Both are NaN if they were not scored
+    asked_log_likelihood: float  # the same with the asked words in their place
     start_s: float
     end_s: float
 
@@ -80,7 +85,7 @@ class Reading:
         ends = len(following) <= _CONTEXT_WORDS
         after = after if ends else after[: following[_CONTEXT_WORDS - 1].end()]
         asked = text[stretch.asked]
-        if not stretch.piece.heard and text[: stretch.asked.start][-1:] in (" ", "-", ""):
+        if not stretch.piece.heard and not cer_leads(language):
             asked = " " + asked
         vocabulary = self.transcriber.vocabulary
         heard, undone = (
@@ -104,23 +109,18 @@ def weigh_edits(readings: Sequence[Reading], texts: Sequence[str], language: str
     rivals, places = [], []
     for reading, text in zip(readings, texts, strict=True):
         stretches = [each for each in align(text, reading.text, language) if each.piece.kind != "same"]
-        letters = [
-            Levenshtein.distance(*(side.replace(" ", "") for side in each.piece[1:])) for each in stretches
-        ]
         edits.append(
-            [
-                Edit(size, np.inf, reading.times[each.heard.start], reading.times[each.heard.stop])
-                for size, each in zip(letters, stretches, strict=True)
-            ]
+            [Edit(np.nan, np.nan, *reading.times[[each.heard.start, each.heard.stop]]) for each in stretches]
         )
-        for n in np.argsort(letters)[::-1][:_MOST_SCORED]:
-            if letters[n] > 1 and (pair := reading.rivals(as_written(text), stretches[n], language)):
+        sizes = [sound_distance(each.piece.asked, each.piece.heard) for each in stretches]
+        for n in np.argsort(sizes)[::-1][: _MOST_SCORED * len(reading.transcripts)]:
+            if sizes[n] > 0 and (pair := reading.rivals(as_written(text), stretches[n], language)):
                 rivals.append(pair)
                 places.append((edits[-1], n))
-    for (found, n), ratio in zip(
-        places, readings[0].transcriber.likelihood_ratios(language, rivals), strict=True
+    for (found, n), (heard, asked) in zip(
+        places, readings[0].transcriber.compare(language, rivals), strict=True
     ):
-        found[n] = found[n]._replace(log_ratio=ratio)
+        found[n] = found[n]._replace(heard_log_likelihood=heard, asked_log_likelihood=asked)
     return edits
 
 
@@ -151,11 +151,16 @@ def _spoken_letters(word: str) -> int:
     return 1 + len(word) + (_LETTERS_A_DIGIT - 1) * digits + (_LETTERS_A_CAPITAL - 1) * capitals
 
 
-def find_repeat(reading: Reading) -> Span:
-    """Find the stretch that is most like the one just before it. The score is their frames' mean cosine."""
-    best, origin = Span(), 0
+def find_repeat(reading: Reading, text: str) -> Span:
+    """Find the stretch that is most like the one just before it. The score is their frames' mean cosine.
+
+    If the text itself has a repeat, as in "please, please", those that the transcript shows are passed over.
+    """
+    best, origin, open_to = Span(), 0, reading.sound[:: round(FRAME_S / STEP_S)].copy()
+    for match in _WRITTEN_REPEAT.finditer(reading.text) if _WRITTEN_REPEAT.search(text) else ():
+        open_to[slice(*(reading.times[list(match.span())] / FRAME_S).round().astype(int))] = False
     for found in reading.transcripts:
-        sound = reading.sound[2 * origin :: 2][: len(found.frames)]
+        sound = open_to[origin:][: len(found.frames)]
         sound = np.pad(sound, (0, len(found.frames) - len(sound)))
         if np.count_nonzero(sound) >= 2 * _LEAST_REPEATED:
             score, start, stop = _best_repeat(found.frames.float().cpu(), torch.from_numpy(sound))
@@ -167,10 +172,8 @@ def find_repeat(reading: Reading) -> Span:
 def _best_repeat(frames: Tensor, sound: Tensor) -> tuple[float, int, int]:
     """The score, the start and the end of the second of two like stretches, in frames."""
     frames = functional.layer_norm(frames, frames.shape[1:])
-    frames = (
-        functional.normalize((frames - frames[sound].mean(0)) / (frames[sound].std(0) + 1e-6))
-        * sound[:, None]
-    )
+    frames = functional.normalize((frames - frames[sound].mean(0)) / (frames[sound].std(0) + 1e-6))
+    frames *= (sound & ((frames * frames.roll(_STEADY_FRAMES, 0)).sum(1) < _STEADY_COSINE))[:, None]
     count, periods = len(frames), torch.tensor(_PERIODS)[:, None]
     near = functional.max_pool1d(frames @ frames.T, 3, 1, 1)  # the tempo of a repeat may differ a little
     rows = torch.arange(count)

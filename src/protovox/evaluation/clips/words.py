@@ -26,7 +26,7 @@ from protovox.progress import progress
 from protovox.text import printable
 
 RECIPE = (
-    "greedy, spread padding, edits, repeats, surplus 1"  # part of the cache key: change it with the measures
+    "greedy, spread padding, edits, repeats, surplus 3"  # part of the cache key: change it with the measures
 )
 FAILING_CER = (
     0.3  # on real speech, above which transcripts say more about the recogniser than about the clips
@@ -70,8 +70,9 @@ def detect_language(corpus: Corpus, recogniser: SpeechRecogniser) -> str:
         (n, np.concatenate([speech[row] for row in group])[:_LANGUAGE_SAMPLES], "")
         for n, group in enumerate(groups)
     ]
-    found = [shares for _, shares in recogniser.run(_languages, f"language, {RECIPE}", windows)]
-    return languages[int(np.sum(found, axis=0).argmax())]
+    shares = np.zeros((len(windows), len(languages)))
+    recogniser.run(_languages, f"language, {RECIPE}", windows, shares.__setitem__)
+    return languages[int(shares.sum(0).argmax())]
 
 
 def measure_words(corpus: Corpus, recogniser: SpeechRecogniser, language: str) -> list[ClipWords | None]:
@@ -83,12 +84,13 @@ def measure_words(corpus: Corpus, recogniser: SpeechRecogniser, language: str) -
     clips = (
         (rows[n], samples, texts[rows[n]].strip()) for n, samples in corpus.take(np.array(rows)).waveforms()
     )
+
+    def store(row: int, numbers: Numbers) -> None:
+        measured[row] = _unpack(numbers, texts[row].strip(), language)
+        advance(1)
+
     with progress(f"Transcribing {corpus.name}", len(rows)) as advance:
-        for row, numbers in recogniser.run(
-            partial(_measure, language=language), f"{language}, {RECIPE}", clips
-        ):
-            measured[row] = _unpack(numbers, texts[row].strip(), language)
-            advance(1)
+        recogniser.run(partial(_measure, language=language), f"{language}, {RECIPE}", clips, store)
     return measured
 
 
@@ -152,8 +154,8 @@ def _measure(
         found += transcriber.transcribe(windows, language, guesses)
     readings = [Reading(transcriber, windows, [found.pop(0) for _ in windows]) for windows in parts]
     packed = []
-    for reading, edits in zip(readings, weigh_edits(readings, texts, language), strict=True):
-        measures = [find_repeat(reading), *find_surplus(reading, language), *edits]
+    for reading, text, edits in zip(readings, texts, weigh_edits(readings, texts, language), strict=True):
+        measures = [find_repeat(reading, text), *find_surplus(reading, language), *edits]
         packed.append(np.concatenate([[len(edits)], *measures, [*map(ord, reading.text)]]).astype(np.float32))
     return packed
 
