@@ -6,8 +6,8 @@
     python benchmarks/broken_clips.py generators               the systems of `matcha`, `esd` and `sc09`
 
 FOLDER holds Piper's readings of `excerpts`, a folder for each voice. If it is missing, they are made, which
-needs `pip install piper-tts`. The rules were fixed on the data that `--tuning` selects: every other sentence in
-two voices, and every other speaker of the other corpora. Without it, only the rest is used.
+needs `pip install piper-tts`. The rules were fixed on the data that `--tuning` selects: every other sentence
+in two voices, and every other speaker of the other corpora. Without it, only the rest is used.
 """
 
 import argparse
@@ -121,7 +121,7 @@ def noise(rng, length, level):
 
 
 def plant(kind, x, rng, words=None, other_word=None):
-    """One fault in a clip. `words` is its table from `word_edges`, and `other_word` is from another sentence."""
+    """Plants one fault. `words` is from `word_edges`, and `other_word` is from another sentence."""
     if kind in ("silent", "noise"):
         return noise(rng, len(x), x.std() if kind == "noise" else rng.choice([0, 1e-4]))
     if kind.startswith("cut"):
@@ -153,6 +153,10 @@ def share(faults):
     return f"{np.mean([bool(each) for each in faults]):.3f}"
 
 
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def tally(faults):
     counts = Counter(code for each in faults for code in {fault.code for fault in each})
     return ", ".join(f"{code} {count}" for code, count in counts.most_common())
@@ -177,7 +181,7 @@ def planted_sets(voice, piper, tuning):
     """Yields each kind of fault, and the voice's sentences with it."""
     sound = half(read(piper / voice) if "-" in voice else read(DATA / "excerpts", speaker=voice), tuning)
     clips = audio(sound)
-    tables = [word_edges(samples) for samples in clips]
+    tables = [sized(word_edges, lambda _: np.array([[5, 8000, 14000]]))(samples) for samples in clips]
     yield "sound", sound
     for seed, kind in enumerate(sized(CODES, ["replaced word"])):
         rng = np.random.default_rng([seed, *voice.encode()])
@@ -216,7 +220,7 @@ def planted(piper, tuning):
         both = [each for side in sides.values() for each in side]
         named = share([[f for f in each if f.code == CODES[kind]] for each in both]) if kind in CODES else ""
         apart = [share(sides[side]) if side in sides else "" for side in (False, True)]
-        print("", kind, len(both), share(both), *apart, named, tally(both), "", sep=" | ")
+        row(kind, len(both), share(both), *apart, named, tally(both))
 
 
 def real_corpora(tuning):
@@ -234,14 +238,14 @@ def real(tuning):
     print("| Corpus | Clips | WER | Flagged | Worst speaker | Codes |\n" + "|---" * 6 + "|")
     for name, corpus, judged in real_corpora(tuning):
         signals, words = measure(corpus)
-        wer = f"{error_rates([words[row] for row in judged])[0]:.3f}" if words else ""
+        wer = f"{error_rates([words[n] for n in judged])[0]:.3f}" if words else ""
         if words and recogniser_failure(words, RECOGNISER.model, "en"):
             words, wer = None, f"{wer} (undecided)"
         speakers = corpus.column("speaker")
-        faults = [held for row, held in enumerate(held_out_faults(signals, words, speakers)) if row in judged]
+        faults = [held for n, held in enumerate(held_out_faults(signals, words, speakers)) if n in judged]
         by_speaker = pd.Series(map(bool, faults)).groupby(speakers[judged]).agg(["mean", "sum", "size"])
         worst = "{1:.0f} of {2:.0f}".format(*by_speaker.sort_values("mean").iloc[-1]) if faults else ""
-        print("", name, len(faults), wer, share(faults), worst, tally(faults), "", sep=" | ")
+        row(name, len(faults), wer, share(faults), worst, tally(faults))
 
 
 def signal(tuning):
@@ -254,7 +258,7 @@ def signal(tuning):
         clips = audio(corpus.take(rng.permutation(judged)[:150]))
         sets = [clips, *([plant(kind, x, rng).astype(np.float32) for x in clips] for kind in WITHOUT_TEXT)]
         shares = [share(find_faults([measure_signal(x) for x in each], None, limits)) for each in sets]
-        print("", name, *shares, "", sep=" | ")
+        row(name, *shares)
 
 
 def generators():
@@ -273,7 +277,7 @@ def generators():
                     find_faults(signals, words, limits),
                     f"{error_rates(words)[0]:.3f}" if words else "",
                 )
-                print("", f"{name}: {system}", len(faults), wer, share(faults), tally(faults), "", sep=" | ")
+                row(f"{name}: {system}", len(faults), wer, share(faults), tally(faults))
 
 
 if __name__ == "__main__":

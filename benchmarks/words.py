@@ -7,8 +7,8 @@ Stock Whisper is `transformers`' `generate` in fp32, with each clip padded to 30
 
 `speed` needs `pip install faster-whisper`. The real corpus is the `LJ` reader of `excerpts`, and the set is a
 folder of Piper's readings (see broken_clips.py), or else the `WS` reader. faster-whisper (base, int8, greedy,
-no timestamps, English given, all cores) only transcribes the same clips. Both are timed from start-up to exit,
-and they take turns, so that a machine's changing load meets both.
+no timestamps, English given, all cores) only transcribes the same clips. Both are timed from start-up to
+exit, and they take turns, so that a machine's changing load meets both.
 """
 
 import argparse

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.benchmarks
 
 FOLDER = Path(__file__).parents[1] / "benchmarks"
 MODULES = {path.stem: ast.parse(path.read_bytes()) for path in sorted(FOLDER.glob("*.py"))}
-PEERS = {"piper", "audiomentations", "fadtk", "easyfsl", "ffmpeg"}  # which CI does not install
+PEERS = {"piper", "audiomentations", "fadtk", "easyfsl", "ffmpeg", "ctranslate2"}  # which CI does not install
 # The rows that are kept, how many for each speaker and class, and the part of each clip in seconds.
 SAMPLES = {
     "emodb": ("speaker in ['03', '08', '09', '14', '15', '16']", 2, (0, 0.7)),

@@ -26,7 +26,9 @@ def small(tmp_path_factory):
     torch.manual_seed(0)
     size = {"d_model": 32, "encoder_attention_heads": 2, "decoder_attention_heads": 2, "num_mel_bins": 128}
     special = {"pad_token_id": END, "bos_token_id": END, "eos_token_id": END, "decoder_start_token_id": 257}
-    config = WhisperConfig(encoder_layers=3, decoder_layers=2, vocab_size=260, init_std=0.3, **size, **special)
+    config = WhisperConfig(
+        encoder_layers=3, decoder_layers=2, vocab_size=260, init_std=0.3, **size, **special
+    )
     model = WhisperForConditionalGeneration(config).eval()
     model.save_pretrained(folder)
     (folder / "generation_config.json").write_text(json.dumps({"no_timestamps_token_id": 259, **special}))

@@ -71,9 +71,10 @@ def run_cached(
     settings: Mapping[str, Any],
     store: Callable[[int, Values], None],
     keep: bool = True,
+    batch_scale: int = 1,
 ) -> None:
     """Put all the requests into a `cached_queue`."""
-    with cached_queue(encoder, work, settings, store, keep) as put:
+    with cached_queue(encoder, work, settings, store, keep, batch_scale) as put:
         for samples, rows in requests:
             put(samples, rows)
 
@@ -85,11 +86,13 @@ def cached_queue(
     settings: Mapping[str, Any],
     store: Callable[[int, Values], None],
     keep: bool = True,
+    batch_scale: int = 1,
 ) -> Iterator[Put]:
     """Yield the function that takes a request. By the block's end, `store` has had each row's flat result.
 
     What the cache lacks under `settings` is computed once, by `work(encoder, batch)`, which returns one
-    array for each detail of the batch. Without `keep`, new results stay out of the cache.
+    array for each detail of the batch. Without `keep`, new results stay out of the cache. A batch holds
+    `batch_scale` times the usual amount of audio.
     """
     waiting: dict[bytes, list[int]] = {}  # the rows of each key that is not yet computed
     running: deque[tuple[list[bytes], Job]] = deque()
@@ -123,7 +126,7 @@ def cached_queue(
             if missing:
                 batch.append((samples, list(missing.values())))
                 keys.extend(missing)
-                if sum(len(each) for each, _ in batch) >= executor.batch_samples:
+                if sum(len(each) for each, _ in batch) >= batch_scale * executor.batch_samples:
                     submit(most_running=2 * executor.size)
 
         yield put

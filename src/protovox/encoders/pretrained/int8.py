@@ -13,7 +13,8 @@ _TINY = 1e-12  # keeps the scale of a row of zeros positive
 def in_int8(dense: Dense) -> Dense:
     """Return the layer in int8 where that is faster, and otherwise as it is."""
     plain = dense.weight.is_cpu and dense.weight.dtype == torch.float32 and not dense.fused
-    return _Int8Dense(dense) if plain and torch.backends.mkl.is_available() else dense
+    supported = torch.backends.mkl.is_available() and hasattr(torch.ops.onednn, "qlinear_pointwise")
+    return _Int8Dense(dense) if plain and supported else dense
 
 
 class _Int8Dense(Dense):

@@ -103,10 +103,10 @@ class Transcriber:
         return transcripts
 
     @torch.inference_mode()
-    def compare(
+    def log_ratios(
         self, language: str, rivals: Sequence[tuple[Transcript, list[int], list[int]]]
-    ) -> list[list[float]]:
-        """Give the log-likelihoods of pairs of wordings of a window, from the token at which the two part.
+    ) -> list[float]:
+        """Compare pairs of wordings of a window: the log-likelihood of the first less that of the second.
 
         Each wording starts where the transcript does. What it shares with the transcript is not read again.
         """
@@ -126,10 +126,7 @@ class Transcriber:
         steps = self.decoder.advance(contexts, additions) if contexts else []
         for (known, tokens), step in zip(pending, steps, strict=True):
             known += step.logits[:, : end + 1].log_softmax(1)[range(len(tokens)), tokens].tolist()
-        partings = [_common_start(first, second) for _, first, second in rivals]
-        return [
-            [sum(each[parting:]) for each in scores[2 * n : 2 * n + 2]] for n, parting in enumerate(partings)
-        ]
+        return [sum(first) - sum(second) for first, second in zip(scores[::2], scores[1::2], strict=True)]
 
     def _encode(self, windows: Sequence[Waveform], in_full: bool = False) -> list[Transcript]:
         if in_full:

@@ -21,16 +21,18 @@ Signals = Sequence[Signal] | NDArray[np.floating]  # a row for each clip
 Words = Sequence[ClipWords | None] | None
 
 _QUANTILE = 0.98  # of the real clips, so that a few broken ones among them set no limit
+# Real readers depart from their texts too, so the limit on words is also bounded by a lower quantile.
+_BULK_FACTOR, _BULK = 1.6, 0.9
 _MARGIN, _MARGIN_DB = 1.2, 3.0  # beyond that quantile
 _FOLDS = 10
 _FAINT_DB = 25  # noise this far below the real clips' level is called silence
+_NOISE_CHANGE_DB = 1.5  # the spectrum of steady noise varies by 0.8 dB, and that of a word by 2 dB or more
 _NOISE_FLATNESS_DB = -2.6  # noise of any colour is flatter than this, and a vowel is not
 _STILL_DB = 0.3  # no voice holds its spectrum as still as this
-_SUSTAINED_DB = 2.5  # a spectrum that varies less is one sustained sound, which may end anywhere
+_SUSTAINED_DB = 4.0  # a spectrum that varies less is one sustained sound, which may end anywhere
 _WORD_S = 1.1  # a corpus of clips up to this long holds single words, which are often trimmed tightly,
 _SHORT_S = 0.6  # and so may any clip this short be
 _WORD_END_DB = -6.0  # the limit on their ends, and on the end of a last word that was recognised
-_LEAST_LETTERS = 3  # a smaller difference is a matter of spelling or of accent
 _QUOTED_LETTERS = 60
 
 
@@ -49,12 +51,11 @@ class Limits:
 
     level_db: float = -60.0
     faint_db: float = -50.0
-    change_db: float = 1.5
     purity: float = 0.998
-    gap_s: float = 1.25
+    gap_s: float = 1.4
     end_db: float = -22.0
     tail_s: float = 0.6
-    edit: float = 9.0
+    edit: float = 10.5
     repeat: float = 0.5
     surplus_s: float = 0.6
     last_surplus_s: float = 0.7
@@ -68,16 +69,16 @@ def fit_limits(signals: Signals, words: Words = None) -> Limits:
     kept = table[:, Signal._fields.index("level_db")] > floor.level_db
     real = dict(zip(Signal._fields, (table[kept] if kept.mean() > 0.5 else table).T, strict=True))
     read = [each for each in words or () if each]
+    edits = [max((edit.score for edit in each.edits), default=0) for each in read]
     single_words = np.median(real["seconds"]) <= _WORD_S
     return Limits(
         level_db=min(floor.level_db, float(np.median(real["level_db"])) - _FAINT_DB / 2),
         faint_db=float(np.median(real["level_db"])) - _FAINT_DB,
-        change_db=floor.change_db,
         purity=max(floor.purity, 1 - (1 - _high(real["purity"])) / 2),
         gap_s=max(floor.gap_s, _MARGIN * _high(real["gap_s"])),
         end_db=max(_WORD_END_DB if single_words else floor.end_db, _high(real["end_db"]) + _MARGIN_DB),
         tail_s=max(floor.tail_s, _MARGIN * _high(real["tail_s"])),
-        edit=max(floor.edit, _MARGIN * _high([max(map(edit_score, each.edits), default=0) for each in read])),
+        edit=max(floor.edit, min(_high(edits), _BULK_FACTOR * _high(edits, _BULK))),
         repeat=max(floor.repeat, _high([each.repeat.score for each in read])),
         surplus_s=max(floor.surplus_s, _MARGIN * _high([each.surplus.score for each in read])),
         last_surplus_s=max(floor.last_surplus_s, _MARGIN * _high([each.tail.score for each in read])),
@@ -109,26 +110,21 @@ def held_out_faults(signals: Signals, words: Words, speakers: ArrayLike | None =
     return faults
 
 
-def edit_score(edit: Edit) -> float:
-    """Rate how surely a difference lies in the audio, and not in the recogniser."""
-    return 0.0 if edit.letters < _LEAST_LETTERS else min(edit.log_ratio, 4 * edit.letters)
-
-
 def _table(signals: Signals) -> NDArray[np.float32]:
     return np.asarray(signals, np.float32).reshape(-1, len(Signal._fields))
 
 
-def _high(values: Sequence[float] | NDArray[np.floating]) -> float:
-    return float(np.quantile(values, _QUANTILE, method="lower")) if len(values) else 0.0
+def _high(values: Sequence[float] | NDArray[np.floating], quantile: float = _QUANTILE) -> float:
+    return float(np.quantile(values, quantile, method="lower")) if len(values) else 0.0
 
 
 def _clip_faults(signal: Signal, words: ClipWords | None, limits: Limits) -> list[Fault]:
-    noise = signal.change_db < limits.change_db and signal.flatness_db > _NOISE_FLATNESS_DB
+    noise = signal.change_db < _NOISE_CHANGE_DB and signal.flatness_db > _NOISE_FLATNESS_DB
     if signal.level_db < limits.level_db or (noise and signal.level_db < limits.faint_db):
         return [Fault("silent", "The clip is silent.")]
     if noise:
         return [Fault("not_speech", "The clip is noise, not speech.")]
-    if signal.change_db < _STILL_DB or (signal.purity > limits.purity and signal.change_db < _SUSTAINED_DB):
+    if signal.change_db < _STILL_DB or (signal.purity > limits.purity):
         return [Fault("not_speech", "The clip is a steady tone, not speech.")]
     faults = list(_word_faults(signal, words, limits)) if words else []
     if signal.gap_s > limits.gap_s:
@@ -140,17 +136,16 @@ def _clip_faults(signal: Signal, words: ClipWords | None, limits: Limits) -> lis
 
 
 def _end_faults(signal: Signal, words: ClipWords | None, limits: Limits) -> Iterator[Fault]:
-    if signal.change_db < _SUSTAINED_DB:
-        return
     whole = signal.seconds < _SHORT_S or bool(
-        words and words.difference and words.difference[-1].kind == "same"
+        words and words.difference and words.difference[-1].kind in ("same", "added")
     )
+    sustained = signal.change_db < _SUSTAINED_DB
     if signal.tail_s > limits.tail_s:
         message = f"A steady sound goes on for {signal.tail_s:.1f} s after the speech."
         yield Fault("trailing_sound", message, signal.tail_start_s, signal.tail_start_s + signal.tail_s)
     elif words and words.tail.score > limits.last_surplus_s:
         yield Fault("trailing_sound", "Sound goes on after the last word.", *words.tail[1:])
-    elif signal.end_db > max(limits.end_db, _WORD_END_DB if whole else -np.inf):
+    elif not sustained and signal.end_db > max(limits.end_db, _WORD_END_DB if whole else -np.inf):
         yield Fault("cut_off", "The clip stops in the middle of a sound.", signal.end_s, signal.end_s)
 
 
@@ -160,7 +155,7 @@ def _word_faults(signal: Signal, words: ClipWords, limits: Limits) -> Iterator[F
     faults = [
         _edit_fault(pieces, n, edit, signal)
         for n, edit in zip(differences, words.edits, strict=True)
-        if edit_score(edit) > limits.edit
+        if edit.score > limits.edit
     ]
     if words.repeat.score > limits.repeat and not any(fault.code == "repeated_words" for fault in faults):
         faults.append(Fault("repeated_words", "A stretch of speech is said twice.", *words.repeat[1:]))

@@ -1,7 +1,7 @@
 """The places where a clip may depart from its text, each with the evidence for it.
 
 Most transcription errors are the recogniser's own, so a difference is only a suspect. It is measured in two
-ways: by its letters, and by how much likelier the audio makes the heard words than the asked ones. The
+ways: by its sounds, and by how much likelier the audio makes the heard words than the asked ones. The
 decoder smooths repeats and babble away, so those are sought in the encoder's frames and the words' durations.
 """
 
@@ -18,13 +18,22 @@ from torch.nn import functional
 from protovox.audio.clip import RATE, Waveform
 from protovox.encoders.pretrained.transcription import Transcriber, Transcript
 from protovox.encoders.pretrained.whisper import FRAME
-from protovox.evaluation.clips.alignment import Stretch, align, cer_leads, sound_distance, written_words
+from protovox.evaluation.clips.alignment import (
+    Stretch,
+    align,
+    cer_leads,
+    normalise,
+    sound_distance,
+    written_words,
+)
 from protovox.evaluation.clips.signal import STEP_S, sounding
 
 FRAME_S = FRAME / RATE
 
+_SOUND_WEIGHT = 2.0
+_LEAST_SOUNDS = 2  # a smaller difference is a matter of spelling or of accent
 _CONTEXT_WORDS = 2  # after a difference, which are scored with it
-_MOST_SCORED = 6  # differences a window, the largest first; the others count as certain
+_MOST_SCORED = 6  # differences a window, the largest first; the others are scored by their sounds alone
 _PERIODS = range(10, 200)  # in frames, of a repeat: 0.2 to 4 s
 _LEAST_REPEATED = 10  # frames of sound
 _STEADY_FRAMES, _STEADY_COSINE = (
@@ -38,8 +47,7 @@ _LETTERS_A_DIGIT, _LETTERS_A_CAPITAL = 5, 3  # what they take to say, in a numbe
 class Edit(NamedTuple):
     """The evidence on one piece of the difference that is not "same"."""
 
-    heard_log_likelihood: float  # of the heard words and the next two. Both are NaN if they were not scored
-    asked_log_likelihood: float  # the same with the asked words in their place
+    score: float  # high if the difference lies in the audio, and not in the recogniser
     start_s: float
     end_s: float
 
@@ -84,18 +92,15 @@ class Reading:
         following = written_words(after, language)
         ends = len(following) <= _CONTEXT_WORDS
         after = after if ends else after[: following[_CONTEXT_WORDS - 1].end()]
-        asked = text[stretch.asked]
-        if not stretch.piece.heard and not cer_leads(language):
+        heard, asked = self.text[stretch.heard], text[stretch.asked]
+        if not heard and not cer_leads(language):
             asked = " " + asked
-        vocabulary = self.transcriber.vocabulary
-        heard, undone = (
-            vocabulary.encode(wording) + [vocabulary.end] * ends
-            for wording in (
-                before + self.text[stretch.heard] + after,
-                (before + asked if asked else before.rstrip()) + after,
-            )
-        )
-        return self.transcripts[max(0, n)], heard, undone
+        if not asked:
+            undone = before.rstrip() + (after if before.strip() else after[:2].upper() + after[2:])
+        else:  # the capital of a sentence stays with its first word
+            undone = before + asked + (after if before or heard else after[:2].lower() + after[2:])
+        encode, end = self.transcriber.vocabulary.encode, [self.transcriber.vocabulary.end] * ends
+        return self.transcripts[max(0, n)], encode(before + heard + after) + end, encode(undone) + end
 
     def seconds_of_sound(self, times: NDArray[np.floating]) -> NDArray[np.floating]:
         """Return how much sound there is between each time and the next."""
@@ -104,23 +109,24 @@ class Reading:
 
 
 def weigh_edits(readings: Sequence[Reading], texts: Sequence[str], language: str) -> list[list[Edit]]:
-    """Gather the evidence on every difference of several clips, in one more pass of the decoder."""
+    """Score every difference of several clips, in one more pass of the decoder.
+
+    The score is `2 d + log p(heard) - log p(asked)`, where d is the distance in sounds, or 0 if d is below 2.
+    """
     edits: list[list[Edit]] = []
     rivals, places = [], []
     for reading, text in zip(readings, texts, strict=True):
         stretches = [each for each in align(text, reading.text, language) if each.piece.kind != "same"]
-        edits.append(
-            [Edit(np.nan, np.nan, *reading.times[[each.heard.start, each.heard.stop]]) for each in stretches]
-        )
-        sizes = [sound_distance(each.piece.asked, each.piece.heard) for each in stretches]
-        for n in np.argsort(sizes)[::-1][: _MOST_SCORED * len(reading.transcripts)]:
-            if sizes[n] > 0 and (pair := reading.rivals(as_written(text), stretches[n], language)):
+        sounds = [sound_distance(each.piece.asked, each.piece.heard) for each in stretches]
+        scores = [_SOUND_WEIGHT * count * (count >= _LEAST_SOUNDS) for count in sounds]
+        times = [reading.times[[each.heard.start, each.heard.stop]] for each in stretches]
+        edits.append([Edit(score, *span) for score, span in zip(scores, times, strict=True)])
+        for n in np.argsort(scores)[::-1][: _MOST_SCORED * len(reading.transcripts)]:
+            if scores[n] and (pair := reading.rivals(as_written(text), stretches[n], language)):
                 rivals.append(pair)
                 places.append((edits[-1], n))
-    for (found, n), (heard, asked) in zip(
-        places, readings[0].transcriber.compare(language, rivals), strict=True
-    ):
-        found[n] = found[n]._replace(heard_log_likelihood=heard, asked_log_likelihood=asked)
+    for (found, n), ratio in zip(places, readings[0].transcriber.log_ratios(language, rivals), strict=True):
+        found[n] = found[n]._replace(score=found[n].score + ratio)
     return edits
 
 
@@ -151,14 +157,18 @@ def _spoken_letters(word: str) -> int:
     return 1 + len(word) + (_LETTERS_A_DIGIT - 1) * digits + (_LETTERS_A_CAPITAL - 1) * capitals
 
 
-def find_repeat(reading: Reading, text: str) -> Span:
+def find_repeat(reading: Reading, text: str, language: str) -> Span:
     """Find the stretch that is most like the one just before it. The score is their frames' mean cosine.
 
-    If the text itself has a repeat, as in "please, please", those that the transcript shows are passed over.
+    A repeat that the text asks for, as in "please, please", is passed over.
     """
     best, origin, open_to = Span(), 0, reading.sound[:: round(FRAME_S / STEP_S)].copy()
-    for match in _WRITTEN_REPEAT.finditer(reading.text) if _WRITTEN_REPEAT.search(text) else ():
-        open_to[slice(*(reading.times[list(match.span())] / FRAME_S).round().astype(int))] = False
+    asked = {match[1] for match in _WRITTEN_REPEAT.finditer(" ".join(normalise(text, language)))}
+    for match in _WRITTEN_REPEAT.finditer(reading.text):
+        if match[1].lower() in asked or any(
+            map(str.isdigit, asked | {match[1]})
+        ):  # numbers have many spellings
+            open_to[slice(*(reading.times[list(match.span())] / FRAME_S).round().astype(int))] = False
     for found in reading.transcripts:
         sound = open_to[origin:][: len(found.frames)]
         sound = np.pad(sound, (0, len(found.frames) - len(sound)))

@@ -26,7 +26,7 @@ from protovox.progress import progress
 from protovox.text import printable
 
 RECIPE = (
-    "greedy, spread padding, edits, repeats, surplus 3"  # part of the cache key: change it with the measures
+    "greedy, spread padding, edits, repeats, surplus 4"  # part of the cache key: change it with the measures
 )
 FAILING_CER = (
     0.3  # on real speech, above which transcripts say more about the recogniser than about the clips
@@ -155,7 +155,7 @@ def _measure(
     readings = [Reading(transcriber, windows, [found.pop(0) for _ in windows]) for windows in parts]
     packed = []
     for reading, text, edits in zip(readings, texts, weigh_edits(readings, texts, language), strict=True):
-        measures = [find_repeat(reading, text), *find_surplus(reading, language), *edits]
+        measures = [find_repeat(reading, text, language), *find_surplus(reading, language), *edits]
         packed.append(np.concatenate([[len(edits)], *measures, [*map(ord, reading.text)]]).astype(np.float32))
     return packed
 
