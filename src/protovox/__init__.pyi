@@ -8,6 +8,7 @@ from protovox.datatools.split import split as split
 from protovox.errors import InputError as InputError
 from protovox.evaluation.demo import demo as demo
 from protovox.evaluation.evaluate import evaluate as evaluate
+from protovox.evaluation.listening.listen import listen as listen
 from protovox.evaluation.metric import SpeechMetric as SpeechMetric
 from protovox.evaluation.select import select as select
 from protovox.generation.augment import augment_corpus as augment_corpus

@@ -22,6 +22,7 @@ from protovox.cli.evaluate import evaluate
 from protovox.cli.fit import fit
 from protovox.cli.groups import with_groups
 from protovox.cli.inspect import inspect
+from protovox.cli.listen import listen
 from protovox.cli.predict import predict
 from protovox.cli.roger import roger
 from protovox.cli.select import select
@@ -38,7 +39,9 @@ def _group(*commands: Callable[..., None]) -> typer.Typer:
     return group
 
 
-app = _group(demo, evaluate, select, inspect, split, embed, fit, predict, verify, benchmark, augment, cache)
+app = _group(
+    demo, evaluate, select, listen, inspect, split, embed, fit, predict, verify, benchmark, augment, cache
+)
 app.add_typer(_group(train, generate), name="wavegan", help="Train a WaveGAN, and generate speech with it.")
 app.add_typer(_group(baird, roger), name="study", help="Repeat a published study on your own corpus.")
 

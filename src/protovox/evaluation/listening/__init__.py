@@ -1,0 +1,1 @@
+"""Blind listening tests: make one from a report, and score the listeners' answers."""
