@@ -33,6 +33,7 @@ REAL = "real speech"  # the system that the hidden anchors belong to
 OWN_SCORES = {
     "UAR": ("similarity", "uar", "real_uar"),
     "WER": ("words", "wer", "real_wer"),
+    "CER": ("words", "cer", "real_cer"),
     "Voice": ("voice", "similarity", "real_similarity"),
     "Realism": ("realism", "score", "real_score"),
 }
@@ -106,14 +107,15 @@ def _read_folder(folder: Path) -> tuple[dict[str, Any], pd.DataFrame]:
 
 
 def _clips(table: pd.DataFrame, real: str) -> pd.DataFrame:
-    clips = table.reindex(columns=["set", "role", *PLACE, *DESCRIPTION]).map(as_text)
+    clips = table.reindex(columns=["set", "role", *PLACE, *DESCRIPTION, "sentence"]).map(as_text)
     for name in ("start", "end"):
         clips[name] = clips[name].map({text: _seconds(text) for text in set(clips[name])})
     clips.insert(0, "system", clips.pop("set").where(clips["role"] != "real", real))
     clips = clips.drop_duplicates(["system", *PLACE])
     clips["name"] = clips.groupby("system")["path"].transform(_within_set) + clips["start"].radd(" ")
     words = clips["text"].map({text: key(text) for text in set(clips["text"])})
-    clips["sentence"] = words.where(words != "", clips["name"])
+    ids = clips["sentence"].where(clips["sentence"] != "", clips["name"])
+    clips["sentence"] = words.where(words != "", ids)
     return clips
 
 
@@ -133,6 +135,8 @@ def _scores(candidates: list[dict[str, Any]], real: str) -> Scores:
     scores: Scores = {name: {} for name in (real, *(each["name"] for each in candidates))}
     for title, (section, name, real_name) in OWN_SCORES.items():
         found = {each["name"]: each[section] for each in candidates if (each.get(section) or {}).get(name)}
+        if section == "words":  # CER takes the place of WER in a language that is written without spaces
+            found = {system: each for system, each in found.items() if each.get("lead", "wer") == name}
         for system, figures in found.items():
             scores[system][title] = figures[name]
         baselines = [figures.get(real_name) for figures in found.values()]
