@@ -1,6 +1,6 @@
 """Figures with 95% intervals that count speakers, not clips: the delete-a-group jackknife."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -125,3 +125,11 @@ def jackknife(
     total = parts.sum(axis=0)
     left_out = statistic(total - parts[used])
     return Sampled(float(statistic(total)), {sample: influence(units[used], left_out)})
+
+
+def holm(gaps: Sequence[Sampled | None]) -> list[float]:
+    """Return Holm's adjusted p-values, with NaN where there is no test."""
+    raw = np.array([gap.p_value() if gap else np.nan for gap in gaps])
+    order = np.argsort(raw)[: np.isfinite(raw).sum()]
+    raw[order] = np.maximum.accumulate(raw[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return raw.tolist()

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from scipy import stats
 from typer.testing import CliRunner
 
@@ -37,7 +38,7 @@ def test_the_command_scores_files_and_folders_beside_the_reports_scores(report, 
     files[0].write_text(files[0].read_text(), encoding="utf-16")  # as Notepad may save it
     words = ["listen", report, "--answers", *files[:2], tmp_path / "more", "--out", tmp_path / "out"]
     output = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).output
-    assert "3 listeners, leaving out 1" in output
+    assert "3 listeners counted, 1 left out" in output
     assert 'Left out "lazy", who gave the same answer to 18 of 18' in output
     stored = json.loads((tmp_path / "out/results.json").read_text())
     assert [
@@ -56,6 +57,17 @@ def test_the_command_scores_files_and_folders_beside_the_reports_scores(report, 
     assert ratings.mos.tolist() == [1, 2] * 3 + [3, 4] * 3
     assert set(ratings.system) == {"'=yak<b>", "zebra_tts"}
     assert "=yak&lt;b&gt;" in (tmp_path / "out/results.html").read_text()
+
+
+def test_a_report_without_uar_shows_its_f1(rows, write_report, answer, tmp_path):
+    old = {"zebra_tts": {"similarity": {"f1": {"value": 0.8, "low": None, "high": None}}}}
+    columns = pd.DataFrame(rows).drop(columns="text").assign(start=np.nan, end=np.nan)
+    protovox.listen(write_report(tmp_path / "old", columns, scores=old), tmp_path / "test")
+    results = protovox.listen(
+        tmp_path / "old", answers=answer(tmp_path / "test", tmp_path / "a.json", attentive)
+    )
+    assert results.own_titles == ["F1"]
+    assert results.systems[1].own_scores["F1"].value == 0.8
 
 
 def test_the_key_stands_in_for_a_report_that_has_changed(report, rows, write_report, test, answer, tmp_path):
@@ -153,6 +165,14 @@ def test_an_evaluation_makes_the_same_test_as_its_folder_and_takes_the_ratings_b
     rated = protovox.evaluate(real, tmp_path / "out/ratings.csv", ratings="mos", encoder=encoder)
     assert rated.candidates[0].ratings.clips == 12
 
+    waveforms, rates = zip(*map(soundfile.read, real.path), strict=True)
+    in_memory = {"audio": waveforms, "rate": rates, "label": real.label, "speaker": real.speaker}
+    protovox.listen(protovox.evaluate(in_memory, sets, encoder=encoder), tmp_path / "memory")
+    heard = [
+        sorted(file.read_bytes() for file in tmp_path.glob(f"{name}/audio/*")) for name in ("test", "memory")
+    ]
+    assert heard[0] == heard[1]
+
 
 def responses(scores):
     listener, sentence = np.indices(scores.shape).reshape(2, -1).astype(str)
@@ -181,7 +201,8 @@ def test_intervals_cover_the_truth_when_listeners_and_sentences_differ():
 @pytest.mark.parametrize(("middle", "expected"), [(2.3, [True, True, True]), (2.1, [False, True, False])])
 def test_holm_steps_down(middle, expected):
     """With unit errors, Holm's thresholds for three pairs are 2.39, 2.24 and 1.96."""
-    means = {name: Sampled(value, {}, 1.0) for name, value in (("a", 2.0 + middle), ("b", 2.0), ("c", 0.0))}
+    many = {"listener": dict.fromkeys(map(str, range(2000)), 0.0)}
+    means = {name: Sampled(value, many, 1.0) for name, value in (("a", 2.0 + middle), ("b", 2.0), ("c", 0.0))}
     assert [each.significant for each in differences(means, True)] == expected
 
 

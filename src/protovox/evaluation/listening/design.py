@@ -11,7 +11,7 @@ from protovox.evaluation.listening.report_clips import ReportClips
 from protovox.stats.scores import Codes, encode
 from protovox.text import counted, listed
 
-TRIALS = 100  # the default length, which takes about a quarter of an hour with sentences
+PLAYS = 100  # clips heard by default, references included; with sentences, about a quarter of an hour
 LEAST_CLIPS, MOST_CLIPS = 6, 30  # of each system, by default
 MOST_CHOICES = 20  # labels that a listener can keep in view
 
@@ -42,7 +42,7 @@ def design_test(report: ReportClips, question: str, clips: int | None, rng: np.r
     notes = _left_out(report.clips, suitable, question)
     generated = suitable[suitable["role"] != "real"]
     sizes = generated["system"].value_counts()
-    clips = min(clips or _default_size(sizes), sizes.max())
+    clips = min(clips or _default_size(sizes, PLAYS // 2 if question == "similarity" else PLAYS), sizes.max())
     trials = _balanced(
         generated, _anchors(suitable[suitable["role"] == "real"], generated, clips), clips, rng
     )
@@ -55,9 +55,9 @@ def design_test(report: ReportClips, question: str, clips: int | None, rng: np.r
     return Design(trials, references, choices, notes)
 
 
-def _default_size(sizes: pd.Series) -> int:
+def _default_size(sizes: pd.Series, trials: int) -> int:
     """Systems get equally many clips, unless one has very few."""
-    return max(LEAST_CLIPS, min(TRIALS // (len(sizes) + 1), MOST_CLIPS, sizes.min()))
+    return max(LEAST_CLIPS, min(trials // (len(sizes) + 1), MOST_CLIPS, sizes.min()))
 
 
 def _left_out(clips: pd.DataFrame, suitable: pd.DataFrame, question: str) -> list[str]:

@@ -12,9 +12,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from protovox.stats.intervals import Estimate, Sampled, jackknife
+from protovox.stats.intervals import Estimate, Sampled, holm, jackknife
 from protovox.stats.scores import divide
 
+_LEVEL = 0.05  # the chance of any false difference among equal systems
 _ROUNDING = 12**-0.5  # the standard deviation that a scale of whole points adds to a rating
 _NO_INTERVAL = "An interval needs at least two listeners and two sentences."
 
@@ -26,7 +27,8 @@ class Difference:
     first: str
     second: str
     difference: Estimate  # its interval is for this pair alone
-    significant: bool  # at 5% over all the pairs, by Holm's method
+    p_value: float | None  # adjusted for all the pairs, by Holm's method
+    significant: bool
 
 
 def mean_score(responses: pd.DataFrame, has_scale: bool) -> Sampled:
@@ -53,18 +55,13 @@ def score_estimate(mean: Sampled, answers: int, has_scale: bool) -> Estimate:
 
 def differences(means: Mapping[str, Sampled], has_scale: bool) -> list[Difference]:
     """Compare every pair of systems. A system without an interval is not called different from any."""
-    pairs = {(a, b): means[a] - means[b] for a, b in combinations(means, 2)}
-    testable = [pair for pair in pairs if all(np.isfinite(means[name].error) for name in pair)]
-    left = testable
-    while left:  # Holm's steps: each rejection leaves the others a larger share of the 5%
-        level = 1 - 0.025 / len(left)
-        kept = [p for p in left if abs(pairs[p].value) <= pairs[p].quantile(level) * pairs[p].error]
-        if kept == left:
-            break
-        left = kept
+    gaps = {(first, second): means[first] - means[second] for first, second in combinations(means, 2)}
+    tested = [
+        gap if all(np.isfinite(means[name].error) for name in pair) else None for pair, gap in gaps.items()
+    ]
     return [
-        Difference(*pair, gap.estimate(limit=4 if has_scale else 1), pair not in left)
-        if pair in testable
-        else Difference(*pair, Estimate(gap.value, reason=_NO_INTERVAL), False)
-        for pair, gap in pairs.items()
+        Difference(*pair, gap.estimate(limit=4 if has_scale else 1), p_value, p_value < _LEVEL)
+        if np.isfinite(p_value)
+        else Difference(*pair, Estimate(gap.value, reason=_NO_INTERVAL), None, False)
+        for (pair, gap), p_value in zip(gaps.items(), holm(tested), strict=True)
     ]

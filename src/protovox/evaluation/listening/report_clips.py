@@ -32,6 +32,7 @@ REAL = "real speech"  # the system that the hidden anchors belong to
 # Each score's title, its section and name in a candidate, and the name of real speech's figure there.
 OWN_SCORES = {
     "UAR": ("similarity", "uar", "real_uar"),
+    "F1": ("similarity", "f1", "real_f1"),
     "WER": ("words", "wer", "real_wer"),
     "CER": ("words", "cer", "real_cer"),
     "Voice": ("voice", "similarity", "real_similarity"),
@@ -137,6 +138,8 @@ def _scores(candidates: list[dict[str, Any]], real: str) -> Scores:
         found = {each["name"]: each[section] for each in candidates if (each.get(section) or {}).get(name)}
         if section == "words":  # CER takes the place of WER in a language that is written without spaces
             found = {system: each for system, each in found.items() if each.get("lead", "wer") == name}
+        elif name == "f1":  # only for older reports, which have no UAR
+            found = {system: each for system, each in found.items() if "uar" not in each}
         for system, figures in found.items():
             scores[system][title] = figures[name]
         baselines = [figures.get(real_name) for figures in found.values()]

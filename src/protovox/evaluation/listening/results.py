@@ -66,7 +66,7 @@ class ListeningResults(Printable):
     def headline(self) -> str:
         """A sentence on what was asked, and of how many listeners."""
         used = sum(each.used for each in self.listeners)
-        left_out = f", leaving out {len(self.listeners) - used}" if used < len(self.listeners) else ""
+        left_out = f" counted, {len(self.listeners) - used} left out" if used < len(self.listeners) else ""
         return f"Listening test of {self.question}: {counted(used, 'listener')}{left_out}."
 
     def beaten_by(self, system: str) -> list[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 from protovox.corpus.embeddings import Rows
 from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet, Units
 from protovox.evaluation.results import Comparison, Verdict
-from protovox.stats.intervals import Estimate, Sampled
+from protovox.stats.intervals import Estimate, Sampled, holm
 from protovox.terminal import interval, number
 from protovox.text import printable
 
@@ -55,7 +55,7 @@ def compare(contenders: Sequence[Contender]) -> list[Comparison]:
             [_for_tested_voices(*pair) for pair in pairs],
             [_for_new_speakers(*pair) for pair in pairs],
         )
-        p_values = zip(_holm([gap for gap, _ in tested]), _holm(general), strict=True)
+        p_values = zip(holm([gap for gap, _ in tested]), holm(general), strict=True)
         for (first, second), (gap, paired_by), new, (p, new_p) in zip(
             pairs, tested, general, p_values, strict=True
         ):
@@ -114,14 +114,6 @@ def _for_new_speakers(a: Contender, b: Contender) -> Sampled | None:
         for each, score, own in zip((a, b), (a.score, b.score), units, strict=True)
     )
     return first - second
-
-
-def _holm(gaps: Sequence[Sampled | None]) -> list[float]:
-    """Return Holm's adjusted p-values, with NaN where there is no test."""
-    raw = np.array([gap.p_value() if gap else np.nan for gap in gaps])
-    order = np.argsort(raw)[: np.isfinite(raw).sum()]
-    raw[order] = np.maximum.accumulate(raw[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return raw.tolist()
 
 
 def _verdict(measure: Measure, gap: Sampled, p_value: float) -> Verdict:
