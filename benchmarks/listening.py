@@ -35,6 +35,10 @@ def simulate(qualities, listeners, sentences, spreads, rng):
     return pd.DataFrame(columns | {"score": scores, "answer": scores, "reaction_s": 1.0})
 
 
+def holds(estimate, truth):
+    return estimate.low <= truth <= estimate.high
+
+
 def intervals(listeners, sentences, spreads, studies, rng):
     """Measure how often intervals hold the truth, and how often three equal systems are told apart."""
     truth = 1 + ndtr((QUALITY - np.arange(1.5, 5)) / np.linalg.norm(spreads)).sum()
@@ -44,10 +48,10 @@ def intervals(listeners, sentences, spreads, studies, rng):
         means = {name: mean_score(rows, True) for name, rows in systems.items()}
         for name, rows in systems.items():
             found = score_estimate(means[name], len(rows), True)
-            ours.append(found.low <= truth <= found.high)
+            ours.append(holds(found, truth))
             usual.append(abs(found.value - truth) <= 1.96 * rows["score"].sem())
         pairs = differences(means, True)
-        paired += [pair.difference.low <= 0 <= pair.difference.high for pair in pairs]
+        paired += [holds(pair.difference, 0) for pair in pairs]
         false.append(any(pair.significant for pair in pairs))
     return [np.mean(each) for each in (ours, usual, paired, false)]
 

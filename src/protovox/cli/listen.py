@@ -24,7 +24,7 @@ def listen(
     answers: Annotated[
         list[Path] | None, option("Score the test from these listeners' files or folders.", "PATH...")
     ] = None,
-    more_answers: Annotated[list[Path] | None, Argument(metavar="", hidden=True)] = None,
+    more_answers: Annotated[list[Path] | None, Argument(metavar="ANSWERS", hidden=True)] = None,
     keep_all: Annotated[
         bool, option("Also count listeners who were flagged as careless.", "--keep-all")
     ] = False,

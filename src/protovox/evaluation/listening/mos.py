@@ -36,7 +36,7 @@ def mean_score(responses: pd.DataFrame, has_scale: bool) -> Sampled:
     scores, samples = responses["score"].to_numpy(dtype=float), {}
     for name in ("listener", "sentence"):
         codes, names = pd.factorize(responses[name].to_numpy(dtype=object))
-        parts = np.column_stack([np.bincount(codes, scores), np.bincount(codes)])
+        parts = np.column_stack([np.bincount(codes, scores), np.bincount(codes)]).astype(float)
         means = jackknife(names, parts, lambda sums: divide(sums[..., 0], sums[..., 1]), name)
         samples[name] = means.samples[name]
     # Answers that all happen to agree do not make the mean certain.

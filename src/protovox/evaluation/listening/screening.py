@@ -63,9 +63,9 @@ def screen_listeners(
             name, len(rows), value if known(value) else None, reaction, flags[name], not flags[name]
         )
         if reaction < HASTY_S:  # an attentive listener can decide during the clip, so speed alone is no cause
-            finding = {"speed": f"mostly answered within {HASTY_S} s of a clip's end"}
+            haste = {"speed": f"mostly answered within {HASTY_S} s of a clip's end"}
             is_random = len(panel) >= LEAST_PANEL and value < LOW_AGREEMENT
-            listener = replace(listener, flags=listener.flags | finding, used=listener.used and not is_random)
+            listener = replace(listener, flags=listener.flags | haste, used=listener.used and not is_random)
         listeners.append(listener)
     return listeners
 
