@@ -7,6 +7,7 @@ The settings were chosen on other clips than those reported here, except in the 
 """
 
 import argparse
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -70,9 +71,11 @@ def show(name, *scores):
     similarity, wrong = (
         np.concatenate([getattr(each, key) for each in scores]) for key in ("similarity", "wrong")
     )
+    undecided = sum(bool(each.undecided) for each in scores)
     real = np.mean([each.real_similarity.mean() for each in scores])
     print(
-        f"  {name:46} {wrong.mean():6.1%} of {len(wrong):4}   {np.nanmean(similarity):5.2f}, real {real:.2f}"
+        f"  {name:52} {wrong.mean():6.1%} of {len(wrong):4}   {np.nanmean(similarity):5.2f}, real {real:.2f}"
+        + (f"; undecided in {undecided} of {len(scores)}" if undecided else "")
     )
 
 
@@ -119,6 +122,22 @@ def strangers_and_swaps(name, clips, count, splits):
     print(f"  {name}, {count}: equal error rate against strangers {error:.3f}")
 
 
+def references(name, clips):
+    """Half of the speakers' clips against one held-out recording each, with no speaker named."""
+    names = rng.permutation(np.unique(clips.speakers))
+    known, held = np.isin(clips.speakers, names[::2]), rng.random(len(clips.speakers)) < 0.4
+    voices = clips[known & ~held].voices()
+    for kind, rows in {"a real speaker": known & held, "an unknown speaker": ~known}.items():
+        part = clips[rows]
+        table = part.corpus.table
+        own = table.groupby("speaker")["path"].transform(lambda paths: np.roll(paths, 1))
+        first = table.groupby("speaker")["path"].first()
+        others = table["speaker"].map(dict(zip(first.index, np.roll(first, 1), strict=True)))
+        for whose, paths in {"own": own, "another's": others}.items():
+            cloned = Clips(replace(part.corpus, table=table.assign(reference=paths)), part.embeddings)
+            show(f"{name}: {kind}, {whose} reference", cloned[table["path"] != own].scores(voices, ""))
+
+
 def listeners():
     """Each clip against its reference. The real corpus is the real clips, which are scored when held out."""
     clips = read("yourtts", "system != 'reference'")
@@ -130,7 +149,7 @@ def listeners():
     similarity = np.concatenate([scores.similarity, scores.real_similarity])
     rated = np.concatenate([ratings[~is_real], ratings[is_real][scores.real_rows]])
     together, cloned = spearmanr(similarity, rated)[0], spearmanr(scores.similarity, ratings[~is_real])[0]
-    show("YourTTS's clones", scores)
+    show("YourTTS*: clones", scores)
     print(
         f"Rank correlation with listeners: {together:.3f} on {len(rated)} clips, {cloned:.3f} on the clones"
     )
@@ -152,18 +171,20 @@ def clones():
     systems = esd.corpus.column("system")
     voices = esd[systems == "real"].voices()
     for system in sorted(set(systems) - {"real"}):
-        show(f"ESD: {system}", esd[systems == system].scores(voices))
+        show(f"ESD*: {system}", esd[systems == system].scores(voices))
 
 
-print(f"  {'real corpus, its speakers: set':46} wrong voice      similarity")
+print(f"  {'real corpus, its speakers: set':52} wrong voice      similarity")
 ravdess = read("ravdess", sized("speaker > '12' and path.str.slice(-10, -8) == '01'", "speaker < '07'"))
 for count in sized((1, 2, 6), (2,)):
     strangers_and_swaps("RAVDESS", ravdess, count, sized(8, 1))
+references("RAVDESS", ravdess)
 if sized(True, False):  # these corpora have no tiny version
     for count in (1, 3):
         strangers_and_swaps("digits", read("fsdd", "path.str.contains(r'_1\\d\\.wav$')"), count, 6)
     for count in (1, 5):
         strangers_and_swaps("EmoDB*", read("emodb"), count, 8)
     strangers_and_swaps("speechocean*", read("speechocean"), 20, 4)
+    references("speechocean*", read("speechocean"))
     clones()
     listeners()

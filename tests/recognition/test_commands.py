@@ -29,7 +29,11 @@ def test_fit_add_predict_embed_and_verify_from_the_command_line(known, new, tmp_
     )
     assert len(pd.read_csv(tmp_path / "p.csv")) == len(new)
     assert "24 embeddings of 4,096" in run("embed", tmp_path / "new.csv", "--out", tmp_path / "v.parquet")
-    assert "Probability" in run("verify", *new["path"][:2])
+    known.to_csv(tmp_path / "known.csv", index=False)
+    run("fit", tmp_path / "known.csv", "--label", "speaker", "--no-augment", "--out", tmp_path / "voices")
+    assert "Probability" in run("verify", *new["path"][:2], "--model", tmp_path / "voices")
+    with pytest.raises(InputError, match="not both"):
+        run("verify", *new["path"][:2], "--model", model, "--speaker-encoder", "a", "--calibration", "b")
     with pytest.raises(InputError, match="keeps the model's method"):
         run("fit", tmp_path / "more.csv", "--add-to", model, "--out", model, "--method", "gnn")
     with pytest.raises(InputError, match="input of this run"):

@@ -131,24 +131,18 @@ def test_a_speaker_model_names_and_verifies_speakers(digits, known, new):
     same, different = (protovox.verify(one, each, model=model) for each in (again, other))
     assert same.same
     assert same.probability > different.probability
+    assert protovox.verify(one, soundfile.read(again)[0], model=model, rate=8000).score == pytest.approx(
+        same.score, abs=0.01
+    )
     assert same.error == model.threshold.error
     assert "theo" in protovox.add(model, new).classes
     with pytest.raises(InputError, match="--adapt-speaker"):
         protovox.fit(digits, label="speaker", adapt_speaker=True)
 
 
-def test_verify_without_a_model_takes_files_and_arrays_and_says_that_it_is_rough(model, known):
-    one, again, other = known["path"].iloc[[0, 1, 13]]
-    verdict = protovox.verify(one, again)
-    assert verdict.score > protovox.verify(one, other).score
-    assert protovox.verify(soundfile.read(again)[0], one, rate=8000).score == pytest.approx(
-        verdict.score, abs=1e-3
-    )
-    assert "rough" in repr(verdict)
-    with pytest.raises(InputError, match="of sound"):
-        protovox.verify(one, np.zeros(16000), rate=16000)
-    with pytest.raises(InputError, match="--label speaker"):
-        protovox.verify(one, again, model=model)
+def test_a_model_of_words_cannot_verify_speakers(model, known):
+    with pytest.raises(InputError, match="cannot verify speakers"):
+        protovox.verify(*known["path"][:2], model=model)
 
 
 @pytest.mark.parametrize("method", ["prototypical", "matching"])

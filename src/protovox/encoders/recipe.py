@@ -74,11 +74,6 @@ class Recipe:
         return torch.from_numpy(values).unflatten(0, (len(corpus), count))
 
 
-def spectra_of_parts(samples: Waveform) -> Tensor:
-    """Return the long-term spectrum of a clip, and then those of its quarters. Shape: (5, 1024)."""
-    return torch.from_numpy(np.stack([fine_spectrum(part, 512) for part in (samples, *_parts(samples))]))
-
-
 def _at_speeds(samples: Waveform) -> list[Waveform]:
     return [change_speed(samples, speed) if len(samples) > 16 else samples for speed in _SPEEDS]
 

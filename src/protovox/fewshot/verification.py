@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.special import expit
 from torch import Tensor
 
 from protovox.fewshot.head import Head
-from protovox.fewshot.prototypes import Metric
 from protovox.stats.calibration import fit_temperature
 from protovox.stats.intervals import Estimate, Sampled, influence
 from protovox.stats.scores import Codes, Floats, divide
@@ -27,7 +25,7 @@ class Threshold:
 
     @classmethod
     def fit(cls, scores: Floats, first: Codes, second: Codes) -> "Threshold":
-        """From each trial's score and its two speakers."""
+        """Fit the threshold to each trial's score and its two speakers."""
         same = first == second
         order = np.argsort(scores)
         rejected = np.cumsum(same[order]) / same.sum()
@@ -39,13 +37,18 @@ class Threshold:
         temperature = fit_temperature(logits, same[even].astype(np.intp))
         return cls(score, temperature, error_rate(scores > score, first, second))
 
+    @classmethod
+    def of_trials(cls, scores: Floats, first: Codes, second: Codes) -> "Threshold | None":
+        """Fit the threshold, or return None unless there are both target and non-target trials."""
+        return cls.fit(scores, first, second) if 0 < (first == second).sum() < len(scores) else None
+
     def probability(self, score: float) -> float:
-        """That the speaker is the same, if that was as likely as not beforehand."""
+        """Return the probability of the same speaker, if that was as likely as not beforehand."""
         return float(expit((score - self.score) / self.temperature))
 
 
 def error_rate(accepted: np.ndarray, first: Codes, second: Codes) -> Estimate:
-    """The mean of the two kinds of error, with an interval from leaving out each speaker's trials."""
+    """Return the mean of the miss and false alarm rates, with a jackknife interval over the speakers."""
     same, speakers = first == second, np.union1d(first, second)
     cells = 2 * same + (accepted != same)
     counts = np.zeros((speakers[-1] + 1, 4))
@@ -61,26 +64,28 @@ def error_rate(accepted: np.ndarray, first: Codes, second: Codes) -> Estimate:
 
 
 def cosines(head: Head, blocks: Tensor) -> Floats:
-    """Between all clips, under the metric that the head's speakers taught. Shape: (clips, clips)."""
+    """Return the cosines of all pairs, whitened within the head's speakers. Shape: (clips, clips)."""
     vectors = head.embeddings(blocks) - head.prototypes.centre
     products = vectors @ head.metric()(vectors).T
     lengths = products.diagonal().clamp(min=1e-20).sqrt()
     return (products / lengths / lengths.unsqueeze(1)).numpy()
 
 
-def closeness(spectra: Tensor) -> float:
-    """Two clips' score without a model: minus the log of their distance, disregarding how their parts differ.
-
-    Shape: (2, the whole clip and then its parts, dimensions).
-    """
-    gap = spectra[:1, 0] - spectra[1:, 0]
-    rows = (spectra[:, 1:] - spectra[:, :1]).flatten(0, 1)
-    metric = Metric(rows / rows.std().clamp(min=1e-10), len(rows), torch.ones(1, 1))
-    return -float((gap * metric(gap)).mean().clamp(min=1e-12).log())
+def few_speakers(speakers: Codes) -> Codes:
+    """Return the rows of a few hundred clips, of so few speakers that each keeps several. It is seeded."""
+    rng = np.random.default_rng(0)
+    chosen = np.argsort(-np.bincount(speakers).clip(max=5), stable=True)[: _MOST_CLIPS // 5]
+    rows = [
+        rng.permutation(np.flatnonzero(speakers == each))[: _MOST_CLIPS // len(chosen)] for each in chosen
+    ]
+    return np.sort(np.concatenate(rows))
 
 
 def calibrate(head: Head, random: np.random.Generator) -> Threshold | None:
-    """Each fold's speakers are scored by a metric of the others. A trial's clips are of two groups."""
+    """Fit the threshold on speaker-independent folds, or return None if there are too few speakers.
+
+    Each fold's speakers are scored by a metric of the others, and a trial's two clips are unrelated.
+    """
     examples = head.examples
     if examples.classes < LEAST_SPEAKERS:
         return None
@@ -93,5 +98,4 @@ def calibrate(head: Head, random: np.random.Generator) -> Threshold | None:
         others = head.with_examples(examples.take(np.flatnonzero(folds != fold)))
         first, second = np.nonzero(held.groups[:, None] < held.groups)
         trials.append((cosines(others, held.blocks)[first, second], held.labels[first], held.labels[second]))
-    scores, first, second = map(np.concatenate, zip(*trials, strict=True))
-    return Threshold.fit(scores, first, second) if 0 < (first == second).sum() < len(scores) else None
+    return Threshold.of_trials(*map(np.concatenate, zip(*trials, strict=True)))

@@ -1,42 +1,52 @@
-"""`protovox.verify`."""
+"""`protovox.verify`: whether two clips have the same speaker, by a model and a measured threshold."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.ndimage import uniform_filter1d
 
+from protovox.audio.clip import Waveform
+from protovox.audio.spectra import mel_filters, power_spectrogram
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
-from protovox.encoders.recipe import spectra_of_parts
+from protovox.encoders.pretrained.speaker import SpeakerEncoder
 from protovox.errors import InputError
-from protovox.fewshot.verification import LEAST_SPEAKERS, Threshold, closeness, cosines
+from protovox.fewshot.verification import LEAST_SPEAKERS, Threshold, cosines, few_speakers
 from protovox.recognition.model import Model, load_clip_model
-from protovox.recognition.text import verdict_summary
+from protovox.splits.copies import find_duplicates
 from protovox.stats.intervals import Estimate
+from protovox.stats.scores import encode
 from protovox.storage.atomic import StrPath
-from protovox.terminal import Printable
+from protovox.terminal import Printable, number, with_interval
 from protovox.text import counted, printable, quoted
 
-# From benchmarks/fewshot_speakers.py: fitted on EmoDB and the digits; the error is that on RAVDESS.
-GENERAL = Threshold(3.910, 0.658, Estimate(0.335, 0.307, 0.364))
 _SHORTEST_S = 0.2
+_ENOUGH = f"at least {LEAST_SPEAKERS} speakers with two recordings each"
+_TONE_BINS = {60: 25, 32: 6}  # within so many dB of its peak, a tone fills no more bins of 31 Hz than this
+_MOVING_DB, _STILL_DB = 0.8, 0.1  # the shape of the spectrum varies less than this in noise, and in a buzz
+_HARMONIC = 0.34  # the correlation of the ripples of successive spectra, which is higher in a held vowel
 
 
 @dataclass(frozen=True, repr=False)
 class Verdict(Printable):
-    """Whether two clips have one speaker."""
+    """Whether two clips have the same speaker."""
 
     same: bool
     probability: float  # of one speaker, if that was as likely as not beforehand
     score: float
     threshold: float
-    error: Estimate  # how often the threshold erred, on speakers that it was not fitted on
-    has_model: bool
+    error: Estimate  # the equal error rate, on speakers that the score was not fitted on
+    has_model: bool = True
 
     def __repr__(self) -> str:
-        return verdict_summary(**vars(self))
+        return (
+            f"{'Same speaker' if self.same else 'Different speakers'}: score {number(self.score)}, threshold "
+            f"{number(self.threshold)}.\nProbability of the same speaker: {number(self.probability)}.\n"
+            f"Equal error rate on new speakers: {with_interval(self.error)}."
+        )
 
 
 def verify(
@@ -44,47 +54,112 @@ def verify(
     second: Any,
     *,
     model: StrPath | Model | None = None,
+    speaker_encoder: str | None = None,
+    calibration: Any = None,
     rate: int | None = None,
     device: str = "auto",
 ) -> Verdict:
     """Say whether two clips have the same speaker. It is a research tool, and too weak to guard anything.
 
+    It needs either `model`, or `speaker_encoder` with `calibration`. The two speakers may be new to both.
+    Silence, noise and tones raise an `InputError`.
+
     Args:
         first, second: Audio files, waveforms at `rate`, or corpora of one clip.
-        model: From `fit` with `label="speaker"`, on speech recorded like these clips. The two speakers need
-            not be among its own. Without it, the answer is rough.
+        model: From `fit` with `label="speaker"`, on speech recorded like these clips.
+        speaker_encoder: A trained x-vector model of `transformers`, by name or folder.
+        calibration: A corpus with speakers, recorded like these clips, which sets that model's threshold.
     """
-    fitted = None if model is None else load_clip_model(model)
-    threshold = GENERAL if fitted is None else fitted.threshold
-    if threshold is None:
-        raise InputError(
-            "The model cannot verify speakers. Fit one with --label speaker and a pretrained encoder, "
-            "on at least "
-            f"{LEAST_SPEAKERS} speakers with two recordings each."
-        )
+    if model is not None and (speaker_encoder is not None or calibration is not None):
+        raise InputError("Give either --model, or --speaker-encoder with --calibration, but not both.")
     clips = screen([_one_clip(each, rate) for each in (first, second)])
     for clip in clips:
-        if clip.signal_stats is not None and (
-            not clip.signal_stats["peak"][0] or clip.signal_stats["speech_seconds"][0] < _SHORTEST_S
-        ):
-            raise InputError(
-                f"{printable(clip.column('path')[0])} has under {_SHORTEST_S} s of sound. Use a longer clip."
-            )
-    if fitted is None:
-        if any(clip.clips is None for clip in clips):
-            raise InputError("Without a model, verify needs audio, not vectors.")
-        score = closeness(torch.stack([spectra_of_parts(next(clip.waveforms())[1]) for clip in clips]))
+        _check_speech(clip)
+    if model is not None:
+        score, threshold = _by_model(clips, load_clip_model(model), device)
+    elif speaker_encoder is not None:
+        score, threshold = _by_speaker_encoder(clips, SpeakerEncoder(speaker_encoder, device), calibration)
     else:
-        blocks = torch.cat([torch.from_numpy(fitted.embeddings(clip, device).values) for clip in clips])
-        score = float(cosines(fitted.head, blocks)[0, 1])
+        raise InputError(
+            "verify needs a speaker model, because two clips alone do not show how much one voice varies. "
+            f"Take a corpus recorded like these clips, with {_ENOUGH}. Then either run `protovox fit CORPUS "
+            "--label speaker --out MODEL` and give --model MODEL, or give a trained x-vector model as "
+            "--speaker-encoder, with --calibration CORPUS."
+        )
     return Verdict(
-        score > threshold.score,
-        threshold.probability(score),
-        score,
-        threshold.score,
-        threshold.error,
-        fitted is not None,
+        score > threshold.score, threshold.probability(score), score, threshold.score, threshold.error
     )
+
+
+def _by_model(clips: list[Corpus], model: Model, device: str) -> tuple[float, Threshold]:
+    if model.threshold is None:
+        raise InputError(
+            "The model cannot verify speakers. Fit one with --label speaker and a pretrained encoder, on "
+            f"{_ENOUGH}."
+        )
+    blocks = torch.cat([torch.from_numpy(model.embeddings(clip, device).values) for clip in clips])
+    return float(cosines(model.head, blocks)[0, 1]), model.threshold
+
+
+def _by_speaker_encoder(
+    clips: list[Corpus], encoder: SpeakerEncoder, calibration: Any
+) -> tuple[float, Threshold]:
+    """The plain cosine, and the threshold of equal errors on all pairs of a sample of the corpus."""
+    first, second = (encoder.embed_corpus(clip)[0] for clip in clips)
+    score = float(first @ second)
+    if calibration is None:
+        raise InputError(
+            f"The clips' cosine is {number(score)}, but what that means depends on the model and the "
+            f"recordings. Give a corpus recorded like these clips, with {_ENOUGH}, as --calibration."
+        )
+    corpus = load_corpus(calibration, labelled=False)
+    threshold = None
+    if len(corpus.distinct("speaker")) >= LEAST_SPEAKERS:
+        corpus = corpus.take(np.flatnonzero(corpus.column("speaker") != ""))
+        (corpus,) = screen([corpus.take(few_speakers(encode(corpus.column("speaker"))))])
+        embeddings, speakers = encoder.embed_corpus(corpus), encode(corpus.column("speaker"))
+        groups = find_duplicates(corpus)
+        ones, others = np.nonzero(groups[:, None] < groups)
+        threshold = Threshold.of_trials(
+            (embeddings @ embeddings.T)[ones, others], speakers[ones], speakers[others]
+        )
+    if threshold is None:
+        raise InputError(
+            f"{quoted(corpus.name)} cannot set a threshold. It needs a speaker column, and {_ENOUGH}."
+        )
+    return score, threshold
+
+
+def _check_speech(clip: Corpus) -> None:
+    if clip.signal_stats is None:  # there is only an embedding
+        return
+    name = printable(clip.column("path")[0])
+    if not clip.signal_stats["peak"][0] or clip.signal_stats["speech_seconds"][0] < _SHORTEST_S:
+        raise InputError(f"{name} has under {_SHORTEST_S} s of sound. Use a longer clip.")
+    if sound := _other_sound(next(clip.waveforms())[1]):
+        raise InputError(f"{name} is {sound}, not speech, so it has no speaker. Use a clip of speech.")
+
+
+def _other_sound(samples: Waveform) -> str:
+    """What a clip is if it is not speech, or "". Speech has a spectrum that moves, or else a live pitch."""
+    if not np.ptp(samples):
+        return "silence"
+    power = power_spectrogram((samples - samples.mean()) / np.ptp(samples), 512, 128)[:, 2:] + 1e-20
+    power = power[power.sum(axis=1) >= 1e-3 * power.sum(axis=1).max()]
+    levels = 10 * np.log10(power / power.max(axis=1, keepdims=True))
+    if any(np.quantile((levels > -db).sum(axis=1), 0.6) <= bins for db, bins in _TONE_BINS.items()):
+        return "a tone"
+    bands = 10 * np.log10(uniform_filter1d(power @ mel_filters(12, 512)[2:, :9], 6, axis=0).clip(1e-20))
+    bands = np.maximum(bands, bands.max(axis=1, keepdims=True) - 40)
+    shapes = bands - bands.mean(axis=1, keepdims=True)
+    movement = np.abs(shapes - np.median(shapes, axis=0)).mean()
+    if movement < _STILL_DB:
+        return "a tone"
+    ripples = levels[:, :64].clip(-60)
+    for _ in range(2):
+        ripples = ripples - uniform_filter1d(ripples, 9, axis=1)
+    is_harmonic = (ripples[4:] * ripples[:-4]).sum() > _HARMONIC * np.square(ripples[4:]).sum()
+    return "" if movement >= _MOVING_DB or is_harmonic else "noise"
 
 
 def _one_clip(source: Any, rate: int | None) -> Corpus:

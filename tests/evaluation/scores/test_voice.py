@@ -52,6 +52,12 @@ def test_only_the_swapped_clips_are_wrong_even_through_another_channel():
     assert scores.wrong[:8].all() and scores.wrong[8:].mean() < 0.03
 
 
+def test_a_voice_that_is_only_somewhat_different_is_undecided():
+    corpus, embeddings, names = made_up([0] * 60, 1, offset=0.6 * VOICES[11])
+    scores = real_voices(1, clips=200).score(corpus, embeddings, names)
+    assert scores.wrong.mean() < 0.1 and "Listen to some" in scores.undecided
+
+
 def test_a_copy_is_not_compared_with_its_original_or_that_clips_duplicate():
     corpus, embeddings, names = made_up(np.repeat([0, 1, 2], 10), 0)
     twice = np.repeat(np.arange(30), 2)

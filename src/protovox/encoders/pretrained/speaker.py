@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from protovox.audio.clip import RATE, Waveform
+from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Vectors
 from protovox.encoders.cache import VectorCache
 from protovox.encoders.hardware import choose_device
@@ -18,6 +19,7 @@ from protovox.encoders.pretrained.checkpoint import (
 )
 from protovox.errors import InputError
 from protovox.progress import progress
+from protovox.text import quoted
 
 EXAMPLE_MODEL = "microsoft/wavlm-base-sv"
 _SHORTEST = RATE // 2  # the x-vector head needs about a third of a second, so a shorter clip is repeated
@@ -50,6 +52,16 @@ class SpeakerEncoder:
         self.name, self.device, self.width = model, choose_device(device), config.xvector_output_dim
         self._network = network.requires_grad_(False).to(self.device, torch.float32).eval()
         self._settings = {"x-vector": weights_digest(weights, f"{stated} {self._normalises}")}
+
+    def embed_corpus(self, corpus: Corpus) -> Vectors:
+        """Return the clips' embeddings at unit length, so that their products are cosines."""
+        if corpus.clips is None:
+            raise InputError(
+                f"--speaker-encoder needs audio, but {quoted(corpus.name)} has only embeddings. Give its "
+                "audio, or leave the option out."
+            )
+        embeddings = self.embed(corpus.waveforms(), len(corpus), corpus.name)
+        return torch.nn.functional.normalize(torch.from_numpy(embeddings)).numpy()
 
     def embed(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str = "clips") -> Vectors:
         """Return the embeddings of rows 0 to `count` - 1, whose audio may arrive in any order.

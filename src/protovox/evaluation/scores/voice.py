@@ -17,7 +17,6 @@ import numpy as np
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import BLOCK, Embeddings, Vectors
 from protovox.encoders.pretrained.speaker import SpeakerEncoder
-from protovox.errors import InputError
 from protovox.evaluation.scores.voice_builtin import BuiltinScorer, EmbedAudio
 from protovox.evaluation.scores.voice_rule import FALSE_ALARMS, LEAST_BASELINE
 from protovox.evaluation.scores.voice_sample import (
@@ -30,7 +29,6 @@ from protovox.evaluation.scores.voice_sample import (
 )
 from protovox.evaluation.scores.voice_space import unit_length
 from protovox.stats.scores import Codes, Floats, mean_by, sum_by
-from protovox.text import quoted
 
 __all__ = ["RealVoices", "VoiceScores"]
 
@@ -103,15 +101,8 @@ class RealVoices:
         return {self._real.names[number]: bool(shares[number] < 0.5) for number in np.unique(claims.voice)}
 
     def _score(self, corpus: Corpus, embeddings: Embeddings, claims: Claims) -> VoiceScores:
-        with_audio = self._have_audio(corpus)
         if self._trained is None:
-            return self._builtin(with_audio).score(corpus, embeddings, claims)
-        if not with_audio:
-            lacking = corpus if corpus.clips is None else self._real.corpus
-            raise InputError(
-                f"--speaker-encoder needs audio, but {quoted(lacking.name)} has only embeddings. Give its "
-                "audio, or leave the option out."
-            )
+            return self._builtin(self._have_audio(corpus)).score(corpus, embeddings, claims)
         scores = self._trained.score(corpus, claims)
         if not scores.undecided:
             return scores
@@ -138,7 +129,10 @@ class TrainedScorer:
         """Score clips that each name a speaker or a reference."""
         blocks = np.array_split(np.arange(len(corpus)), -(-len(corpus) // BLOCK))
         similarity = np.concatenate(
-            [self._similarity(self._embed(corpus.take(rows)), claims.take(rows)) for rows in blocks]
+            [
+                self._similarity(self._encoder.embed_corpus(corpus.take(rows)), claims.take(rows))
+                for rows in blocks
+            ]
         )
         has_reference, wrong = claims.reference != "", np.zeros(len(corpus), bool)
         for kind in np.unique(has_reference).tolist():
@@ -157,7 +151,7 @@ class TrainedScorer:
         known = (claims.voice >= 0) & (np.linalg.norm(targets, axis=1) > 1e-3)  # some clip is left
         if (has_reference := claims.reference != "").any():
             corpus, which = read_references(claims.reference[has_reference])
-            targets[has_reference] = self._embed(corpus)[which]
+            targets[has_reference] = self._encoder.embed_corpus(corpus)[which]
         cosines = (clips * unit_length(targets)).sum(axis=1, dtype=float)
         return np.where(known | has_reference, cosines, np.nan)
 
@@ -182,11 +176,8 @@ class TrainedScorer:
 
     @cached_property
     def _embeddings(self) -> Vectors:
-        return self._embed(self._real.corpus)
+        return self._encoder.embed_corpus(self._real.corpus)
 
     @cached_property
     def _sums(self) -> Vectors:
         return sum_by(self._real.speakers, self._embeddings).astype(np.float32)
-
-    def _embed(self, corpus: Corpus) -> Vectors:
-        return unit_length(self._encoder.embed(corpus.waveforms(), len(corpus), corpus.name))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
+import pandas as pd
 
 from protovox.audio.clip import Waveform
 from protovox.corpus.corpus import Corpus
@@ -34,6 +35,11 @@ EmbedAudio = Callable[[Iterable[tuple[int, Waveform]], int, str], Embeddings]  #
 _STRANGERS = (
     "Most references are not voices of the real corpus, and such voices look more alike than they are. Add "
     "real clips of those speakers, or give a trained model as --speaker-encoder."
+)
+_IN_DOUBT = (
+    "The clips are further from their speakers than real clips are, by an amount that a similar voice and a "
+    "different recording quality would both cause. Listen to some, add real clips of other speakers, or give "
+    "a trained model as --speaker-encoder."
 )
 _NO_ENCODER = "The references cannot be embedded as the corpora were. Name the encoder with --encoder."
 _NARROWER = 0.8  # of the real clips' bandwidth, below which a clip counts as degraded
@@ -70,17 +76,23 @@ class BuiltinScorer:
             claims = replace(claims, reference=np.full(len(corpus), "", object))
         similarity, by_speaker, by_pair, is_stranger = self._trials(corpus, embeddings, claims)
         paired = (claims.reference != "") & (by_speaker.voice < 0)
-        wrong = _wrong(self.rule, by_speaker)
+        wrong, in_doubt = _judge(self.rule, by_speaker)
         if paired.any():
             alone = replace(by_pair, similarity=np.where(paired, by_pair.similarity, np.nan))
-            wrong |= _wrong(self._pair_rule, alone)
+            wrong |= _judge(self._pair_rule, alone)[0]
 
         rule, decided = (self._pair_rule, self._pairs) if paired.mean() > 0.5 else (self.rule, self._baseline)
-        undecided = TOO_FEW if rule is None else _STRANGERS if (paired & is_stranger).mean() > 0.5 else ""
-        if lacks_encoder and np.isnan(similarity).mean() > 0.5:
-            undecided = _NO_ENCODER
+        reasons = {
+            _NO_ENCODER: lacks_encoder and np.isnan(similarity).mean() > 0.5,
+            TOO_FEW: rule is None,
+            _STRANGERS: (paired & is_stranger).mean() > 0.5,
+            _IN_DOUBT: in_doubt,
+        }
+        undecided = next((reason for reason, holds in reasons.items() if holds), "")
         baseline = self._pairs if claims.to_references else self._held_out(self._plain_space(1))
-        scores = self._real.scores(similarity, wrong, baseline.similarity, _wrong(rule, decided), undecided)
+        scores = self._real.scores(
+            similarity, wrong, baseline.similarity, _judge(rule, decided)[0], undecided
+        )
         return replace(scores, to_references=claims.to_references)
 
     def _trials(
@@ -105,11 +117,11 @@ class BuiltinScorer:
         similarity, cosines, voice, seconds, is_stranger = embeddings.each(measure)
         by_speaker = Trials.of_speakers(cosines, voice, seconds[:, 0])
         by_pair = Trials.of_pairs(np.where(claims.reference != "", similarity, np.nan), seconds)
-        degraded = self._are_degraded(corpus)
+        unfamiliar = self._are_degraded(corpus) | self._have_new_class(corpus, voice)
         return (
             similarity,
-            replace(by_speaker, degraded=degraded),
-            replace(by_pair, degraded=degraded),
+            replace(by_speaker, unfamiliar=unfamiliar),
+            replace(by_pair, unfamiliar=unfamiliar),
             is_stranger,
         )
 
@@ -199,6 +211,18 @@ class BuiltinScorer:
         noisier = own["snr_db"] < real["snr_db"].quantile(0.02)
         return (noisier | (own["bandwidth_hz"] < _NARROWER * real["bandwidth_hz"].quantile(0.1))).to_numpy()
 
+    def _have_new_class(self, corpus: Corpus, voice: Codes) -> Flags:
+        """Which clips have a label, such as an emotion or a word, that no real clip of their speaker has."""
+        real = self._real
+        if not real.corpus.classes:
+            return np.zeros(len(corpus), bool)
+        known = pd.MultiIndex.from_arrays([real.speakers, real.corpus.labels])
+        return (
+            (voice >= 0)
+            & (corpus.labels != "")
+            & ~pd.MultiIndex.from_arrays([voice, corpus.labels]).isin(known)
+        )
 
-def _wrong(rule: VoiceRule | None, trials: Trials) -> Flags:
-    return np.zeros(len(trials.voice), bool) if rule is None else rule.wrong(trials)
+
+def _judge(rule: VoiceRule | None, trials: Trials) -> tuple[Flags, bool]:
+    return (np.zeros(len(trials.voice), bool), False) if rule is None else rule.judge(trials)

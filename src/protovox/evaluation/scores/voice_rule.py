@@ -15,12 +15,14 @@ LEAST_BASELINE = 8  # held-out real clips, below which no threshold is set
 FALSE_ALARMS = 0.01  # the share of held-out real clips that a threshold may reject
 # Thresholds on the ratio of a clip's similarity to that expected of a real clip. They never rise above these
 # caps, which leave room for a vocoder's artefacts however uniform the real recordings are.
-_CLIP_CAP, _GROUP_CAP = 0.8, 0.87
+_CLIP_CAP, _GROUP_CAP, _DOUBT_CAP = 0.8, 0.87, 0.94
 _GROUP_QUANTILE = 0.1  # of the real ratios, which the median of a stranger's clips falls below
 _LEAST_GROUP = 5
 _LEAST_LEAD = 0.15  # of the cosine, by which another real speaker must be closer
-_DEGRADED = 0.8  # of the expected similarity, for a clip that is noisier or duller than the real ones
-_BY_CHANCE = 0.07  # the most that strangers may have of being nearest the named speakers so often
+_UNFAMILIAR = 0.8  # of the expected similarity, for a clip that is `unfamiliar`
+# The chance that strangers are nearest the named speakers as often as a set's clips are: below the first the
+# set has the right voices, and up to the second it is given the benefit of the doubt.
+_BY_CHANCE, _IN_DOUBT = 0.07, 0.25
 _PRIOR_CLIPS = 5  # weight of the corpus's median in each speaker's own
 
 
@@ -31,7 +33,7 @@ class Trials:
     similarity: Floats
     voice: Codes  # the real speaker's number, or -1
     seconds: Floats  # (clips, 1), or (clips, 2) with the reference's; NaN without audio
-    degraded: Flags
+    unfamiliar: Flags  # noisier or duller than the real clips, or of a class that its speaker's lack
     cosines: Floats  # (clips, real speakers); no columns for trials against references
 
     @classmethod
@@ -103,16 +105,27 @@ class VoiceRule:
         usual = self._usual[trials.voice if self._speakers else np.zeros_like(trials.voice)]
         shortness = np.fmax(1, self._seconds / trials.seconds)  # a mean's variance falls with its frames
         expected = _cosine(usual[:, None], shortness).prod(axis=1)
-        return trials.similarity / (expected * np.where(trials.degraded, _DEGRADED, 1))
+        return trials.similarity / (expected * np.where(trials.unfamiliar, _UNFAMILIAR, 1))
 
-    def wrong(self, trials: Trials) -> Flags:
-        """Flag each clip that is far from its voice, is closer to another, or is one of a stranger's many."""
-        ratios, offsets = self.ratios(trials), self._channel_offsets(trials)
-        if offsets is None:
-            offsets = self._no_offsets
-        else:
-            ratios = self.ratios(replace(trials, similarity=trials.similarity - offsets[trials.voice]))
-            ratios += max(0, 1 - np.nanmedian(ratios))
+    def judge(self, trials: Trials) -> tuple[Flags, bool]:
+        """Return which clips have the wrong voice, and whether many others passed only for want of evidence.
+
+        If far more clips are nearest their own speaker than strangers of the same sex would be, then what
+        lowers all the similarities alike is a vocoder, a room or an emotion, and it is taken off first.
+        """
+        ratios = self.ratios(trials)
+        strict = self._wrong(ratios, trials, self._no_offsets)
+        chance, offsets = self._identify(trials)
+        if chance >= _IN_DOUBT:
+            passed = ratios[np.isfinite(ratios) & ~strict]
+            is_low = len(passed) >= 2 * _LEAST_GROUP and np.median(passed) < min(self._typical, _DOUBT_CAP)
+            return strict, bool(is_low)
+        ratios = self.ratios(replace(trials, similarity=trials.similarity - offsets[trials.voice]))
+        wrong = self._wrong(ratios + max(0, 1 - np.nanmedian(ratios)), trials, offsets)
+        return wrong, bool(chance >= _BY_CHANCE and (strict & ~wrong).sum() > np.isfinite(ratios).sum() / 4)
+
+    def _wrong(self, ratios: Floats, trials: Trials, offsets: Floats) -> Flags:
+        """Each clip that is far from its voice, is closer to another, or is one of a stranger's many."""
         groups = pd.Series(ratios).groupby(trials.voice)
         strangers = (groups.transform("count") >= _LEAST_GROUP) & (
             groups.transform("median") < self.group_threshold
@@ -120,16 +133,12 @@ class VoiceRule:
         threshold = np.where(strangers, max(self._typical, self.clip_threshold), self.clip_threshold)
         return (ratios < threshold) | (trials.leads(offsets) > self._lead)
 
-    def _channel_offsets(self, trials: Trials) -> Floats | None:
-        """How much nearer each speaker is to all the clips, if the set as a whole has the right voices.
-
-        It has them if far more clips are nearest their own speaker than strangers of the same sex would be.
-        What then lowers all the similarities alike is a vocoder, a room or an emotion, and not the voice.
-        """
+    def _identify(self, trials: Trials) -> tuple[float, Floats]:
+        """The chance that strangers are identified so well, and how much nearer each speaker is to all."""
         known = np.isfinite(trials.similarity)
         names = len(np.unique(trials.voice[known]))
         if self._speakers <= 2 or not names:
-            return None
+            return 1.0, self._no_offsets
         offsets = self._no_offsets
         if names > 2:  # each speaker's offset comes from the clips that name others
             changes = np.ma.masked_invalid(trials.profiles() - self._profiles)
@@ -138,7 +147,7 @@ class VoiceRule:
         is_nearest = np.where(known, trials.leads(offsets) < 0, np.nan)
         share = np.nanmean(_means(trials.voice, is_nearest, self._speakers))
         chance = betainc(max(share * names, 1e-9), (1 - share) * names + 1, 2 / self._speakers)  # binomial
-        return offsets if share > 0.5 and chance < _BY_CHANCE else None
+        return float(chance) if share > 0.5 else 1.0, offsets
 
 
 def _means(groups: Codes, values: Floats, size: int) -> Floats:
