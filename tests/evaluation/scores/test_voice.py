@@ -53,7 +53,7 @@ def test_only_the_swapped_clips_are_wrong_even_through_another_channel():
 
 
 def test_a_voice_that_is_only_somewhat_different_is_undecided():
-    corpus, embeddings, names = made_up([0] * 60, 1, offset=0.6 * VOICES[11])
+    corpus, embeddings, names = made_up([0] * 60, 1, offset=0.72 * VOICES[11])
     scores = real_voices(1, clips=200).score(corpus, embeddings, names)
     assert scores.wrong.mean() < 0.1 and "Listen to some" in scores.undecided
 

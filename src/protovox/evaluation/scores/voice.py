@@ -10,7 +10,7 @@ space that is fitted on the real corpus or, with a speaker encoder, the plain co
 """
 
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -59,8 +59,9 @@ class RealVoices:
         device: str = "auto",
         embed: EmbedAudio | None = None,
     ) -> None:
-        self._real = real = RealSample(corpus, speakers, groups, _MOST_REAL)
-        self._builtin = cache(lambda with_audio: BuiltinScorer(real, embeddings, embed, with_audio))
+        self._real = RealSample(corpus, speakers, groups, _MOST_REAL)
+        self._embeddings, self._embed = embeddings, embed
+        self._scorers: dict[bool, BuiltinScorer] = {}
         self._trained = None
         if speaker_encoder is not None:
             sample = RealSample(corpus, speakers, groups, _MOST_REAL_TRAINED)
@@ -93,7 +94,7 @@ class RealVoices:
         """
         voice = self._real.number(intended)
         rows = np.flatnonzero((voice >= 0) & (random_ranks(voice) < _MOST_A_NAME))
-        if not len(rows) or (builtin := self._builtin(self._have_audio(corpus))).rule is None:
+        if not len(rows) or (builtin := self._builtin(corpus)).rule is None:
             return {}
         claims = Claims(voice[rows], np.full(len(rows), "", object), np.full(len(rows), -1))
         wrong = builtin.score(corpus.take(rows), embeddings.take(rows), claims).wrong
@@ -102,17 +103,20 @@ class RealVoices:
 
     def _score(self, corpus: Corpus, embeddings: Embeddings, claims: Claims) -> VoiceScores:
         if self._trained is None:
-            return self._builtin(self._have_audio(corpus)).score(corpus, embeddings, claims)
+            return self._builtin(corpus).score(corpus, embeddings, claims)
         scores = self._trained.score(corpus, claims)
         if not scores.undecided:
             return scores
         # A real corpus of one voice has no strangers by which to set a trained model's threshold.
-        builtin = self._builtin(True).score(corpus, embeddings, claims)
+        builtin = self._builtin(corpus).score(corpus, embeddings, claims)
         real_wrong = np.isin(scores.real_rows, builtin.real_rows[builtin.real_wrong])
         return replace(scores, wrong=builtin.wrong, real_wrong=real_wrong, undecided=builtin.undecided)
 
-    def _have_audio(self, corpus: Corpus) -> bool:
-        return corpus.clips is not None and self._real.corpus.clips is not None
+    def _builtin(self, corpus: Corpus) -> BuiltinScorer:
+        with_audio = corpus.clips is not None and self._real.corpus.clips is not None
+        if with_audio not in self._scorers:
+            self._scorers[with_audio] = BuiltinScorer(self._real, self._embeddings, self._embed, with_audio)
+        return self._scorers[with_audio]
 
 
 class TrainedScorer:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -59,9 +59,8 @@ class BuiltinScorer:
         self._embeddings = embeddings.take(real.rows).loaded()
         self._bins: int | None = None  # of the spectrum, which are set by the first clips described
         self._features = self._describe(real.corpus.waveforms(), self._embeddings)
-        self._plain_space = cache(self._fit_space)
         changes = self._channel_changes()
-        self._space = self._plain_space(1) if changes is None else self._fit_space(1, changes)
+        self._space = self._plain_space if changes is None else self._fit_space(1, changes)
         self._baseline = self._held_out(self._space)
         self.rule = VoiceRule.fit(self._baseline, np.bincount(real.speakers))
 
@@ -89,7 +88,7 @@ class BuiltinScorer:
             _IN_DOUBT: in_doubt,
         }
         undecided = next((reason for reason, holds in reasons.items() if holds), "")
-        baseline = self._pairs if claims.to_references else self._held_out(self._plain_space(1))
+        baseline = self._pairs if claims.to_references else self._held_out(self._plain_space)
         scores = self._real.scores(
             similarity, wrong, baseline.similarity, _judge(rule, decided)[0], undecided
         )
@@ -108,10 +107,12 @@ class BuiltinScorer:
             if len(some := np.flatnonzero(own.reference != "")):
                 found = self._to_references(clips.take(some), own.take(some))
                 similarity[some], seconds[some], voice[some], is_stranger[some] = found
-            if len(rest := np.flatnonzero((own.reference == "") & (own.voice >= 0))):
-                cosines = self._to_speakers(self._plain_space(1), clips.take(rest), own.made_from[rest])
-                similarity[rest] = cosines[np.arange(len(rest)), own.voice[rest]]
-            cosines = self._to_speakers(self._space, clips, own.made_from).astype(np.float16)
+            cosines = plain = self._to_speakers(self._space, clips, own.made_from)
+            if (rest := (own.reference == "") & (own.voice >= 0)).any():
+                if self._plain_space is not self._space:
+                    plain = self._to_speakers(self._plain_space, clips, own.made_from)
+                similarity[rest] = plain[rest, own.voice[rest]]
+            cosines = cosines.astype(np.float16)  # they are kept for all the clips
             return similarity, cosines, voice, np.stack([clips.seconds, seconds], axis=1), is_stranger
 
         similarity, cosines, voice, seconds, is_stranger = embeddings.each(measure)
@@ -139,8 +140,8 @@ class BuiltinScorer:
         embeddings = self._embed(corpus.waveforms(), len(corpus), corpus.name)
         references = self._describe(corpus.waveforms(), embeddings).take(which)
         rows = self._real.rows_at(claims.reference)
-        folds = self._folds(self._plain_space(2), np.where(rows >= 0, rows, claims.made_from))
-        similarity = self._plain_space(2).to_clips(clips, references, folds)
+        folds = self._folds(self._pair_space, np.where(rows >= 0, rows, claims.made_from))
+        similarity = self._pair_space.to_clips(clips, references, folds)
 
         voice, is_stranger = self._real.speakers_of(rows), rows < 0
         if self.rule is not None:
@@ -154,9 +155,18 @@ class BuiltinScorer:
         return similarity, references.seconds, voice, is_stranger
 
     @cached_property
+    def _plain_space(self) -> VoiceSpace:
+        return self._fit_space(1)
+
+    @cached_property
+    def _pair_space(self) -> VoiceSpace:
+        """Its folds hold pairs of a speaker's clips, so that both clips of a trial are held out."""
+        return self._fit_space(2)
+
+    @cached_property
     def _pairs(self) -> Trials:
         """Each real clip against its own reference, or else another clip of its speaker and fold."""
-        real, clips, space = self._real, self._features, self._plain_space(2)
+        real, clips, space = self._real, self._features, self._pair_space
         if real.own_references is not None:
             return self._trials(real.corpus, self._embeddings, real.own_references)[2]
         partners = real.partners(space.folds)
