@@ -16,14 +16,14 @@ def hann(size: int) -> NDArray[np.float32]:
     return np.hanning(size + 1)[:-1].astype(np.float32)
 
 
-def power_spectrogram(samples: Waveform, size: int, hop: int) -> NDArray[np.float32]:
+def power_spectrogram(samples: Waveform, size: int, hop: int, fft: int | None = None) -> NDArray[np.float32]:
     """Compute the power of Hann-windowed frames. A clip shorter than one frame is padded.
 
-    Shapes: (samples,) -> (frames, size // 2 + 1).
+    Shapes: (samples,) -> (frames, fft // 2 + 1), where the length of the transform is `size` unless given.
     """
     if len(samples) < size:
         samples = np.pad(samples, (0, size - len(samples)))
-    spectrum = scipy.fft.rfft(sliding_window_view(samples, size)[::hop] * hann(size))
+    spectrum = scipy.fft.rfft(sliding_window_view(samples, size)[::hop] * hann(size), fft)
     return spectrum.real**2 + spectrum.imag**2
 
 
