@@ -109,10 +109,9 @@ def selection():
 def ratings():
     print("EmoDB: rank correlation of held-out clip scores with the listening test")
     emodb = whole("emodb")
-    scores = real_rows(Evaluator(emodb).baseline)["score"].to_numpy()
+    table = real_rows(Evaluator(emodb).baseline)
     for column in ("listeners_recognised", "listeners_natural"):
-        found = measure_ratings(emodb, scores, column)
-        assert found
+        found = measure_ratings(emodb, table, emodb.corpus.column(column).astype(float), column)
         show(column, found.spearman)
 
 

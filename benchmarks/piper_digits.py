@@ -27,15 +27,19 @@ DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight"
 PACES = [0.85, 0.95, 1.0, 1.1, 1.25]
 
 
+def load_voice(name):
+    from piper import PiperVoice
+
+    model = f"en/{name}/{name.replace('/', '-')}.onnx"
+    return PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", model + end) for end in ("", ".json")))
+
+
 def speak(folder):
-    from piper import PiperVoice, SynthesisConfig
+    from piper import SynthesisConfig
 
     rows = []
     for name in VOICES[: sized(None, 1)]:
-        model = f"en/{name}/{name.replace('/', '-')}.onnx"
-        voice = PiperVoice.load(
-            *(hf_hub_download("rhasspy/piper-voices", model + end) for end in ("", ".json"))
-        )
+        voice = load_voice(name)
         speaker = name.split("/")[1]
         for (digit, word), (take, pace) in product(enumerate(DIGITS[: sized(None, 6)]), enumerate(PACES)):
             chunks = voice.synthesize(f"{word.capitalize()}.", SynthesisConfig(length_scale=pace))

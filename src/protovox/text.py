@@ -1,7 +1,7 @@
 """Users' text, counts and durations as they appear in messages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -20,6 +20,11 @@ def listed(items: Iterable[object], most: int = 12) -> str:
     """Name the first items in quotation marks, and say how many more there are."""
     names = [quoted(item) for item in items]
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def joined(parts: Sequence[str]) -> str:
+    """Join the parts of a sentence, as in "a, b and c"."""
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
 
 
 def counted(number: int, noun: str) -> str:

@@ -76,7 +76,7 @@ def _candidates(power: NDArray[np.float32]) -> tuple[NDArray[np.floating], NDArr
 def _best_path(
     octaves: NDArray[np.floating], strength: NDArray[np.floating], frames: NDArray[np.intp]
 ) -> NDArray[np.intp]:
-    """Viterbi's algorithm over the audible frames. The last state is "unvoiced", as are the frames between."""
+    """Viterbi's algorithm over the audible frames. The last state, and any frame between, is unvoiced."""
     switch = np.r_[np.full(_CANDIDATES, _SWITCH_COST), 0]
     cost = np.empty((len(frames) - 1, _CANDIDATES + 1, _CANDIDATES + 1))  # (step, to, from)
     cost[:] = switch[:, None] + switch

@@ -52,7 +52,13 @@ def evaluate(
         Repeated, option(f"Exit with 1 if found or undecided: {', '.join(CODES)}, or any.", "CODE,...")
     ] = None,
     trained_on: TrainedOn = None,
-    ratings: Annotated[str | None, option("Listeners' ratings, to correlate with.", "COLUMN")] = None,
+    ratings: Annotated[
+        str | None, option("Listeners' ratings. Missing ones are predicted.", "COLUMN")
+    ] = None,
+    score: Annotated[
+        Repeated, option("Another tool's score, such as UTMOS, to compare on.", "COLUMN")
+    ] = None,
+    lower_is_better: Annotated[Repeated, option("The same, for a score such as MCD.", "COLUMN")] = None,
     by: By = None,
     distance: Annotated[str, option("To the prototypes: mahalanobis or euclidean.")] = "mahalanobis",
     embed_audio: Annotated[
@@ -69,6 +75,8 @@ def evaluate(
         out=out,
         trained_on=trained_on,
         ratings=ratings,
+        scores=score or (),
+        lower_is_better=lower_is_better or (),
         by=by or (),
         distance=distance,
         embed_audio=embed_audio,

@@ -14,6 +14,7 @@ from protovox.evaluation.clip_table import candidate_rows
 from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.findings import diagnose
 from protovox.evaluation.results import Finding, Plausibility, RealResult, SetResult, TrainingFold
+from protovox.evaluation.review import NEEDS_AUDIO, SKIPPED
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.evaluation.scores.clip_means import measure_error_rates, measure_faults, measure_voice
 from protovox.evaluation.scores.comparisons import Contender, Measure
@@ -21,7 +22,6 @@ from protovox.evaluation.scores.distribution import measure_distribution
 from protovox.evaluation.scores.diversity import measure_diversity
 from protovox.evaluation.scores.plausibility import AddedClips, measure_plausibility
 from protovox.evaluation.scores.protocol import candidate_folds
-from protovox.evaluation.scores.ratings import measure_ratings
 from protovox.evaluation.scores.similarity import Tally, measure_similarity, similarity_contenders
 from protovox.evaluation.verdict import verdict
 from protovox.progress import progress
@@ -39,15 +39,15 @@ class AssessedSet:
     contenders: list[Contender]  # its scores, in the form in which sets are compared
 
 
-def assess_set(
-    scored: ScoredSet, evaluator: Evaluator, ratings: str | None, by: Sequence[str]
-) -> AssessedSet:
+def assess_set(scored: ScoredSet, evaluator: Evaluator, by: Sequence[str]) -> AssessedSet:
     """Measure every score of a set, and run every check on it."""
     clips, rows, diagnosis = scored.clips, candidate_rows(scored), diagnose(scored)
     words, by_words = measure_error_rates(scored)
     voice, by_voice = measure_voice(scored)
     faults, by_faults = measure_faults(scored)
     contenders, not_measured = [*by_faults, *by_words, *by_voice], dict(scored.review.not_measured)
+    if scored.prosody is None:
+        not_measured["prosody"] = SKIPPED if "prosody" in evaluator.options.skip else NEEDS_AUDIO
     similarity, plausibility, folds = None, None, list[TrainingFold]()
     if clips.labelled:
         similarity = measure_similarity(scored, parts_by(clips.corpus, by))
@@ -67,6 +67,7 @@ def assess_set(
         words=words,
         voice=voice,
         faults=faults,
+        prosody=scored.prosody,
         similarity=similarity,
         diversity=measure_diversity(scored),
         plausibility=plausibility,
@@ -75,7 +76,8 @@ def assess_set(
         undecided=list(diagnosis.undecided),
         undecided_reasons=diagnosis.undecided,
         distribution=measure_distribution(scored),
-        ratings=measure_ratings(clips, rows["score"].to_numpy(), ratings),
+        ratings=None,  # this and the next come from the user's own columns, once every set is assessed
+        scores={},
         notes=_set_notes(scored, diagnosis.findings),
         skipped=_skipped(clips.corpus),
     )
@@ -149,7 +151,8 @@ def _real_notes(baseline: Baseline) -> list[str]:
 
 def _set_notes(scored: ScoredSet, findings: list[Finding]) -> list[str]:
     clips, cropped_to = scored.clips, scored.cropped_to
-    notes = list(clips.corpus.notes)
+    notes = [*scored.prosody.warnings.values(), *scored.prosody.notes] if scored.prosody else []
+    notes += clips.corpus.notes
     if "unlike_real" not in [finding.code for finding in findings]:  # which would name the bandwidths itself
         notes.append(bandwidth_note(scored))
     if cropped_to:

@@ -7,6 +7,7 @@ import pandas as pd
 import torch
 from scipy.special import logsumexp
 
+from protovox.audio.prosody import ClipProsody
 from protovox.corpus.embeddings import Vectors
 from protovox.evaluation.baseline import Baseline
 from protovox.evaluation.clips.alignment import Piece
@@ -16,6 +17,7 @@ from protovox.evaluation.clipset import ClipSet
 from protovox.evaluation.distances import Places
 from protovox.evaluation.review import Review
 from protovox.evaluation.scored_set import ScoredSet
+from protovox.evaluation.scores.delivery import clip_values
 from protovox.stats.calibration import probabilities
 from protovox.stats.scores import Codes, Floats, mean_by
 
@@ -105,6 +107,7 @@ def _with_review(
         transcript=[each.transcript if each else "" for each in words] if words else "",
         wer=[w.word_errors / w.words if w and w.words else np.nan for w in words] if words else np.nan,
         speaker_similarity=similarity,
+        **dict(zip(ClipProsody._fields, clip_values(clips).T, strict=True)),
         faults=[";".join(dict.fromkeys(fault.code for fault in found)) for found in faults] if faults else "",
         fault_details=[describe(found) for found in faults] if faults else "",
     )

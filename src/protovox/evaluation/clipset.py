@@ -33,6 +33,7 @@ class Encoded:
     fingerprints: Fingerprints | None = None
     signals: Floats | None = None  # a `clips.signal.Signal` for each clip
     matches: Matches | None = None  # with the real clips, for a candidate set with audio
+    prosody: Floats | None = None  # a `ClipProsody` for each clip; None without audio, or if skipped
 
     def __len__(self) -> int:
         return len(self.corpus)
@@ -46,6 +47,7 @@ class Encoded:
             self.fingerprints and self.fingerprints.take(rows),
             None if self.signals is None else self.signals[rows],
             self.matches and self.matches.take(rows),
+            None if self.prosody is None else self.prosody[rows],
         )
 
     def signal_stat(self, name: str) -> Floats:

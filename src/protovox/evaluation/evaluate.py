@@ -20,7 +20,9 @@ from protovox.evaluation.loading import check_columns, inputs_of, parse_trained_
 from protovox.evaluation.report.result import Evaluation
 from protovox.evaluation.review import SpeechOptions
 from protovox.evaluation.scored_set import ScoredSet
+from protovox.evaluation.scores.columns import ScoreColumn
 from protovox.evaluation.scores.comparisons import compare
+from protovox.evaluation.user_columns import UserColumns
 from protovox.evaluation.verdict import NOT_CHECKED, rank
 from protovox.fewshot.prototypes import Distance
 from protovox.storage.atomic import StrPath
@@ -40,6 +42,8 @@ def evaluate(
     skip: str | Sequence[str] = (),
     trained_on: str | Sequence[str] | None = None,
     ratings: str | None = None,
+    scores: str | Sequence[str] = (),
+    lower_is_better: str | Sequence[str] = (),
     by: Sequence[str] = (),
     distance: str = "mahalanobis",
     encoder: EncoderSource | None = None,
@@ -67,7 +71,9 @@ def evaluate(
         speaker_encoder: A trained x-vector model, for speaker similarities that compare with published ones.
         skip: Any of "words", "voices", "realism" and "prosody", to leave out.
         trained_on: The real speakers that the generator saw, or "none".
-        ratings: A column of the candidates with listeners' ratings, to correlate with the clips' scores.
+        ratings: A column of the candidates with listeners' ratings. Those that are missing are predicted.
+        scores: Numeric columns from other tools, such as UTMOS, to estimate and to compare the sets on.
+        lower_is_better: More such columns, in which a lower value is the better one.
         by: Columns of the candidates to break F1 down by.
         distance: To the prototypes: "mahalanobis" or "euclidean".
         encoder: A pretrained model's name or folder, or your own function or module from audio to embeddings.
@@ -91,14 +97,18 @@ def evaluate(
     corpus, sets = load_sets(real, candidates, ReadOptions(label, pattern, label_map, classes), labelled=None)
     options = SpeechOptions.of(language, recogniser, speaker_encoder, skip, device)
     seen = parse_trained_on(trained_on, corpus)
-    check_columns(sets, ratings, by)
+    check_columns(sets, by)
+    columns = UserColumns(ratings, ScoreColumn.parse(scores, lower_is_better))
+    columns.check(corpus, sets)
     with on_ray(ray, device):
         corpora = screen_all(corpus, sets, skip_bad)
-        real_set, encoded, embedder = encode_all(corpora, encoder, device, seed)
+        real_set, encoded, embedder = encode_all(
+            corpora, encoder, device, seed, "prosody" not in options.skip
+        )
         evaluator = Evaluator(real_set, cast(Distance, distance), embedder, seen, options)
         scored = [evaluator.score(each) for each in encoded]
-        assessed = [assess_set(each, evaluator, ratings, by) for each in scored]
-    result = _report(evaluator.baseline, scored, assessed, trained_on)
+        assessed = [assess_set(each, evaluator, by) for each in scored]
+    result = columns.add_to(_report(evaluator.baseline, scored, assessed, trained_on), scored)
     if out is not None:
         result.save(out, embed_audio)
     return result
@@ -129,6 +139,7 @@ def _report(
         candidates=(results := [each.result for each in assessed]),
         ranking=rank(results),
         comparisons=compare([contender for each in assessed for contender in each.contenders]),
+        rating_model=None,
         not_checked=NOT_CHECKED,
         clips=pd.concat([real_rows(baseline, reviews), *(each.rows for each in assessed)], ignore_index=True),
         faults=faults,

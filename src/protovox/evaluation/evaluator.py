@@ -96,5 +96,5 @@ def _crop(real: RealSet, seconds: float, embedder: Embedder) -> RealSet:
         start = int(places[row] * max(0, len(speech) - length))
         return speech[start : start + length]
 
-    cropped = encode_windows(real.corpus, window, embedder)
+    cropped = encode_windows(real.corpus, window, embedder, real.prosody is not None)
     return RealSet(cropped, real.classes, real.seed, real.cohort, real.speakers, real.duplicates)

@@ -9,7 +9,6 @@ from protovox.corpus.parts import parts_by
 from protovox.corpus.screen import screen
 from protovox.errors import InputError
 from protovox.evaluation.scores.protocol import NOBODY
-from protovox.evaluation.scores.ratings import read_ratings
 from protovox.text import counted, listed, quoted
 
 _MOST_CLASSES = 500
@@ -38,12 +37,8 @@ def parse_trained_on(trained_on: str | Sequence[str] | None, real: Corpus) -> li
     return names
 
 
-def check_columns(sets: Sequence[Corpus], ratings: str | None, by: Sequence[str]) -> None:
-    """Raise an `InputError` unless the sets have the columns that --ratings and --by name."""
-    if ratings is not None and all([read_ratings(corpus, ratings) is None for corpus in sets]):  # noqa: C419
-        raise InputError(
-            f"No candidate set has the column {quoted(ratings)}; the first has {listed(sets[0].table)}."
-        )
+def check_columns(sets: Sequence[Corpus], by: Sequence[str]) -> None:
+    """Raise an `InputError` unless the sets have the columns that --by names."""
     for corpus in sets:
         parts_by(corpus, by)
 

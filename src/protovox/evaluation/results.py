@@ -15,6 +15,7 @@ from protovox.stats.intervals import Estimate
 
 Verdict = Literal["better", "worse", "too close to call"]
 Confusion = list[list[int]]  # [label][prediction], both in the order of `Assessment.classes`
+HeldOut = Literal["speaker", "sentence", "clip"]
 
 
 @dataclass(frozen=True)
@@ -162,12 +163,90 @@ class Metric:
 
 
 @dataclass(frozen=True)
+class ProsodyLevels:
+    """How a corpus is spoken as a whole, with every class counting alike."""
+
+    f0_hz: Estimate  # this and the next, and the rate, are geometric means over clips
+    f0_range_st: Estimate
+    loudness_db: Estimate
+    syllables_per_s: Estimate
+    pause_share: Estimate
+
+
+@dataclass(frozen=True)
+class ProsodyOffsets:
+    """How one class differs from the same speakers' average over the set's classes."""
+
+    pitch_st: Estimate
+    range_st: Estimate
+    loudness_db: Estimate
+    rate_percent: Estimate
+    pause_share: Estimate
+
+
+@dataclass(frozen=True)
+class ClassProsody:
+    """How one class is spoken, in the set and in real speech."""
+
+    clips: int
+    offsets: ProsodyOffsets
+    real_offsets: ProsodyOffsets
+    differs: bool  # whether some offset is clearly unlike the real one
+    explanation: str  # a sentence that compares the two; "" if they have no measure in common
+
+
+@dataclass(frozen=True)
+class Prosody:
+    """Pitch, loudness, speaking rate and pauses, beside real speech's."""
+
+    overall: ProsodyLevels
+    real_overall: ProsodyLevels
+    per_class: dict[str, ClassProsody]  # empty without labels, with one class, or with over 30
+    relative_to: Literal["speaker", "set"]  # whose average the set's offsets are from
+    level_normalised: bool  # whether the set's clips all have one peak or one level
+    real_level_normalised: bool
+    warnings: dict[str, str]  # a sentence for any of "monotonous", "ignores_label" and "wrong_loudness"
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class Ratings:
-    """How well the clips' scores follow listeners' ratings."""
+    """Listeners' ratings of a set, and how well the clips' scores follow them."""
 
     column: str
-    clips: int
-    spearman: Estimate  # between the clips' `score` and the ratings
+    clips: int  # that are rated
+    spearman: Estimate  # between the ratings and the column `against`
+    against: Literal["score", "realism"]  # of `clips.csv`: the label's log odds or, without labels, realism
+    rated_mean: Estimate  # of the rated clips alone
+    predicted_clips: int  # whose ratings were predicted
+    partly_predicted_mean: Estimate  # of all clips, with predictions for those that are not rated
+
+
+@dataclass(frozen=True)
+class RatingModel:
+    """How well the ratings of some clips predict those of others, by cross-validation."""
+
+    column: str
+    clips: int  # that are rated, in all sets together
+    held_out: HeldOut  # what the folds of `spearman` keep apart
+    spearman: Estimate  # between held-out predictions and ratings
+    within_sets: Estimate  # the same without the differences between the sets' means
+    unseen_sets: Estimate  # within sets again, when a whole set is held out
+    rmse: float | None  # of the held-out predictions
+    rmse_of_mean: float | None  # of giving every clip the mean rating
+    used: bool  # whether ratings were predicted with it
+    summary: str  # all this in a few sentences, or why nothing was predicted
+
+
+@dataclass(frozen=True)
+class ColumnScore:
+    """The mean of a numeric column that another tool has filled."""
+
+    clips: int  # that have a value
+    mean: Estimate
+    real_mean: Estimate
+    lower_is_better: bool
+    heading: str  # of its column in `clips.csv`
 
 
 @dataclass(frozen=True)
@@ -183,6 +262,7 @@ class SetResult:
     words: Words | None
     voice: Voice | None
     faults: Faults | None
+    prosody: Prosody | None
     similarity: Similarity | None
     diversity: Diversity
     plausibility: Plausibility | None
@@ -193,6 +273,7 @@ class SetResult:
     # frechet, kernel, precision, recall, density, coverage, vendi, inception
     distribution: dict[str, Metric]
     ratings: Ratings | None
+    scores: dict[str, ColumnScore]  # for each column of --score
     notes: list[str]
     skipped: list[dict[str, str]]  # path, reason
 
@@ -253,6 +334,7 @@ class Assessment:
     candidates: list[SetResult]
     ranking: list[str]  # the sets' names, the best first
     comparisons: list[Comparison]
+    rating_model: RatingModel | None  # None without --ratings, or if every clip is rated
     not_checked: list[str]
 
     clips: pd.DataFrame

@@ -1,5 +1,7 @@
 """A candidate set under the real corpus's prototypes. Every score and check starts from it."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 
@@ -9,7 +11,9 @@ from protovox.evaluation.clipset import ClipSet, positions
 from protovox.evaluation.distances import Places
 from protovox.evaluation.known_voices import KnownVoices
 from protovox.evaluation.provenance import Provenance
+from protovox.evaluation.results import Prosody
 from protovox.evaluation.review import Review
+from protovox.evaluation.scores.prosody import compare_prosody
 from protovox.stats.calibration import probabilities
 from protovox.stats.scores import Codes, Floats
 
@@ -49,6 +53,11 @@ class ScoredSet:
         self.places = Places(*places)
         originals = provenance.matches.originals
         self.distances = self.held_out.nearest(clips, fold[clips.sample], originals[clips.sample])
+
+    @cached_property
+    def prosody(self) -> Prosody | None:
+        """How the set is spoken, beside its real peers. It is None where prosody was not measured."""
+        return compare_prosody(self.clips, self.real, self.peers)
 
     def probabilities(self, rows: Rows) -> Floats:
         """Return the calibrated class probabilities of these candidates."""

@@ -7,12 +7,17 @@ from protovox.evaluation.findings import Diagnosis, all_checks
 from protovox.evaluation.results import Faults, Plausibility, SetResult
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.terminal import number
-from protovox.text import counted
+from protovox.text import counted, joined
 
 NOT_CHECKED = [
     "How natural the speech sounds to a listener.",
     "Copies of recordings that are not in the real corpus, and copies changed by over 10% in speed or pitch.",
 ]
+_DELIVERY = {
+    "monotonous": "is monotonous",
+    "ignores_label": "hardly changes with the label",
+    "wrong_loudness": "has the wrong loudness for its labels",
+}
 
 
 def verdict(
@@ -20,14 +25,16 @@ def verdict(
 ) -> str:
     """Say in a few sentences what was found, and leave out whatever was not."""
     if found := [all_checks()[finding.code].fault for finding in diagnosis.findings]:
-        sentences = [f"This set {_joined(found)}."]
+        sentences = [f"This set {joined(found)}."]
     elif diagnosis.undecided:
         sentences = ["No fault was found in the set as a whole, but the data could not settle every check."]
     else:
-        sentences = [f"No fault was found in the set as a whole: the clips {_joined(_merits(scored))}."]
+        sentences = [f"No fault was found in the set as a whole: the clips {joined(_merits(scored))}."]
     if faults and faults.clips:
         verb = "has" if faults.clips == 1 else "have"
         sentences.append(f"{faults.clips:,} of {counted(len(scored.clips), 'clip')} {verb} a fault.")
+    if scored.prosody and scored.prosody.warnings:
+        sentences.append(f"Its delivery {joined([_DELIVERY[code] for code in scored.prosody.warnings])}.")
     if plausibility:
         sentences.append(_training(plausibility, "speakers" if scored.clips.cohort else "clips"))
     return " ".join(filter(None, sentences))
@@ -71,7 +78,3 @@ def _training(test: Plausibility, cases: str) -> str:
     amount = f" with {size} real {cases} a class, but not clearly with all of them" if size else ""
     caveat = f" That may be leakage, since {test.leak_risk}." if test.leak_risk else ""
     return f"Training with it raises F1 by {gain}{amount}.{caveat}"
-
-
-def _joined(parts: Sequence[str]) -> str:
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]

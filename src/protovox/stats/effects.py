@@ -25,7 +25,9 @@ def class_effects(
     floors = np.sqrt(variances * (residuals @ residuals) / freedom) if freedom > 0 else variances * np.nan
     unit_of, names = encode(units), np.unique(units)
     others = (unit_of != unit for unit in range(len(names)))
-    left_out = np.array([_fit(values[rows], labels[rows], speakers[rows], len(classes))[0] for rows in others])
+    left_out = np.array(
+        [_fit(values[rows], labels[rows], speakers[rows], len(classes))[0] for rows in others]
+    )
     return {
         int(label): Sampled(float(effect), {sample: influence(names, without)}, float(floor))
         for label, effect, without, floor in zip(classes, effects, left_out.T, floors, strict=True)

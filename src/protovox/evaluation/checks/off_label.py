@@ -6,12 +6,14 @@ import numpy as np
 
 from protovox.corpus.embeddings import Rows
 from protovox.evaluation.findings import Check, Evidence, deviation, gap_error, weigh
+from protovox.evaluation.results import Prosody
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.stats.calibration import fit_temperature, probabilities
 from protovox.stats.scores import Codes, Floats, confusion, divide, encode, mean_by, recalls, sum_by
 from protovox.text import quoted
 
 _LEAST_CLIPS = 4  # of a class, to judge it
+_MOST_DESCRIBED = 3  # classes in a message
 
 # Tolerances: the smallest loss against real speech that matters.
 _CLASS_DROP = 0.7  # of one class's recall, on the arcsine scale: from 0.95 to 0.36, for example
@@ -59,7 +61,7 @@ def measure(scored: ScoredSet) -> list[Evidence]:
     kept, kept_error = _separation_kept(own_labels, own_logits, labels, logits, speakers, voices)
     halved = recall < _RECALL_KEPT * real_recall
     pairs = weigh(1 - kept, _SEPARATION_LOST, kept_error / 2).max(axis=1) * halved
-    fused = np.isfinite(kept).any() and np.nanmean(kept) < _MERGED
+    fused = bool(np.isfinite(kept).any() and np.nanmean(kept) < _MERGED)
 
     new_voices = not scored.imitates and bool(clips.named_speakers)
     unsure = _NO_BASELINE if new_voices and not scored.held_out.by_speaker else ""
@@ -68,8 +70,9 @@ def measure(scored: ScoredSet) -> list[Evidence]:
     if not concerned.any():
         concerned = compared & (drop >= 0.5 * np.nanmax(drop, initial=0))
     message, names, rows = _describe(scored, np.flatnonzero(concerned), matrix, real_recall)
+    remark = _explain(scored.prosody, names, fused) if scored.prosody else ""
     by_recall = [
-        Evidence(check, float(strength), message, _ADVICE, names, rows, undecidable, doubt)
+        Evidence(check, float(strength), message, _ADVICE, names, rows, undecidable, doubt, remark)
         for check, strength, doubt in (
             ("class recall", one_class.max(), unsure),
             ("UAR", all_classes, unsure),
@@ -126,6 +129,16 @@ def _chance_of_random_label(label_chances: Floats, classes: int) -> Floats:
     return posterior
 
 
+def _explain(prosody: Prosody, names: list[str], fused: bool) -> str:
+    """Compare the worst classes' prosody with real speech's, unless it has nothing to do with them."""
+    classes = [prosody.per_class[name] for name in names if name in prosody.per_class]
+    telling = [each for each in classes if each.differs or abs(each.real_offsets.pitch_st.value or 0) >= 1]
+    ignored = ["The system seems to ignore its label altogether."] * (
+        fused and "ignores_label" in prosody.warnings
+    )
+    return " ".join([*ignored, *(each.explanation for each in telling[:_MOST_DESCRIBED])])
+
+
 def _cases(scored: ScoredSet) -> str:
     return "speakers" if scored.real.cohort else "clips"
 
@@ -177,14 +190,14 @@ def _describe(
     names, labels, recall = scored.real.classes, scored.clips.labels, recalls(matrix)
     concerned = concerned[np.argsort((recall - real_recall)[concerned], kind="stable")]
     sentences = []
-    for label in concerned[:3]:
+    for label in concerned[:_MOST_DESCRIBED]:
         mistaken = np.where(np.arange(len(names)) == label, -1, matrix[label]).argmax()
         sentences.append(
             f"{quoted(names[label])} is recognised in {recall[label]:.0%} of its {_cases(scored)} "
             f"(real speech: {real_recall[label]:.0%}) "
             f"and is most often predicted as {quoted(names[mistaken])}."
         )
-    if len(concerned) > 3:
+    if len(concerned) > _MOST_DESCRIBED:
         sentences.append(f"{len(concerned)} classes are affected in all.")
     rows = np.flatnonzero(np.isin(labels, concerned) & (scored.predicted != labels))
     rows = rows[np.argsort(scored.probabilities(rows)[np.arange(len(rows)), labels[rows]], kind="stable")]

@@ -14,7 +14,16 @@ from protovox.storage.atomic import StrPath, atomic_folder, check_outputs
 from protovox.storage.formats import json_bytes, plain
 
 FORMAT_VERSION = 1
-_SECTIONS = ("settings", "classes", "real", "candidates", "ranking", "comparisons", "not_checked")
+_SECTIONS = (
+    "settings",
+    "classes",
+    "real",
+    "candidates",
+    "ranking",
+    "comparisons",
+    "rating_model",
+    "not_checked",
+)
 
 
 class Evaluation(Assessment):

@@ -1,10 +1,12 @@
 """An evaluation in the terminal."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from os.path import basename
 
 import pandas as pd
 
+from protovox.evaluation.report.prosody_text import loudness_lines, prosody_table, rating_lines
 from protovox.evaluation.results import Assessment, Comparison, SetResult
 from protovox.stats.intervals import Estimate
 from protovox.terminal import known, number, paragraph, table
@@ -27,7 +29,13 @@ _TABLES: list[dict[str, Callable[[SetResult], Scores]]] = [
         "gain": lambda r: (r.plausibility.gain, None) if r.plausibility else None,
     },
 ]
-_MEASURES = {"words": "the words", "voice": "the voice", "faults": "the faults", "similarity": "the classes"}
+_MEASURES = {
+    "words": "the words",
+    "voice": "the voice",
+    "faults": "the faults",
+    "prosody": "the prosody",
+    "similarity": "the classes",
+}
 _FAULTY_CLIPS = 5  # that are listed for each set
 _MOST_COMPARISONS = 8
 
@@ -43,10 +51,15 @@ def summary(assessment: Assessment) -> str:
         lines += paragraph(note, "  Note: ", "    ")
     for columns in _TABLES:
         lines += _scores(assessment.candidates, columns)
+    for name in assessment.candidates[0].scores:
+        lines += _scores(assessment.candidates, {name: partial(_user_score, name)}, signed=())
+    lines += prosody_table(assessment.candidates)
     lines += ["", *paragraph("Real speech has a novelty and a spread of 1. Brackets hold 95% intervals.")]
     if len(assessment.ranking) > 1:
         lines += paragraph(", ".join(assessment.ranking) + ".", "Ranking, best first: ", "  ")
     lines += _not_measured(assessment.candidates)
+    if assessment.rating_model:
+        lines += paragraph(assessment.rating_model.summary, "", "  ")
     faulty = clips[(clips["role"] == "candidate") & (clips["faults"] != "")]
     for result in assessment.candidates:
         lines += ["", *_verdict(result, faulty[faulty["set"] == result.name])]
@@ -55,7 +68,11 @@ def summary(assessment: Assessment) -> str:
     return "\n".join(lines)
 
 
-def _scores(results: Sequence[SetResult], columns: dict[str, Callable[[SetResult], Scores]]) -> list[str]:
+def _scores(
+    results: Sequence[SetResult],
+    columns: dict[str, Callable[[SetResult], Scores]],
+    signed: Sequence[str] = ("gain",),
+) -> list[str]:
     """Give each set a row of scores and one of intervals, and real speech the last row.
 
     A set that is compared with other real clips than most sets are gets its own baseline too.
@@ -67,14 +84,19 @@ def _scores(results: Sequence[SetResult], columns: dict[str, Callable[[SetResult
     usual = [max(filter(None, column), key=column.count, default="") for column in real]
     rows = [["set", *shown]]
     for n, result in enumerate(results):
-        cells = [(pair[0] if (pair := scores[n]) else None, name == "gain") for name, scores in shown.items()]
-        rows.append([result.name, *(number(score.value, signed) if score else "" for score, signed in cells)])
-        rows.append(["", *(_brackets(score, signed) if score else "" for score, signed in cells)])
+        cells = [(pair[0] if (pair := scores[n]) else None, name in signed) for name, scores in shown.items()]
+        rows.append([result.name, *(number(score.value, sign) if score else "" for score, sign in cells)])
+        rows.append(["", *(_brackets(score, sign) if score else "" for score, sign in cells)])
         if any(
             own := ["" if column[n] == most else column[n] for column, most in zip(real, usual, strict=True)]
         ):
             rows.append(["  its baseline", *own])
     return ["", *table(rows + [["real speech", *usual]] * any(usual))] if shown else []
+
+
+def _user_score(name: str, result: SetResult) -> Scores:
+    score = result.scores[name]
+    return (score.mean, score.real_mean if known(score.real_mean.value) else None) if score.clips else None
 
 
 def _brackets(estimate: Estimate, signed: bool = False) -> str:
@@ -95,6 +117,7 @@ def _verdict(result: SetResult, faulty: pd.DataFrame) -> list[str]:
         lines += paragraph(f"{basename(clip.path)}: {clip.fault_details}", "  - ")  # noqa: PTH119 (a mere name)
     if len(faulty) > _FAULTY_CLIPS:
         lines.append(f"  - {len(faulty) - _FAULTY_CLIPS:,} more have `faults` in clips.csv.")
+    lines += loudness_lines(result) + rating_lines(result)
     for note in result.notes + _skipped(result.skipped):
         lines += paragraph(note, "  Note: ", "    ")
     return lines
