@@ -178,7 +178,7 @@ def speak(folder):
 
 
 def planted_sets(voice, piper, tuning):
-    """Yields each kind of fault, and the voice's sentences with it."""
+    """Yields each kind of fault, and half of the voice's sentences with it."""
     sound = half(read(piper / voice) if "-" in voice else read(DATA / "excerpts", speaker=voice), tuning)
     clips = audio(sound)
     tables = [sized(word_edges, lambda _: np.array([[5, 8000, 14000]]))(samples) for samples in clips]
@@ -186,12 +186,8 @@ def planted_sets(voice, piper, tuning):
     for seed, kind in enumerate(sized(CODES, ["replaced word"])):
         rng = np.random.default_rng([seed, *voice.encode()])
         others = [clips[n - 1][slice(*pick(tables[n - 1], rng))] for n in range(len(clips))]
-        yield (
-            kind,
-            with_audio(
-                sound, [plant(kind, x, rng, *more) for x, *more in zip(clips, tables, others, strict=True)]
-            ),
-        )
+        broken = [plant(kind, x, rng, *more) for x, *more in zip(clips, tables, others, strict=True)]
+        yield kind, half(with_audio(sound, broken), (seed + sum(voice.encode())) % 2)
 
 
 def planted(piper, tuning):

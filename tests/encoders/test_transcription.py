@@ -60,6 +60,13 @@ def test_a_decoder_that_never_stops_is_stopped(small):
     assert (np.diff(found.starts()) > 0).all()
 
 
+def test_a_deep_model_gets_the_whole_padding(small, monkeypatch):
+    monkeypatch.setattr("protovox.encoders.pretrained.transcription._DEEPEST_UNPADDED", 2)
+    transcriber = Transcriber(WhisperEncoder(small[0], CPU, [1, 3]), Vocabulary(small[0]))
+    (found,) = transcriber.transcribe([np.ones(16000, np.float32)], "en", [[]])
+    assert (len(found.context.log_weights), len(found.frames)) == (1500, 50)
+
+
 def test_a_loop_is_cut_back_to_one_turn():
     assert without_loop([9, 8, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1]) == [9, 8, 1, 2, 3]
     assert without_loop([9, 1, 2, 1, 2]) == [9, 1, 2, 1, 2]

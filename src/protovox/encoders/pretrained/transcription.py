@@ -1,4 +1,4 @@
-"""Greedy transcription with Whisper, on windows that are not padded to 30 s.
+"""Greedy transcription with Whisper, on windows that are not padded to 30 s, unless the model needs that.
 
 A known text serves as a draft: the decoder reads several of its tokens in one pass, and keeps those that it
 would have chosen itself. So the draft changes the speed, and never the transcript (speculative decoding).
@@ -19,14 +19,13 @@ from protovox.encoders.pretrained.whisper_vocabulary import Vocabulary
 
 LONGEST_WINDOW = 28 * RATE  # leaves room for the silence that tells the decoder where to stop
 
+_DEEPEST_UNPADDED = 12  # encoder layers, as in whisper-small; large-v3-turbo stops early without padding
 _LOOKAHEAD = 6  # tokens of the draft in one pass; more are mostly wasted on the next difference
-_SPARE_TOKENS = 16
+_SPARE_TOKENS = 16  # that even the shortest window may hold
 _TOKENS_A_SECOND = {True: 10, False: 40}  # more than anybody says: in English, and in scripts spelt in bytes
-_NO_SPEECH, _UNSURE = (
-    0.6,
-    -1.0,
-)  # Whisper's own rule for silence: its probability, and the mean log-probability
-_LOOP_TURNS = 3
+# Whisper's own rule for silence: the probability of no speech, and the transcript's mean log-probability.
+_NO_SPEECH, _UNSURE = 0.6, -1.0
+_LOOP_TURNS = 3  # at least, in a loop
 
 
 @dataclass
@@ -68,6 +67,7 @@ class Transcriber:
         self.decoder = WhisperDecoder(
             vocabulary.model, encoder.device, self.vocabulary.config.get("alignment_heads")
         )
+        self.always_pads = len(encoder.blocks) > _DEEPEST_UNPADDED
         end = self.vocabulary.end
         self._banned = torch.zeros(2, end + 1, device=encoder.device)  # at the first token, and at later ones
         self._banned[:, [token for token in self.vocabulary.never if token <= end]] = -torch.inf
@@ -92,7 +92,7 @@ class Transcriber:
         """
         transcripts = self._decode(self._encode(windows), language, drafts)
         for n, window in enumerate(windows):
-            if not transcripts[n].ended:
+            if not transcripts[n].ended and not self.always_pads:
                 padded = self._encode([window], in_full=True)
                 transcripts[n] = self._decode(padded, language, [drafts[n]])[0]
             found = transcripts[n]
@@ -129,7 +129,7 @@ class Transcriber:
         return [sum(first) - sum(second) for first, second in zip(scores[::2], scores[1::2], strict=True)]
 
     def _encode(self, windows: Sequence[Waveform], in_full: bool = False) -> list[Transcript]:
-        if in_full:
+        if in_full or self.always_pads:
             frames = self.encoder.frames(
                 [np.pad(x, (0, self.encoder.window_samples - len(x))) for x in windows]
             )

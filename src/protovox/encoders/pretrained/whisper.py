@@ -23,10 +23,7 @@ from protovox.errors import InputError
 FRAME = RATE // 50  # samples in a frame of the encoder
 
 _FFT, _HOP = 400, 160
-_NEAR_FRAMES, _FAR_FRAMES = (
-    25,
-    50,
-)  # of the silence that stands in for padding: in their places, and spread out
+_NEAR_FRAMES, _FAR_FRAMES = 25, 50  # of the silence that stands in for padding: in place, and spread out
 _FAR_EXPONENT = 0.7  # a frame that stands for n weighs n ** 0.7, which came closest to true padding
 _ROW_STEP = 16  # the CPU kernels are compiled for each number of rows, so few numbers are used
 _KEY = re.compile(r"(?:model\.)?(?:encoder\.)?(conv[12]\..+|embed_positions\..+|layers\.(\d+)\..+)")

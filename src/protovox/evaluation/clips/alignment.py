@@ -12,10 +12,10 @@ from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 _WITHOUT_SPACES = ("bo", "ja", "km", "lo", "my", "th", "yue", "zh")
-_APOSTROPHES = str.maketrans(
-    "’ʼ", "''"
-)  # as word processors write them; the normaliser knows only the plain one
+_APOSTROPHES = str.maketrans("’ʼ", "''")  # the normaliser knows only the plain one
 _ALIKE = str.maketrans("eiouyhwbdcgqxvzm", "aaaaaaaptkkkkfsn", " ")
+# A word ends at a space or a dash, and its last character is no punctuation.
+_WRITTEN_WORD = r"[\w£$€](?:[^\s—–-]*[^\s!-$&-/:-@\[-`“”‘’«»…—–])?"
 _BRACKETS = str.maketrans("()[]<>", "      ")
 
 
@@ -97,11 +97,7 @@ def _sounds(words: str) -> str:
 
 def written_words(text: str, language: str) -> list[re.Match[str]]:
     """Find the words of a text as it is written, without the punctuation around them."""
-    return list(
-        re.finditer(
-            r"\w" if cer_leads(language) else r"[\w£$€](?:[^\s—–-]*[^\s!-$&-/:-@\[-`“”‘’«»…—–])?", text
-        )
-    )
+    return list(re.finditer(r"\w" if cer_leads(language) else _WRITTEN_WORD, text))
 
 
 def _space(language: str) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from protovox.evaluation.clips.alignment import Piece
 from protovox.evaluation.clips.signal import Signal
-from protovox.evaluation.clips.suspects import Edit
+from protovox.evaluation.clips.suspects import Span
 from protovox.evaluation.clips.words import ClipWords
 from protovox.stats.scores import encode
 from protovox.text import quoted
@@ -21,10 +21,10 @@ Signals = Sequence[Signal] | NDArray[np.floating]  # a row for each clip
 Words = Sequence[ClipWords | None] | None
 
 _QUANTILE = 0.98  # of the real clips, so that a few broken ones among them set no limit
+_MARGIN, _MARGIN_DB = 1.2, 3.0  # beyond that quantile
 # Real readers depart from their texts too, so the limit on words is also bounded by a lower quantile.
 _BULK_FACTOR, _BULK = 1.6, 0.9
-_MARGIN, _MARGIN_DB = 1.2, 3.0  # beyond that quantile
-_FOLDS = 10
+_FOLDS = 10  # in which the real clips are held out
 _FAINT_DB = 25  # noise this far below the real clips' level is called silence
 _NOISE_CHANGE_DB = 1.5  # the spectrum of steady noise varies by 0.8 dB, and that of a word by 2 dB or more
 _NOISE_FLATNESS_DB = -2.6  # noise of any colour is flatter than this, and a vowel is not
@@ -33,7 +33,7 @@ _SUSTAINED_DB = 4.0  # a spectrum that varies less is one sustained sound, which
 _WORD_S = 1.1  # a corpus of clips up to this long holds single words, which are often trimmed tightly,
 _SHORT_S = 0.6  # and so may any clip this short be
 _WORD_END_DB = -6.0  # the limit on their ends, and on the end of a last word that was recognised
-_QUOTED_LETTERS = 60
+_QUOTED_LETTERS = 60  # at most, in a message
 
 
 class Fault(NamedTuple):
@@ -49,8 +49,8 @@ class Fault(NamedTuple):
 class Limits:
     """The measures beyond which a clip has a fault. The defaults are the floors."""
 
-    level_db: float = -60.0
-    faint_db: float = -50.0
+    level_db: float = -60.0  # below which anything is silence
+    faint_db: float = -50.0  # below which noise is
     purity: float = 0.998
     gap_s: float = 1.4
     end_db: float = -22.0
@@ -103,9 +103,8 @@ def held_out_faults(signals: Signals, words: Words, speakers: ArrayLike | None =
     for fold in np.unique(folds):
         held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         limits = fit_limits(table[rest], words and [words[row] for row in rest])
-        for row, found in zip(
-            held, find_faults(table[held], words and [words[row] for row in held], limits), strict=True
-        ):
+        judged = find_faults(table[held], words and [words[row] for row in held], limits)
+        for row, found in zip(held, judged, strict=True):
             faults[row] = found
     return faults
 
@@ -124,9 +123,9 @@ def _clip_faults(signal: Signal, words: ClipWords | None, limits: Limits) -> lis
         return [Fault("silent", "The clip is silent.")]
     if noise:
         return [Fault("not_speech", "The clip is noise, not speech.")]
-    if signal.change_db < _STILL_DB or (signal.purity > limits.purity):
+    if signal.change_db < _STILL_DB or signal.purity > limits.purity:
         return [Fault("not_speech", "The clip is a steady tone, not speech.")]
-    faults = list(_word_faults(signal, words, limits)) if words else []
+    faults = _word_faults(signal, words, limits) if words else []
     if signal.gap_s > limits.gap_s:
         start, end = signal.gap_start_s, signal.gap_start_s + signal.gap_s
         faults.append(Fault("long_gap", f"There is a pause of {signal.gap_s:.1f} s.", start, end))
@@ -149,7 +148,7 @@ def _end_faults(signal: Signal, words: ClipWords | None, limits: Limits) -> Iter
         yield Fault("cut_off", "The clip stops in the middle of a sound.", signal.end_s, signal.end_s)
 
 
-def _word_faults(signal: Signal, words: ClipWords, limits: Limits) -> Iterator[Fault]:
+def _word_faults(signal: Signal, words: ClipWords, limits: Limits) -> list[Fault]:
     pieces = words.difference
     differences = [n for n, piece in enumerate(pieces) if piece.kind != "same"]
     faults = [
@@ -163,10 +162,10 @@ def _word_faults(signal: Signal, words: ClipWords, limits: Limits) -> Iterator[F
         faults.append(
             Fault("added_words", "There is speech that the text does not account for.", *words.surplus[1:])
         )
-    yield from faults
+    return faults
 
 
-def _edit_fault(pieces: list[Piece], n: int, edit: Edit, signal: Signal) -> Fault:
+def _edit_fault(pieces: list[Piece], n: int, edit: Span, signal: Signal) -> Fault:
     (kind, asked, heard), times = pieces[n], (edit.start_s, edit.end_s)
     if len(pieces) == 1 and not heard:
         return Fault("not_speech", "No words are recognised in the clip.")

@@ -26,7 +26,7 @@ Numbers = NDArray[np.float32]
 Work = Callable[[Transcriber, Sequence[Waveform], Sequence[str]], Sequence[Numbers]]
 
 _BATCH_SCALE = 2  # a step of the decoder costs nearly as much for one clip as for several
-_MOST_CLIPS = 32  # at once, however short they are
+_MOST_CLIPS, _MOST_PADDED_CLIPS = 32, 2  # at once, however short they are
 
 _loaded: WeakKeyDictionary[WhisperEncoder, Transcriber] = WeakKeyDictionary()
 _loading = Lock()
@@ -91,5 +91,7 @@ def transcriber_of(encoder: WhisperEncoder) -> Transcriber:
 
 def _work(work: Work, encoder: WhisperEncoder, batch: Batch) -> list[Numbers]:
     pairs = [(samples, text) for samples, texts in batch for text in texts]
-    groups = (zip(*pairs[n : n + _MOST_CLIPS], strict=True) for n in range(0, len(pairs), _MOST_CLIPS))
-    return [numbers for clips, texts in groups for numbers in work(transcriber_of(encoder), clips, texts)]
+    transcriber = transcriber_of(encoder)
+    size = _MOST_PADDED_CLIPS if transcriber.always_pads else _MOST_CLIPS
+    groups = (zip(*pairs[n : n + size], strict=True) for n in range(0, len(pairs), size))
+    return [numbers for clips, texts in groups for numbers in work(transcriber, clips, texts)]

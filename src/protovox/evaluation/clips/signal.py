@@ -11,10 +11,7 @@ from protovox.audio.spectra import mel_filters, power_spectrogram
 STEP_S = 0.01
 
 _SIZE, _HOP = 512, round(STEP_S * RATE)
-_BANDS, _LOW_BANDS = (
-    20,
-    15,
-)  # the lower ones reach 3.6 kHz, so that telephone speech is measured like any other
+_BANDS, _LOW_BANDS = 20, 15  # only the low ones are compared, as telephone speech lacks the others
 _RANGE_DB = 30  # a frame this far below the loudest is a pause
 _ABOVE_NOISE_DB = 7  # and so is one less than this above the clip's noise floor,
 _LEAST_RANGE_DB = 15  # unless it is within this of the loudest

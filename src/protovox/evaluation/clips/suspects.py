@@ -36,20 +36,10 @@ _CONTEXT_WORDS = 2  # after a difference, which are scored with it
 _MOST_SCORED = 6  # differences a window, the largest first; the others are scored by their sounds alone
 _PERIODS = range(10, 200)  # in frames, of a repeat: 0.2 to 4 s
 _LEAST_REPEATED = 10  # frames of sound
-_STEADY_FRAMES, _STEADY_COSINE = (
-    8,
-    0.5,
-)  # a frame this like one so much later is a hum or a hiss, not a repeat
+_STEADY_FRAMES, _STEADY_COSINE = 8, 0.5  # a frame this like one so much earlier is a hum or a hiss
+# Digits, a character of an Asian script, a one-letter word or any longer stretch, followed by itself.
 _WRITTEN_REPEAT = re.compile(r"(\d+|[^\W\0-\u0dff]|\b\w\b|\w\w[\w' ]{0,40}?)(?:\W*\1)+", re.IGNORECASE)
 _LETTERS_A_DIGIT, _LETTERS_A_CAPITAL = 5, 3  # what they take to say, in a number and in an abbreviation
-
-
-class Edit(NamedTuple):
-    """The evidence on one piece of the difference that is not "same"."""
-
-    score: float  # high if the difference lies in the audio, and not in the recogniser
-    start_s: float
-    end_s: float
 
 
 class Span(NamedTuple):
@@ -108,19 +98,19 @@ class Reading:
         return np.diff(totals[np.minimum((times / STEP_S).round().astype(int), len(self.sound))])
 
 
-def weigh_edits(readings: Sequence[Reading], texts: Sequence[str], language: str) -> list[list[Edit]]:
+def weigh_edits(readings: Sequence[Reading], texts: Sequence[str], language: str) -> list[list[Span]]:
     """Score every difference of several clips, in one more pass of the decoder.
 
     The score is `2 d + log p(heard) - log p(asked)`, where d is the distance in sounds, or 0 if d is below 2.
     """
-    edits: list[list[Edit]] = []
+    edits: list[list[Span]] = []
     rivals, places = [], []
     for reading, text in zip(readings, texts, strict=True):
         stretches = [each for each in align(text, reading.text, language) if each.piece.kind != "same"]
         sounds = [sound_distance(each.piece.asked, each.piece.heard) for each in stretches]
         scores = [_SOUND_WEIGHT * count * (count >= _LEAST_SOUNDS) for count in sounds]
         times = [reading.times[[each.heard.start, each.heard.stop]] for each in stretches]
-        edits.append([Edit(score, *span) for score, span in zip(scores, times, strict=True)])
+        edits.append([Span(score, *span) for score, span in zip(scores, times, strict=True)])
         for n in np.argsort(scores)[::-1][: _MOST_SCORED * len(reading.transcripts)]:
             if scores[n] and (pair := reading.rivals(as_written(text), stretches[n], language)):
                 rivals.append(pair)
@@ -165,9 +155,8 @@ def find_repeat(reading: Reading, text: str, language: str) -> Span:
     best, origin, open_to = Span(), 0, reading.sound[:: round(FRAME_S / STEP_S)].copy()
     asked = {match[1] for match in _WRITTEN_REPEAT.finditer(" ".join(normalise(text, language)))}
     for match in _WRITTEN_REPEAT.finditer(reading.text):
-        if match[1].lower() in asked or any(
-            map(str.isdigit, asked | {match[1]})
-        ):  # numbers have many spellings
+        is_number = any(map(str.isdigit, asked | {match[1]}))  # which may be spelt either way
+        if is_number or match[1].lower() in asked:
             open_to[slice(*(reading.times[list(match.span())] / FRAME_S).round().astype(int))] = False
     for found in reading.transcripts:
         sound = open_to[origin:][: len(found.frames)]

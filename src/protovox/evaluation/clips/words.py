@@ -14,7 +14,6 @@ from protovox.encoders.pretrained.whisper import FRAME
 from protovox.evaluation.clips.alignment import Piece, align, cer_leads, count_errors
 from protovox.evaluation.clips.recogniser import Numbers, SpeechRecogniser
 from protovox.evaluation.clips.suspects import (
-    Edit,
     Reading,
     Span,
     as_written,
@@ -26,7 +25,7 @@ from protovox.progress import progress
 from protovox.text import printable
 
 RECIPE = (
-    "greedy, spread padding, edits, repeats, surplus 4"  # part of the cache key: change it with the measures
+    "greedy, spread padding, edits, repeats, surplus 5"  # part of the cache key: change it with the measures
 )
 FAILING_CER = (
     0.3  # on real speech, above which transcripts say more about the recogniser than about the clips
@@ -49,7 +48,7 @@ class ClipWords:
     character_errors: int
     characters: int
     difference: list[Piece]
-    edits: list[Edit]  # one for each piece of the difference that is not "same"
+    edits: list[Span]  # one for each piece of the difference that is not "same"
     repeat: Span  # the stretch that is most like the one before it
     surplus: Span  # the most sound that an inner word does not account for
     tail: Span  # the sound that the last word does not account for
@@ -106,7 +105,7 @@ def error_rates(words: Iterable[ClipWords | None]) -> tuple[float, float]:
 def recogniser_failure(real: Iterable[ClipWords | None], model: str, language: str) -> str | None:
     """Say why the words cannot be judged, if the recogniser fails on the real clips too."""
     wer, cer = error_rates(real)
-    if not cer > FAILING_CER:
+    if not min(wer, cer) > FAILING_CER:  # a number is one character, so on digits the CER exceeds the WER
         return None
     larger = _LARGER_MODELS[2 if "large" in model else 1 if "small" in model or "medium" in model else 0 :]
     advice = " or ".join(larger) or "a Whisper model that was fine-tuned on such speech"
@@ -141,7 +140,7 @@ def _languages(transcriber: Transcriber, clips: Sequence[Waveform], texts: Seque
 def _measure(
     transcriber: Transcriber, clips: Sequence[Waveform], texts: Sequence[str], language: str
 ) -> list[Numbers]:
-    """For each clip: the count of its edits, its three spans, the edits, and the transcript's code points."""
+    """For each clip: the count of its spans, the spans, and the transcript's code points."""
     parts = [split_at_pauses(samples) for samples in clips]
     drafts = [
         transcriber.vocabulary.encode(("" if cer_leads(language) else " ") + as_written(text))
@@ -156,19 +155,25 @@ def _measure(
     packed = []
     for reading, text, edits in zip(readings, texts, weigh_edits(readings, texts, language), strict=True):
         measures = [find_repeat(reading, text, language), *find_surplus(reading, language), *edits]
-        packed.append(np.concatenate([[len(edits)], *measures, [*map(ord, reading.text)]]).astype(np.float32))
+        packed.append(
+            np.concatenate([[len(measures)], *measures, [*map(ord, reading.text)]]).astype(np.float32)
+        )
     return packed
 
 
 def _unpack(numbers: Numbers, text: str, language: str) -> ClipWords:
-    spans, edits, letters = np.split(
-        numbers[1:], np.cumsum([3 * len(Span._fields), int(numbers[0]) * len(Edit._fields)])
+    first_letter = 1 + int(numbers[0]) * len(Span._fields)
+    repeat, surplus, tail, *edits = map(
+        Span._make, numbers[1:first_letter].reshape(int(numbers[0]), -1).tolist()
     )
+    letters = numbers[first_letter:]
     transcript = "".join(map(chr, letters.astype(int).tolist())).strip()
     return ClipWords(
         transcript,
         *count_errors(text, transcript, language),
         [stretch.piece for stretch in align(text, transcript, language)],
-        [Edit(*each) for each in edits.reshape(-1, len(Edit._fields)).tolist()],
-        *(Span(*each) for each in spans.reshape(3, -1).tolist()),
+        edits,
+        repeat,
+        surplus,
+        tail,
     )
