@@ -194,6 +194,8 @@ def report(path):
     changed = (honest.findings != quiet.findings) | (honest.undecided != quiet.undecided)
     print(f"Verdicts changed by 12 dB less: {changed.sum()} of {len(honest)}\n")
 
+    if "frechet" not in records:
+        return
     worst = records[records.case == "no fault"].groupby("corpus")[["frechet", "f1_drop"]].max()
     faults = records[records.case.isin(list(EXPECTED))].copy()
     for column in ("findings", "held_out"):

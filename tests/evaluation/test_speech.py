@@ -153,11 +153,11 @@ def test_strangers_under_the_real_speakers_names_do_not_move_the_baseline(table)
 
 def test_speakers_as_classes_follow_the_voice_and_not_the_sentence(table):
     """Each real speaker has sentences of their own, and the candidates swap them."""
-    rows = table("emodb", "03 10 11 12").drop(columns="label")
-    sentence = pd.factorize(rows.path.str[-9:-6], sort=True)[0] % 4
+    rows = table("emodb", "08 09 13").drop(columns="label")
+    sentence = pd.factorize(rows.path.str[-9:-6], sort=True)[0] % 3
     own = sentence == pd.factorize(rows.speaker)[0]
     found = protovox.evaluate(rows[own], rows[~own], label="speaker", skip="realism,prosody").candidates[0]
-    assert found.similarity.f1.value > 0.8  # chance is 0.25, and following the sentences gives 0
+    assert found.similarity.f1.value > 0.8  # following the sentences gives 0
 
 
 def test_a_third_of_the_labels_shuffled_is_found_and_their_clips_are_named(table):

@@ -157,6 +157,8 @@ class Reviewer:
             return "Add a reference column, or a speaker column that names real speakers."
         # A clip that names a voice of its own is compared with the one real voice, but need not have it.
         scores.wrong[is_other & (clips.corpus.column("reference") == "")] = False
+        copied_from = np.append(self._real.speakers, "-")[provenance.matches.originals]
+        scores.wrong[copied_from == intended] = False  # however much the copy was degraded
         return scores
 
     def _transcribe(self, clips: ClipSet) -> Transcripts | str:

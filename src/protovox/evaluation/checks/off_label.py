@@ -21,8 +21,7 @@ _UAR_DROP = 0.17  # of the unweighted average recall
 _SEPARATION_LOST = 0.8  # of the gap between two classes' logits
 _RECALL_KEPT = 0.6  # a lost gap counts only for a class that keeps less than this share of its recall
 _MERGED, _SWAPPED = 0.15, -0.3  # shares of the gap so low that new voices cannot explain them
-_WRONG_LABELS = 0.09  # the share of labels that seem drawn at random
-_USUAL_WRONG_LABELS = 0.02  # the same in real speech, from which its sampling error follows
+_WRONG_LABELS = 0.06  # the share of labels that seem drawn at random
 _OFFSET_CLIPS = 5  # a speaker with so many clips has half of their offset taken out
 _LEAST_SKILL = 0.15  # of the way from chance to a UAR of 1, which real clips must reach
 
@@ -109,7 +108,11 @@ def _label_noise(scored: ScoredSet, rows: Rows, logits: Floats, peers: Rows, rea
         _chance_of_random_label(probabilities(logits, temperature)[np.arange(len(labels)), labels], classes)
         for logits, labels in centred
     )
-    error = np.sqrt((theirs.mean() + _USUAL_WRONG_LABELS) / len(own))
+    # The share's Fisher information is low where the classes are hardly told apart.
+    chances = probabilities(centred[1][0], temperature)
+    mixed = (1 - _WRONG_LABELS) * chances + _WRONG_LABELS / classes
+    information = np.mean(np.sum((1 / classes - chances) ** 2 / mixed, axis=1))
+    error = np.sqrt((1 / len(own) + 1 / len(theirs)) / (information + 1e-12))
     message = (
         f"About {own.mean():.0%} of the labels seem unrelated to their {_cases(scored)} "
         f"(real speech: {theirs.mean():.0%})."

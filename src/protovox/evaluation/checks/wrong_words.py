@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from protovox.evaluation.clips.faults import WRONG_WORDS
+from protovox.evaluation.clips.words import error_rates
 from protovox.evaluation.fault_rates import fault_evidence
 from protovox.evaluation.findings import Check, Evidence
 from protovox.evaluation.scored_set import ScoredSet
 
 _USUAL_SHARE = 0.02  # of real clips that draw such a fault, before this corpus's own are counted
+_SHARE_OF_CER = 0.5  # more are expected, up to a quarter, where the real speech is hard to recognise
 _ADVICE = (
     "Listen to the clips listed, and check the text normalisation and the alignment or stopping of the "
     "generator. `protovox select` drops them."
@@ -20,7 +24,8 @@ def measure(scored: ScoredSet) -> list[Evidence]:
         return []
     if words.failure:
         return [Evidence("words", 0, cannot_pass=words.failure)]
-    evidence = fault_evidence(scored, WRONG_WORDS, _USUAL_SHARE, words.own, words.real)
+    usual = np.fmax(_USUAL_SHARE, min(0.25, _SHARE_OF_CER * error_rates(words.real)[1]))
+    evidence = fault_evidence(scored, WRONG_WORDS, usual, words.own, words.real)
     return [replace(evidence, advice=_ADVICE)]
 
 

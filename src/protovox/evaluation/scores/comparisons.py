@@ -1,7 +1,7 @@
 """Which of two sets is better: for the voices that were tested, and for new speakers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
@@ -101,7 +101,7 @@ def _for_tested_voices(a: Contender, b: Contender) -> tuple[Sampled, Literal["se
 
 
 def _for_new_speakers(a: Contender, b: Contender) -> Sampled | None:
-    """Count speakers, who are paired if both sets name the same ones."""
+    """Count the speakers as well as the sentences. They are paired if both sets name the same ones."""
     if isinstance(a.score, Sampled) or isinstance(b.score, Sampled):
         return _for_tested_voices(a, b)[0]
     units = [each.clips.units_of(each.rows) for each in (a, b)]
@@ -113,7 +113,8 @@ def _for_new_speakers(a: Contender, b: Contender) -> Sampled | None:
         score(each.rows, own, repr(own.names.tolist()))
         for each, score, own in zip((a, b), (a.score, b.score), units, strict=True)
     )
-    return first - second
+    by_speaker, by_sentence = first - second, _for_tested_voices(a, b)[0]
+    return replace(by_speaker, samples={**by_sentence.samples, **by_speaker.samples})
 
 
 def _verdict(measure: Measure, gap: Sampled, p_value: float) -> Verdict:

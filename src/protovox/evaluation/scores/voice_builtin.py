@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from protovox.audio.clip import Waveform
+from protovox.audio.measures import bandwidth_and_snr
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings, Rows, Vectors
 from protovox.evaluation.scores.voice_rule import Flags, Trials, VoiceRule
@@ -215,11 +216,15 @@ class BuiltinScorer:
 
     def _are_degraded(self, corpus: Corpus) -> Flags:
         """Which clips are noisier, or have less bandwidth, than nearly all the real ones."""
-        own, real = corpus.signal_stats, self._real.corpus.signal_stats
-        if own is None or real is None or "snr_db" not in own or "snr_db" not in real:
+        if not self._with_audio:
             return np.zeros(len(corpus), bool)
-        noisier = own["snr_db"] < real["snr_db"].quantile(0.02)
-        return (noisier | (own["bandwidth_hz"] < _NARROWER * real["bandwidth_hz"].quantile(0.1))).to_numpy()
+        (bandwidth, snr), (least_bandwidth, least_snr) = _bandwidth_and_snr(corpus), self._least_quality
+        return (snr < least_snr) | (bandwidth < _NARROWER * least_bandwidth)
+
+    @cached_property
+    def _least_quality(self) -> tuple[float, float]:
+        bandwidth, snr = _bandwidth_and_snr(self._real.corpus)
+        return float(np.quantile(bandwidth, 0.1)), float(np.quantile(snr, 0.02))
 
     def _have_new_class(self, corpus: Corpus, voice: Codes) -> Flags:
         """Which clips have a label, such as an emotion or a word, that no real clip of their speaker has."""
@@ -232,6 +237,10 @@ class BuiltinScorer:
             & (corpus.labels != "")
             & ~pd.MultiIndex.from_arrays([voice, corpus.labels]).isin(known)
         )
+
+
+def _bandwidth_and_snr(corpus: Corpus) -> Floats:
+    return np.array([found for _, found in sorted(corpus.map_audio(bandwidth_and_snr))]).T
 
 
 def _judge(rule: VoiceRule | None, trials: Trials) -> tuple[Flags, bool]:
