@@ -202,8 +202,9 @@ def planted(piper, tuning):
         readers = [reader for reader in ("HS", "LJ", "WS") if reader != voice]
         limits = fit_limits(*measure(half(read(DATA / "excerpts", speaker=readers), True)))
         for kind, corpus in planted_sets(voice, piper, tuning):
+            signals, words = measure(corpus)
             results.setdefault(kind, {}).setdefault("-" in voice, []).extend(
-                find_faults(*measure(corpus), limits)
+                find_faults(signals, words, limits)
             )
     results["all broken"] = {
         synthetic: [

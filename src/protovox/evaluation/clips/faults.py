@@ -101,7 +101,7 @@ def held_out_faults(signals: Signals, words: Words, speakers: ArrayLike | None =
     folds = (groups if groups.any() else np.arange(len(table))) % _FOLDS
     faults: list[list[Fault]] = [[] for _ in table]
     for fold in np.unique(folds):
-        held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        held, rest = np.flatnonzero(folds == fold).tolist(), np.flatnonzero(folds != fold).tolist()
         limits = fit_limits(table[rest], words and [words[row] for row in rest])
         judged = find_faults(table[held], words and [words[row] for row in held], limits)
         for row, found in zip(held, judged, strict=True):

@@ -85,7 +85,7 @@ def transcriber_of(encoder: WhisperEncoder) -> Transcriber:
     """Load an encoder's decoder, once. A run that finds everything in the cache never does."""
     with _loading:
         if encoder not in _loaded:
-            _loaded[encoder] = Transcriber(encoder, Vocabulary(encoder.settings["encoder"]))
+            _loaded[encoder] = Transcriber(encoder, Vocabulary(str(encoder.settings["encoder"])))
         return _loaded[encoder]
 
 
