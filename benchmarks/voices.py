@@ -18,7 +18,7 @@ from tiny import sized
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
 from protovox.encoders.embedder import Embedder
-from protovox.evaluation.scores.voice import RealVoices
+from protovox.evaluation.voices.real_voices import RealVoices
 from protovox.fewshot.verification import Threshold
 
 TINY_RUNS = ["{data}"]

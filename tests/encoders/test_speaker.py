@@ -13,7 +13,7 @@ from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.load import load_corpus
 from protovox.encoders.pretrained.speaker import SpeakerEncoder
 from protovox.errors import InputError
-from protovox.evaluation.scores.voice import RealVoices
+from protovox.evaluation.voices.real_voices import RealVoices
 
 
 def stock_embeddings(folder, waveforms):

@@ -8,7 +8,7 @@ import torch
 from protovox.corpus.embeddings import MOST_HELD
 from protovox.evaluation.clipset import ClipSet, RealSet, positions
 from protovox.evaluation.known_voices import Identified, KnownVoices
-from protovox.evaluation.scores.voice import RealVoices
+from protovox.evaluation.voices.real_voices import RealVoices
 from protovox.splits.copies import Matches, match_audio, match_vectors
 from protovox.stats.scores import Codes, encode, mean_by
 

@@ -21,7 +21,7 @@ from protovox.evaluation.clips.words import (
 )
 from protovox.evaluation.clipset import ClipSet, RealSet
 from protovox.evaluation.provenance import Provenance
-from protovox.evaluation.scores.voice import RealVoices, VoiceScores
+from protovox.evaluation.voices.real_voices import RealVoices, VoiceScores
 from protovox.text import listed, printable, quoted
 
 SKIPPABLE = ("words", "voices", "realism", "prosody")

@@ -17,9 +17,9 @@ import numpy as np
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import BLOCK, Embeddings, Vectors
 from protovox.encoders.pretrained.speaker import SpeakerEncoder
-from protovox.evaluation.scores.voice_builtin import BuiltinScorer, EmbedAudio
-from protovox.evaluation.scores.voice_rule import FALSE_ALARMS, LEAST_BASELINE
-from protovox.evaluation.scores.voice_sample import (
+from protovox.evaluation.voices.builtin import BuiltinScorer, EmbedAudio
+from protovox.evaluation.voices.rule import FALSE_ALARMS, LEAST_BASELINE
+from protovox.evaluation.voices.sample import (
     TOO_FEW,
     Claims,
     RealSample,
@@ -27,7 +27,7 @@ from protovox.evaluation.scores.voice_sample import (
     random_ranks,
     read_references,
 )
-from protovox.evaluation.scores.voice_space import unit_length
+from protovox.evaluation.voices.space import unit_length
 from protovox.stats.scores import Codes, Floats, mean_by, sum_by
 
 __all__ = ["RealVoices", "VoiceScores"]

@@ -11,7 +11,7 @@ from protovox.audio.clip import Clip
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Rows
 from protovox.corpus.screen import screen
-from protovox.evaluation.scores.voice_rule import LEAST_BASELINE, Flags
+from protovox.evaluation.voices.rule import LEAST_BASELINE, Flags
 from protovox.stats.scores import Codes, Floats, encode
 
 TOO_FEW = (

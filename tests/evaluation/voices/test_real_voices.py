@@ -10,7 +10,7 @@ from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.load import load_corpus
 from protovox.encoders.embedder import Embedder
 from protovox.errors import InputError
-from protovox.evaluation.scores.voice import RealVoices
+from protovox.evaluation.voices.real_voices import RealVoices
 
 WIDTH = 200
 VOICES = np.random.default_rng(0).normal(size=(12, WIDTH))

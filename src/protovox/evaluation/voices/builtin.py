@@ -11,8 +11,8 @@ from protovox.audio.clip import Waveform
 from protovox.audio.measures import bandwidth_and_snr
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings, Rows, Vectors
-from protovox.evaluation.scores.voice_rule import Flags, Trials, VoiceRule
-from protovox.evaluation.scores.voice_sample import (
+from protovox.evaluation.voices.rule import Flags, Trials, VoiceRule
+from protovox.evaluation.voices.sample import (
     TOO_FEW,
     Claims,
     RealSample,
@@ -20,7 +20,7 @@ from protovox.evaluation.scores.voice_sample import (
     random_ranks,
     read_references,
 )
-from protovox.evaluation.scores.voice_space import (
+from protovox.evaluation.voices.space import (
     FOLDS,
     VARIED_CLIPS,
     VoiceFeatures,

@@ -1,0 +1,1 @@
+"""Speaker similarity: whether clips have the voices that they name."""
