@@ -41,9 +41,14 @@ class Findings:
     notes: list[str] = field(default_factory=list)
 
     @property
+    def beats_chance(self) -> bool:
+        """Tell whether the permutation test is significant at 5%."""
+        return self.p_value <= 0.05
+
+    @property
     def significance(self) -> str:
         """Say in a sentence whether the model is better than chance."""
-        verdict = "better than chance" if self.p_value <= 0.05 else "not distinguishable from chance"
+        verdict = "better than chance" if self.beats_chance else "not distinguishable from chance"
         return f"Permutation test: p = {self.p_value:.3f}, {verdict}."
 
 

@@ -2,7 +2,6 @@
 const playlist = JSON.parse(document.getElementById("playlist").textContent);
 const audio = document.querySelector("audio");
 const player = document.getElementById("player");
-const tip = document.getElementById("tip");
 let playing = null; // the element that was clicked
 let watch, fade;
 
@@ -39,7 +38,8 @@ function play(element) {
   audio.onerror = () => refuse(clip,
     "The audio or this page has moved, or this browser lacks the format. " +
     "A report made with --embed-audio plays anywhere.");
-  audio.src = clip.start ? `${clip.src}#t=${clip.start}` : clip.src;
+  audio.src = clip.src;
+  audio.currentTime = (clip.start ?? 0) + Number(element.dataset.from ?? 0);
   // A browser reports its position four times a second, which is too seldom to end a short segment.
   if (clip.end) watch = setInterval(() => audio.currentTime >= clip.end && stop(), 4);
   audio.play().catch(() => {}); // either `onerror` explains it, or another click came first
@@ -53,25 +53,44 @@ function showTab(button) {
   }
 }
 
-document.addEventListener("click", ({ target }) => {
-  const clip = target.closest("[data-clip]");
-  const tab = target.closest(".tabs button");
+// Opens the folded sections that hold the target of a link.
+function reveal(hash) {
+  const target = document.getElementById(hash.slice(1));
+  for (let part = target; part; part = part.parentElement) if (part.matches("details")) part.open = true;
+  target?.scrollIntoView();
+}
+
+document.addEventListener("click", event => {
+  const clip = pointedAt(event)?.closest("[data-clip]");
+  const tab = event.target.closest(".tabs button");
+  const link = event.target.closest('a[href^="#"]');
   if (clip) play(clip);
   if (tab) showTab(tab);
+  if (link) reveal(link.hash);
 });
-document.addEventListener("keydown", ({ key }) => key === "Escape" && stop());
-document.addEventListener("scroll", () => (tip.hidden = true));
-document.addEventListener("pointermove", ({ target, clientX, clientY }) => {
-  const data = target.closest?.("[data-tip]")?.dataset;
-  tip.hidden = !data;
-  if (!data) return;
-  tip.textContent = data.clip ? `${playlist[data.clip].name}\n${data.tip}` : data.tip;
-  tip.style.left = "0";
-  tip.style.left = `${Math.max(0, Math.min(clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
-  tip.style.top = `${Math.min(clientY + 16, innerHeight - tip.offsetHeight - 4)}px`;
+document.addEventListener("keydown", event => {
+  if (event.key === "Escape") stop();
+  if (["Enter", " "].includes(event.key) && event.target.matches("[data-clip]:not(button)")) {
+    event.preventDefault();
+    play(event.target);
+  }
 });
+
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = [...document.querySelectorAll("details:not([open])")];
+  for (const section of folded) section.open = true;
+});
+addEventListener("afterprint", () => folded.forEach(section => (section.open = false)));
+addEventListener("hashchange", () => reveal(location.hash));
 
 for (const button of document.querySelectorAll('.tabs [aria-pressed="true"]')) showTab(button);
 for (const button of document.querySelectorAll(".clip")) {
   button.classList.toggle("silent", !playlist[button.dataset.clip].src);
 }
+for (const table of document.querySelectorAll(".stack")) {
+  const words = cell => [...cell.childNodes].map(node => node.textContent).join(" ");
+  const headings = [...table.tHead.rows[0].cells].map(words);
+  for (const cell of table.querySelectorAll("tbody td:not(:first-child)")) cell.dataset.heading = headings[cell.cellIndex];
+}
+reveal(location.hash);

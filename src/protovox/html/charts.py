@@ -5,24 +5,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from rich.cells import cell_len
 
 from protovox.stats.intervals import Estimate
 from protovox.terminal import known
 
 MOST_CLASSES = 30  # in a matrix; more than that cannot be read
+LONGEST_NAME = 36  # characters of a name in a figure
 
+# No plain red, green, amber or blue comes early, since the pages give those meanings of their own.
 _COLOURS = (
-    "#3b82d6",
-    "#e8792b",
-    "#2fa371",
-    "#d6457f",
-    "#8f6bd9",
-    "#c9a40e",
-    "#22aebf",
+    "#8a5cd6",
+    "#14a5b8",
     "#a9714b",
-    "#7f8b99",
-    "#8fb832",
+    "#e070b8",
+    "#9aa321",
+    "#56689c",
+    "#f29a6b",
+    "#8c2f78",
+    "#7fc4a8",
+    "#b9a8e8",
 )
+GREY, RED = "#7f8b99", "#d6402e"  # of real speech or a control, and of what is wrong
 
 
 @dataclass(frozen=True)
@@ -51,12 +55,10 @@ def axis(values: Iterable[Estimate | float | None], low: float, high: float) -> 
     return Axis(first * step, last * step, tuple(index * step for index in range(first, last + 1)))
 
 
-def heat(value: float | None, centre: float, reach: float) -> str:
-    """Return a cell's background: clear at `centre`, and fully cool or warm at `reach` below or above it."""
-    if not known(value):
-        return "none"
-    strength = min(1, abs(value - centre) / reach)
-    return f"rgb(var(--{'warm' if value > centre else 'cool'}) / {0.62 * strength:.2f})"
+def shade(value: float | None, centre: float, reach: float, wrong: bool = False) -> str:
+    """Return a cell's background: clear at `centre`, and darkest `reach` away. What is `wrong` is red."""
+    strength = min(1, abs(value - centre) / reach) if known(value) else 0
+    return f"{RED if wrong else GREY}{round(170 * strength):02x}"
 
 
 def is_upright(columns: Sequence[str]) -> bool:
@@ -69,6 +71,11 @@ def card_width(rows: Iterable[str], columns: Sequence[str], extra: str = "") -> 
     cell, letter = 34 if len(columns) > 8 else 48, 0 if is_upright(columns) else 7
     cells = sum(max(cell, letter * len(name) + 10) for name in (*columns, extra) if name)
     return max(340, min(130, 7 * max(map(len, rows))) + cells + 50)
+
+
+def text_width(names: Iterable[str]) -> int:
+    """Estimate the pixels that the longest of some names takes in a figure."""
+    return 7 * max(cell_len(name[:LONGEST_NAME]) for name in names)
 
 
 def legible(labels: Iterable[tuple[str, float, float]]) -> list[tuple[str, float, float]]:

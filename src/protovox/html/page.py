@@ -15,6 +15,7 @@ import protovox
 from protovox import terminal
 from protovox.encoders.images import VIRIDIS, Levels
 from protovox.html import charts
+from protovox.stats.intervals import Estimate
 from protovox.text import counted
 
 
@@ -50,12 +51,24 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         optimized=False,  # a template is compiled for one use, so this would only cost time
     )
-    for function in (terminal.number, terminal.figure, terminal.interval):
-        environment.filters[function.__name__] = lambda *args, show=function: show(*args).replace("-", "−")
-    environment.filters.update(counted=counted, with_code=with_code)
+    environment.filters.update(number=number, interval=interval, counted=counted, with_code=with_code)
+    environment.filters["figure"] = lambda value: terminal.figure(value).replace("-", "−")
     environment.tests["known"] = terminal.known
     environment.globals.update(charts=charts, version=protovox.__version__)
     return environment
+
+
+def number(value: float | None, signed: bool = False, digits: int = 2) -> str:
+    """Write the value with a true minus sign, or as "n/a"."""
+    if not terminal.known(value):
+        return "n/a"
+    return f"{value:{'+' if signed and round(value, digits) else ''}z.{digits}f}".replace("-", "−")
+
+
+def interval(estimate: Estimate, signed: bool = False, digits: int = 2) -> str:
+    """Write an interval such as "0.81 to 0.93", or "" where there is none."""
+    ends = estimate.low, estimate.high
+    return " to ".join(number(end, signed, digits) for end in ends) if all(map(terminal.known, ends)) else ""
 
 
 def with_code(advice: str) -> Markup:

@@ -47,7 +47,7 @@ class Benchmark(Printable):
 
     def save(self, out: StrPath) -> Path:
         """Write `report.html` and `report.json` into the folder `out`, and return the page's path."""
-        page = render("recognition/benchmark.html", result=self, lead=self._lead())
+        page = render("recognition/benchmark.html", result=self, lead=self._lead(), **self._standings())
         with atomic_folder(out) as stage:
             (stage / "report.html").write_bytes(page.encode())
             (stage / "report.json").write_bytes(json_bytes(self.report))
@@ -80,6 +80,14 @@ class Benchmark(Printable):
                         rows.append([f"  {part}", *(_cell(each.by.get(part)) for each in scores)])
                 lines += ["", *paragraph(f"{heading}, on {encoder}:"), *table([columns, *rows])]
         return "\n".join(lines + [""] * bool(self.notes) + note_lines(self.notes))
+
+    def _standings(self) -> dict[str, Any]:
+        """Find the best score at the most shots, without training and with it, and any rival to the best."""
+        most = max(self.settings["shots"])
+        ranked = sorted((s for s in self.scores if s.shots == most), key=lambda s: -(s.recall.value or 0))
+        kinds = [[s for s in ranked if (s.trained_on > 0) == trained] for trained in (False, True)]
+        rivals = [s for s in ranked[1:] if (s.recall.high or 1) >= (ranked[0].recall.low or 0)]
+        return {"leaders": [kind[0] for kind in kinds if kind], "rival": next(iter(rivals), None)}
 
     def _lead(self) -> str:
         settings = self.settings

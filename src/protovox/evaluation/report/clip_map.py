@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protovox.evaluation.report.listening import Row, ScoredCorpus
+from protovox.evaluation.report.examples import Row, ScoredCorpus
 from protovox.evaluation.results import Assessment
+from protovox.html.charts import colour
 from protovox.html.tsne import tsne
 
 MOST_POINTS = 720
@@ -15,15 +16,15 @@ _ANCHORS = 10
 
 @dataclass(frozen=True)
 class ClipMap:
+    """The places of a sample of the clips, and of the prototypes."""
+
     points: list[list[Row]]  # for each corpus; each row also has `x` and `y`
-    prototypes: list[tuple[str, float, float]]  # class, x, y
+    prototypes: list[tuple[str, float, float, str]]  # class, x, y, colour
     drawn: int
-    width: int = WIDTH
-    height: int = HEIGHT
 
 
 def clip_map(assessment: Assessment, corpora: list[ScoredCorpus]) -> ClipMap:
-    """t-SNE of the clips, or of a seeded sample that takes from each class in turn."""
+    """Lay out by t-SNE the clips, or a seeded sample that takes from each class in turn."""
     generator = np.random.default_rng(assessment.settings.get("seed", 0))
     quotas = _quotas(np.array([len(part.corpus) for part in corpora]))
     samples = [
@@ -38,12 +39,12 @@ def clip_map(assessment: Assessment, corpora: list[ScoredCorpus]) -> ClipMap:
     # class together and flatter it, so it is placed afterwards, among the real clips nearest to it.
     real, prototypes = vectors[: len(samples[0])], []
     labels = corpora[0].corpus.labels[samples[0]]
-    for name, prototype in zip(assessment.classes, assessment.prototypes, strict=True):
+    for index, (name, prototype) in enumerate(zip(assessment.classes, assessment.prototypes, strict=True)):
         own = np.flatnonzero(labels == name)
         if len(own):
             nearest = own[np.argsort(((real[own] - prototype) ** 2).sum(axis=1))[:_ANCHORS]]
             x, y = np.median(places[nearest], axis=0).round(1).tolist()
-            prototypes.append((name, x, y))
+            prototypes.append((name, x, y, colour(index)))
 
     positions = iter(places.round(1).tolist())
     points = [

@@ -14,14 +14,14 @@ _AUDIO = "folds/audio.parquet"  # of the clips that were given in memory
 FOLD_FILES = ["folds/*/fold-*/train.csv", "folds/*/fold-*/test.csv", _AUDIO]
 
 
-def fold_folder(number: int, name: str) -> str:
-    """Where a set's folds lie in the output. The number keeps apart names that differ only in odd signs."""
+def numbered_name(number: int, name: str) -> str:
+    """Name a set's files. The number keeps apart names that differ only in odd signs."""
     readable = re.sub(r"\W+", "-", name)[:40].strip("-")
-    return f"folds/{number}-{readable or 'set'}"
+    return f"{number}-{readable or 'set'}"
 
 
 def fold_manifests(assessment: Assessment, out: Path) -> Iterator[tuple[Path, pd.DataFrame]]:
-    """Each manifest's place in the output, and its rows. `role` tells the real clips from the candidates.
+    """Yield each manifest's place in the output, and its rows. `role` tells real clips from candidates.
 
     Audio that is only in memory is first written into the folder `out`, so that the manifests can name it.
     """
@@ -33,6 +33,6 @@ def fold_manifests(assessment: Assessment, out: Path) -> Iterator[tuple[Path, pd
         # A `split` of the input would contradict the file that a row is in.
         table = table.drop(columns="split", errors="ignore")
         for index, fold in enumerate(folds, 1):
-            folder = Path(fold_folder(number, corpus.name), f"fold-{index}")
+            folder = Path("folds", numbered_name(number, corpus.name), f"fold-{index}")
             yield folder / "train.csv", table.iloc[np.r_[fold.train, len(real) + fold.candidates]]
             yield folder / "test.csv", table.iloc[fold.test]

@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from protovox.corpus.write import write_csv, write_manifest
+from protovox.evaluation.report.figures import FIGURE_FILES, figures
 from protovox.evaluation.report.folds import FOLD_FILES, fold_manifests
 from protovox.evaluation.report.page import full_page, notebook_summary
+from protovox.evaluation.report.paper import methods, scores_latex, scores_table
 from protovox.evaluation.report.text import summary
+from protovox.evaluation.report.view import View
 from protovox.evaluation.results import Assessment
 from protovox.storage.atomic import StrPath, atomic_folder, check_outputs
 from protovox.storage.formats import json_bytes, plain
@@ -24,6 +27,7 @@ _SECTIONS = (
     "rating_model",
     "not_checked",
 )
+_REPLACED = [*FOLD_FILES, *FIGURE_FILES]  # the files whose names change from run to run
 
 
 class Evaluation(Assessment):
@@ -44,26 +48,34 @@ class Evaluation(Assessment):
         return summary(self)
 
     def _repr_html_(self) -> str:
-        return notebook_summary(self)
+        return notebook_summary(View(self))
 
     @staticmethod
     def check_out(out: StrPath, inputs: Iterable[object] = ()) -> None:
         """Raise an `InputError` if saving to `out` would fail, or would replace one of the run's `inputs`."""
         folder = Path(out).expanduser()
-        names = ["report.html", "report.json", "clips.csv", "folds/1-set/fold-1/train.csv"]
-        earlier = [path for pattern in FOLD_FILES for path in folder.glob(pattern)]
+        names = ["report.html", "report.json", "clips.csv", "scores.csv", "scores.tex", "methods.txt"]
+        names += ["figures/scores.svg", "folds/1-set/fold-1/train.csv"]
+        earlier = [path for pattern in _REPLACED for path in folder.glob(pattern)]
         check_outputs([*(folder / name for name in names), *earlier], inputs=inputs)
 
     def save(self, out: StrPath, embed_audio: bool = False) -> Path:
-        """Write `report.html`, `report.json`, `clips.csv` and `folds/` into `out`; returns the page's path.
+        """Write the page, its data, the files for a paper and the folds into `out`; return the page's path.
 
         The page links to the audio where it lies. With `embed_audio` it holds the clips that it can play, so
         whoever gets the page gets that speech.
         """
         folder = Path(out).expanduser().resolve()
-        page = full_page(self, folder, embed_audio)
-        with atomic_folder(folder, replaces=FOLD_FILES) as stage:
-            (stage / "report.html").write_bytes(page.encode())
+        view = View(self)
+        texts = figures(view)
+        texts["report.html"] = full_page(view, folder, embed_audio, texts)
+        texts |= {"scores.tex": scores_latex(view), "methods.txt": f"{methods(view)}\n"}
+        scores = scores_table(view)
+        with atomic_folder(folder, replaces=_REPLACED) as stage:
+            (stage / "figures").mkdir(exist_ok=True)
+            for name, text in texts.items():
+                (stage / name).write_bytes(text.encode())
+            write_csv(scores, stage / "scores.csv")
             (stage / "report.json").write_bytes(json_bytes(self.report))
             write_csv(self.clips, stage / "clips.csv")
             for path, table in fold_manifests(self, stage):

@@ -78,13 +78,18 @@ def as_text(study: Study) -> str:
 
 def as_page(study: Study, folder: Path) -> str:
     """Render the page, which will lie in `folder` and link to the clips from there."""
+    gains = _gains(study.held_out)
     return render(
         "studies/baird/page.html",
         study=study,
         classes=study.sets[SOURCE].classes,
         folds=_folds(study),
         paper=PAPER,
-        gains=[_gains(study.plausibility), _gains(study.held_out)],
+        gains=[_gains(study.plausibility), gains],
+        effects={
+            "raises": [name for name, gain in gains.items() if (gain.low or 0) > 0],
+            "lowers": [name for name, gain in gains.items() if (gain.high or 0) < 0],
+        },
         images={name: (row, image_uri(levels)) for name, (row, levels) in study.examples.items()},
         maps={name: _map(study, name) for name in list(study.sets)[1:] or [SOURCE]},
         playlist=Playlist(folder),
