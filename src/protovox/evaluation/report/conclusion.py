@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from protovox.evaluation.findings import all_checks
 from protovox.evaluation.report.score_table import Column, ranked
-from protovox.evaluation.results import Assessment, Comparison, Verdict
-from protovox.text import counted
+from protovox.evaluation.results import Assessment, Comparison, SetResult, Verdict
+from protovox.text import joined
 
 _ALL_PAIRS = 10  # with more sets than this, the page compares each only with the best and with the next
 
@@ -24,7 +25,7 @@ class Pair:
 
 def pairs(assessment: Assessment, columns: Sequence[Column]) -> list[Pair]:
     """Gather the comparisons by pair of sets, in the order of the ranking."""
-    titles = {column.score.name: in_sentence(column.score.title) for column in columns}
+    titles = {column.score.name: column.score.in_sentence for column in columns}
     by_pair: dict[frozenset[str], list[Comparison]] = {}
     for each in assessment.comparisons:
         by_pair.setdefault(frozenset((each.first, each.second)), []).append(each)
@@ -37,43 +38,37 @@ def pairs(assessment: Assessment, columns: Sequence[Column]) -> list[Pair]:
 
 
 def conclusion(assessment: Assessment, compared: Sequence[Pair]) -> tuple[str, str]:
-    """Return the page's opening: the main sentence, and what qualifies it."""
+    """Return the page's opening: the main sentence, and what follows it."""
     best, *others = ranked(assessment)
     if not others:
         main, stop, rest = best.verdict.partition(". ")
         return main + stop.strip(), rest
-    faulty = sum(bool(result.findings) for result in others)
-    main = f"{best.name} ranks first of {len(others) + 1} sets"
     if best.findings:
-        return f"Every set has a fault, and {main}.", ""
+        return f"Every set has a fault. {best.name} ranks first, but {_faults(best)}.", ""
     doubt = ", though not every check could be settled" if best.undecided else ""
-    main += f", and no fault was found in it as a whole{doubt}."
+    rest_of_it = []
     if not others[0].findings:  # so only the scores put the best first
-        lead = [pair.tested for pair in compared if pair.first == best.name and pair.second == others[0].name]
-        return main, " ".join([*lead, f"{counted(faulty, 'set')} {_has(faulty)} faults." * bool(faulty)])
-    return main, f"{others[0].name} has faults." if faulty == 1 else f"The other {faulty} have faults."
+        rest_of_it += [
+            pair.tested for pair in compared if (pair.first, pair.second) == (best.name, others[0].name)
+        ]
+    if len(faulty := [result for result in others if result.findings]) == 1:
+        rest_of_it.append(f"{faulty[0].name} {_faults(faulty[0])}.")
+    elif faulty:
+        some = f"The other {len(faulty)}" if len(faulty) == len(others) else f"{len(faulty)} of the other"
+        rest_of_it.append(f"{some} sets have faults.")
+    return f"{best.name} ranks first, and no fault was found in it as a whole{doubt}.", " ".join(rest_of_it)
 
 
-def in_sentence(title: str) -> str:
-    """Write a heading as it stands within a sentence. Abbreviations keep their capitals."""
-    return title[0].lower() + title[1:] if title[1:2].islower() else title
-
-
-def joined(parts: Sequence[str], word: str = "and") -> str:
-    """List things as a sentence does."""
-    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else "".join(parts)
-
-
-def _has(count: int) -> str:
-    return "has" if count == 1 else "have"
+def _faults(result: SetResult) -> str:
+    return joined([all_checks()[finding.code].fault for finding in result.findings])
 
 
 def _pair(first: str, second: str, comparisons: list[Comparison], titles: dict[str, str]) -> Pair:
     def winner(each: Comparison, verdict: Verdict | None) -> str | None:
         return {"better": each.first, "worse": each.second}.get(verdict or "")
 
-    def on(some: list[Comparison], word: str = "and") -> str:
-        return joined([titles.get(each.measure, each.measure) for each in some], word)
+    def on(some: list[Comparison]) -> str:
+        return joined([titles.get(each.measure, each.measure) for each in some])
 
     clauses = [
         f"{name} beats {other} on {on(won)}"

@@ -32,11 +32,11 @@ class ScoredCorpus:
     def rows(self, rows: Rows) -> list[Row]:
         """Return these rows, each with its faults as `found` and its aligned text as `difference`."""
         faults, differences = self.assessment.faults, self.assessment.differences
+        names, values = list(self._scores), self._scores.iloc[rows].to_numpy(object).tolist()
         return [
-            clip | {"row": row, "found": faults.get(at, []), "difference": differences.get(at, [])}
-            for clip, row, at in zip(
-                self._scores.iloc[rows].to_dict("records"), rows.tolist(), self.first + rows, strict=True
-            )
+            dict(zip(names, clip, strict=True))
+            | {"row": row, "found": faults.get(at, []), "difference": differences.get(at, [])}
+            for clip, row, at in zip(values, rows.tolist(), self.first + rows, strict=True)
         ]
 
     def extremes(self, column: str, most: int) -> tuple[list[Row], list[Row]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from protovox.evaluation.report.score_table import NOVELTY, SPREAD
+from protovox.evaluation.report.score_table import NOVELTY, SPREAD, caveats
 from protovox.evaluation.report.view import View
 from protovox.html.charts import GREY, MOST_CLASSES, RED, shade
 from protovox.html.page import number, render
@@ -32,7 +32,7 @@ def _plans(view: View) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Yield each figure's name, its template and what that draws."""
     classes, real = view.assessment.classes, view.assessment.real
     labelled = [each for each in view.sets if each.result.similarity]
-    yield "scores", "scores", {}
+    yield "scores", "scores", {"caveats": caveats(view.columns)}
     for field in ("novelty", "spread") if labelled else ():
         yield field, "matrix", _by_class(view, field)
     has_matrices = bool(labelled) and len(classes) <= MOST_CLASSES

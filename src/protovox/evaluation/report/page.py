@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from protovox.evaluation.findings import all_checks
-from protovox.evaluation.report.conclusion import conclusion, joined, pairs
+from protovox.evaluation.report.conclusion import conclusion, pairs
 from protovox.evaluation.report.paper import methods
+from protovox.evaluation.report.score_table import caveats
 from protovox.evaluation.report.view import View
 from protovox.html.page import render
 from protovox.html.playlist import Playlist
@@ -49,6 +50,7 @@ def notebook_summary(view: View) -> str:
 
 def _summary(view: View) -> dict[str, Any]:
     compared = pairs(view.assessment, view.columns)
+    columns = [column for column in view.columns if column.main]
     return {
         "view": view,
         "assessment": view.assessment,
@@ -56,6 +58,8 @@ def _summary(view: View) -> dict[str, Any]:
         "sets": view.sets,
         "pairs": compared,
         "opening": conclusion(view.assessment, compared),
+        "columns": columns,
+        "caveats": caveats(columns),
         "not_measured": _not_measured(view),
         "titles": {code: check.title for code, check in all_checks().items()},
     }
@@ -69,7 +73,7 @@ def _not_measured(view: View) -> list[str]:
             parts, names = lacking.setdefault(reason, ({}, {}))
             parts[_PARTS.get(part, part)] = names[each.name] = None
     return [
-        f"No {joined(list(parts), 'or')}{' for some sets' * (len(names) < len(view.sets))}: "
+        f"No {' or '.join(parts)}{' for some sets' * (len(names) < len(view.sets))}: "
         f"{reason[0].lower()}{reason[1:]}"
         for reason, (parts, names) in lacking.items()
     ]

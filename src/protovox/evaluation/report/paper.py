@@ -4,17 +4,16 @@ import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 
-from protovox.evaluation.report.conclusion import in_sentence, joined
-from protovox.evaluation.report.score_table import NOVELTY, Column
+from protovox.evaluation.report.score_table import REALISM, Column, caveats
 from protovox.evaluation.report.view import View
 from protovox.evaluation.results import SetResult
+from protovox.evaluation.scores.columns import MEASURE_PREFIX
 from protovox.stats.intervals import Estimate
 from protovox.terminal import layer_names
-from protovox.text import counted, printable
+from protovox.text import counted, joined, printable
 
 _MOST_COLUMNS = 5  # of scores in one LaTeX table, which then fits the text width of the article class
 _LONG_NAME = 20  # characters, beyond which the names' column wraps
@@ -57,12 +56,13 @@ def scores_table(view: View) -> pd.DataFrame:
         scores = [*(cell and cell.own for cell in cells), column.real]
         parts = {"": [s and s.value for s in scores]}
         parts |= {"_low": [s and s.low for s in scores], "_high": [s and s.high for s in scores]}
-        if column.real and column.real.low is not None:
+        if column.real and not column.real_is_defined:
             parts["_real"] = [*(cell and cell.real and cell.real.value for cell in cells), None]
+        name = _CSV_NAMES.get(column.score.name, column.score.name.removeprefix(MEASURE_PREFIX))
+        while any(name + suffix in table for suffix in parts):  # a user's column with the name of another
+            name = f"column_{name}"
         for suffix, values in parts.items():
-            table[_CSV_NAMES.get(column.score.name, column.score.name) + suffix] = pd.Series(
-                values, dtype=float
-            )
+            table[name + suffix] = pd.Series(values, dtype=float)
     return table
 
 
@@ -98,7 +98,7 @@ def methods(view: View) -> str:
         f"({', '.join(counted(count, noun) for noun, count in sizes.items() if count)}).",
         f"The clips were embedded with {encoder}.",
         f"Real clips were scored in the same way as the sets, while held out by {real.folds}.",
-        *dict.fromkeys(sentence for result in results for sentence in _measures(result, settings)),
+        *dict.fromkeys(sentence for result in results for sentence in _measures(result, view)),
         "Intervals are 95% jackknife intervals over speakers or, where a set has too few, over its sentences "
         "or clips.",
     ]
@@ -110,7 +110,7 @@ def methods(view: View) -> str:
     return printable(" ".join(sentences))
 
 
-def _measures(result: SetResult, settings: dict[str, Any]) -> Iterator[str]:
+def _measures(result: SetResult, view: View) -> Iterator[str]:
     if result.faults:
         yield "A clip counts as faulty if it exceeds a limit that was set on the real corpus."
     if words := result.words:
@@ -130,10 +130,15 @@ def _measures(result: SetResult, settings: dict[str, Any]) -> Iterator[str]:
             else "the mean of its speaker's real clips"
         )
         yield f"Speaker similarity is the cosine between a clip and {target}, in {space}."
+    if REALISM in {column.score for column in view.columns}:
+        yield (
+            "Realism is how well frames of the real corpus explain a clip's frames, scaled so that held-out "
+            "real speech scores 1."
+        )
     if result.similarity:
         yield (
             f"UAR and macro F1 are those of the nearest class prototype of real speech, by "
-            f"{settings['distance'].capitalize()} distance."
+            f"{view.assessment.settings['distance'].capitalize()} distance."
         )
     if result.plausibility:
         yield "Training gain is the change in F1 on held-out real speech when the set is added to training."
@@ -143,7 +148,7 @@ def _measures(result: SetResult, settings: dict[str, Any]) -> Iterator[str]:
 def _table(view: View, columns: Sequence[Column], number: int) -> list[str]:
     real = view.assessment.real
     others = [
-        f"{column.value(baseline)} on {in_sentence(column.score.title)} for {each.name}"
+        f"{column.value(baseline)} on {column.score.in_sentence} for {each.name}"
         for column in columns
         for each in view.sets
         if (baseline := column.other_baseline(each.name))
@@ -153,21 +158,13 @@ def _table(view: View, columns: Sequence[Column], number: int) -> list[str]:
     if others:
         caption += " $^\\dagger$Under that system's conditions, real speech scores "
         caption += f"{latex_text(joined(others))}."
-    hollow = {each.name for each in view.sets if each.hollow_novelty}
-    if hollow and any(column.score is NOVELTY for column in columns):
-        caption += " $^\\ddagger$The system is unlike real speech, so its novelty is no merit."
-    is_long, rows = max(len(each.name) for each in view.sets) > _LONG_NAME, []
-    for each in view.sets:
-        cells = [
-            _cell(
-                column,
-                cell.own if (cell := column.cells.get(each.name)) else None,
-                "\\dagger" * bool(column.other_baseline(each.name))
-                + "\\ddagger" * (column.score is NOVELTY and each.name in hollow),
-            )
-            for column in columns
-        ]
-        rows.append(_row(latex_text(each.name), cells))
+    if doubts := caveats(columns):
+        caption += f" $^\\ddagger${latex_text(' '.join(doubts))}"
+    is_long = max(len(each.name) for each in view.sets) > _LONG_NAME
+    rows = [
+        _row(latex_text(each.name), [_set_cell(column, each.name) for column in columns])
+        for each in view.sets
+    ]
     return [
         "\\begin{table*}",
         "\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}",
@@ -193,6 +190,14 @@ def _heading(column: Column) -> str:
     arrow = {1: "\\,$\\uparrow$", -1: "\\,$\\downarrow$"}.get(column.score.better, "")
     lines = "\\\\".join(f"\\strut {latex_text(word)}" for word in column.score.title.split(" ", 1))
     return f"\\shortstack{{{lines}{arrow}}}"
+
+
+def _set_cell(column: Column, name: str) -> str:
+    if (cell := column.cells.get(name)) is None:
+        return "--"
+    return _cell(
+        column, cell.own, "\\dagger" * bool(column.other_baseline(name)) + "\\ddagger" * bool(cell.caveat)
+    )
 
 
 def _cell(column: Column, estimate: Estimate | None, mark: str = "") -> str:

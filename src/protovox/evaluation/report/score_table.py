@@ -1,16 +1,22 @@
 """The table of scores, which the page, the notebook, the figures and the files for a paper all show."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from protovox.evaluation.checks.unlike_real import CHECK as UNLIKE_REAL
 from protovox.evaluation.results import Assessment, SetResult
+from protovox.evaluation.scores.columns import MEASURE_PREFIX
 from protovox.html.charts import Axis, axis
 from protovox.html.page import number
 from protovox.stats.intervals import Estimate
 from protovox.terminal import known
+from protovox.text import joined
 
 _ONE = Estimate(1.0)  # what real speech scores by definition
+_PREDICTED = "rating_partly_predicted"
 
 
 @dataclass(frozen=True)
@@ -21,10 +27,15 @@ class Score:
     title: str
     meaning: str
     better: int = 0  # 1 if higher is better, -1 if lower is, and 0 if it should be near that of real speech
-    span: tuple[float, float] = (0, 1)  # that an axis covers at least
+    span: tuple[float, float] | None = (0, 1)  # that an axis covers at least; None if the scale is unknown
     digits: int = 2
     signed: bool = False  # whether it is a change, and so is read against 0
     short: str = ""  # the heading on a phone, if the title is too long
+
+    @property
+    def in_sentence(self) -> str:
+        """The title as it stands within a sentence. Abbreviations and users' names keep their capitals."""
+        return self.title.lower() if self in _READERS and not self.title.isupper() else self.title
 
 
 FAULTS = Score(
@@ -34,6 +45,13 @@ WER = Score("wer", "WER", "The word error rate of a speech recogniser.", -1, (0,
 CER = Score("cer", "CER", "The character error rate of a speech recogniser.", -1, (0, 0.05), 3)
 VOICE = Score(
     "voice", "Speaker similarity", "The cosine with the voice that a clip should have.", 1, short="Voice"
+)
+REALISM = Score(
+    "realism",
+    "Realism",
+    "How well frames of real speech explain the clips' frames. It is no MOS, and above 1 is no better.",
+    1,
+    (0.9, 1),
 )
 UAR = Score("uar", "UAR", "The unweighted average recall of the labels, by prototypes of real speech.", 1)
 F1 = Score("f1", "F1", "The macro F1 with which prototypes of real speech recognise the labels.", 1)
@@ -58,6 +76,10 @@ class Cell:
 
     own: Estimate
     real: Estimate | None
+    caveat: str = ""  # why the score should not be taken at face value
+
+
+Reader = Callable[[SetResult], Cell | None]
 
 
 @dataclass(frozen=True)
@@ -72,7 +94,14 @@ class Column:
     @property
     def axis(self) -> Axis:
         """An axis that holds the whole column."""
-        return axis([*(cell.own for cell in self.cells.values()), self.real], *self.score.span)
+        scores = [score for cell in self.cells.values() for score in (cell.own, cell.real)]
+        some, margin = next(iter(self.cells.values())).own.value or 0, 10**-self.score.digits
+        return axis(scores, *self.score.span or (some - margin, some + margin))
+
+    @property
+    def real_is_defined(self) -> bool:
+        """Tell whether real speech has its score by definition, and not by measurement."""
+        return self.real is _ONE
 
     def mark(self, name: str) -> float | None:
         """Return the value that a set's score is read against."""
@@ -102,34 +131,76 @@ def ranked(assessment: Assessment) -> list[SetResult]:
 def score_table(assessment: Assessment) -> list[Column]:
     """Return a column for each score that some set has."""
     results = ranked(assessment)
-    cells: dict[Score, dict[str, Cell]] = {}
-    for row in zip(*map(_cells, results), strict=True):
-        for result, (score, own, real) in zip(results, row, strict=True):
-            if own is not None:
-                baseline = real if real and known(real.value) else None
-                cells.setdefault(score, {})[result.name] = Cell(own, baseline)
     leading = {result.words.lead for result in results if result.words}
-    aside = {UAR, *(rate for rate in (WER, CER) if rate.name not in leading)}
-    return [Column(score, each, _commonest(each), score not in aside) for score, each in cells.items()]
+    aside = {UAR.name, _PREDICTED, *({WER.name, CER.name} - leading)}
+    columns = []
+    for score, read in [*_READERS.items(), *_users_scores(results)]:
+        if cells := {result.name: cell for result in results if (cell := read(result))}:
+            columns.append(Column(score, cells, _commonest(cells), score.name not in aside))
+    return columns
 
 
-def _cells(result: SetResult) -> Iterator[tuple[Score, Estimate | None, Estimate | None]]:
-    """Yield every score in the order of the columns, with the set's value and that of real speech."""
+def caveats(columns: Sequence[Column]) -> list[str]:
+    """Say once what to bear in mind about the scores that have a caveat."""
+    concerned: dict[tuple[str, str], list[str]] = {}
+    for column in columns:
+        for name, cell in column.cells.items():
+            if cell.caveat:
+                concerned.setdefault((column.score.title, cell.caveat), []).append(name)
+    return [f"{title} of {joined(names)}: {caveat}" for (title, caveat), names in concerned.items()]
 
-    def of(
-        score: Score, part: object, own: str, real: str = ""
-    ) -> tuple[Score, Estimate | None, Estimate | None]:
-        return score, getattr(part, own) if part else None, getattr(part, real) if part and real else None
 
-    yield of(FAULTS, result.faults, "share", "real_share")
-    yield of(WER, result.words, "wer", "real_wer")
-    yield of(CER, result.words, "cer", "real_cer")
-    yield of(VOICE, result.voice, "similarity", "real_similarity")
-    yield of(UAR, result.similarity, "uar", "real_uar")
-    yield of(F1, result.similarity, "f1", "real_f1")
-    yield NOVELTY, result.diversity.novelty, _ONE
-    yield SPREAD, result.diversity.spread, _ONE
-    yield of(GAIN, result.plausibility, "gain")
+def _cell(own: Estimate, real: Estimate | None = None) -> Cell | None:
+    """Pair a score with its baseline. A reason that comes with a whole interval is a caveat."""
+    if not known(own.value):
+        return None
+    return Cell(own, real if real and known(real.value) else None, own.reason or "" if known(own.low) else "")
+
+
+def _novelty(result: SetResult) -> Cell | None:
+    novelty = result.diversity.novelty
+    if (novelty.value or 0) > 1 and any(finding.code == UNLIKE_REAL.code for finding in result.findings):
+        return Cell(novelty, _ONE, "A high value is no merit in a set that is unlike real speech.")
+    return _cell(novelty, _ONE)
+
+
+_READERS: dict[Score, Reader] = {  # in the order of the columns
+    FAULTS: lambda r: r.faults and _cell(r.faults.share, r.faults.real_share),
+    WER: lambda r: r.words and _cell(r.words.wer, r.words.real_wer),
+    CER: lambda r: r.words and _cell(r.words.cer, r.words.real_cer),
+    VOICE: lambda r: r.voice and _cell(r.voice.similarity, r.voice.real_similarity),
+    REALISM: lambda r: hasattr(r, "realism") and _cell(r.realism.score, _ONE),
+    UAR: lambda r: r.similarity and _cell(r.similarity.uar, r.similarity.real_uar),
+    F1: lambda r: r.similarity and _cell(r.similarity.f1, r.similarity.real_f1),
+    NOVELTY: _novelty,
+    SPREAD: lambda r: _cell(r.diversity.spread, _ONE),
+    GAIN: lambda r: r.plausibility and _cell(r.plausibility.gain),
+}
+
+
+def _users_scores(results: Sequence[SetResult]) -> Iterator[tuple[Score, Reader]]:
+    """Yield the scores that come from the user's own columns: other tools', and listeners' ratings."""
+    for name, first in results[0].scores.items():
+        sizes = [abs(result.scores[name].mean.value or 0) for result in results]
+        digits = 2 if max(sizes) >= 0.2 or not any(sizes) else 2 - math.floor(math.log10(max(sizes)))
+        meaning = "The mean of this column of yours."
+        score = Score(MEASURE_PREFIX + name, name, meaning, -1 if first.lower_is_better else 1, None, digits)
+        yield score, partial(_other_tool, name)
+    for column in {result.ratings.column for result in results if result.ratings}:
+        yield (
+            Score("rating", column, "Your listeners' mean rating, of the rated clips alone.", 1, None),
+            lambda r: r.ratings and _cell(r.ratings.rated_mean),
+        )
+        if any(result.ratings and result.ratings.predicted_clips for result in results):
+            meaning = "The mean of all clips, with predictions for those that nobody rated."
+            yield (
+                Score(_PREDICTED, f"{column}, partly predicted", meaning, 1, None),
+                lambda r: r.ratings and _cell(r.ratings.partly_predicted_mean),
+            )
+
+
+def _other_tool(name: str, result: SetResult) -> Cell | None:
+    return _cell(result.scores[name].mean, result.scores[name].real_mean)
 
 
 def _commonest(cells: dict[str, Cell]) -> Estimate | None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from protovox.evaluation.checks.unlike_real import CHECK as UNLIKE_REAL
 from protovox.evaluation.report.clip_map import ClipMap, clip_map
 from protovox.evaluation.report.examples import Row, ScoredCorpus, scored_corpora
 from protovox.evaluation.report.folds import numbered_name
@@ -31,12 +30,6 @@ class ShownSet:
     def file_name(self) -> str:
         """The set's part of the names of its files."""
         return numbered_name(self.number, self.clips.corpus.name)
-
-    @property
-    def hollow_novelty(self) -> bool:
-        """Tell whether its novelty is high for a bad reason: that it is unlike real speech."""
-        is_unlike = any(finding.code == UNLIKE_REAL.code for finding in self.result.findings)
-        return is_unlike and (self.result.diversity.novelty.value or 0) > 1
 
 
 @dataclass(frozen=True, eq=False)
