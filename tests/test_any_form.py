@@ -115,7 +115,7 @@ def test_read_only_inputs_stay_untouched_and_odd_text_comes_back(small, tmp_path
     report = json.loads((out / "report.json").read_bytes())
     assert "13-broken.wav" in json.dumps(report["candidates"][0]["skipped"])
     page = open_page(out / "report.html")
-    assert all(label in page.inner_text("#confusion") for label in labels.values())
+    assert all(label in page.text_content("#confusion") for label in labels.values())
     links = [clip["src"] for clip in json.loads(page.text_content("#playlist")) if odd.name in clip["name"]]
     seconds = page.evaluate(
         "src => new Promise((done, fail) => { const audio = new Audio(src);"

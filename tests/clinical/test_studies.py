@@ -90,6 +90,7 @@ def test_a_saved_model_writes_a_row_for_each_clip_and_speaker(tmp_path, open_pag
     assert "0-23" not in (tmp_path / "model/model.json").read_text()
     page = open_page(tmp_path / "model/report.html")
     assert page.locator("svg circle").count() == 24
+    assert "predicts the label better than chance" in page.inner_text(".conclusion")
     assert ("<severe>" in page.inner_text("main"), page.errors) == (True, [])
 
 

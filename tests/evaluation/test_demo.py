@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from importlib.resources import files
 
@@ -6,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from protovox.cli.app import app
+from protovox.evaluation.findings import all_checks
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +45,28 @@ def test_the_report_calls_its_speech_synthetic_and_plays_it_wherever_the_folder_
     page = open_page(demo[0] / "report.html")
     assert "all its speech is synthetic" in page.inner_text("main")
     assert "synthetic" in demo[1]
-    assert page.locator("#comparisons td[data-tip]").count() == 2 * 5 * 4
-    page.locator("#copies .clip").first.click()
+    assert re.search("new-voices beats noisy on [^.]*F1", page.inner_text("#comparisons"))
+    page.locator("[id$=-copied] .beside .clip").first.click()
     page.wait_for_selector(".playing", state="detached")
     assert page.evaluate("() => document.querySelector('audio').ended")
     assert page.errors == []
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_first_screen_names_every_verdict_and_holds_every_main_score(demo, open_page, width):
+    report, page = json.loads((demo[0] / "report.json").read_bytes()), open_page(demo[0] / "report.html")
+    page.set_viewport_size({"width": width, "height": 720})
+    assert page.locator("#overview tbody .name a").all_inner_texts() == [*report["ranking"], "Real speech"]
+    for result in report["candidates"]:
+        row = page.locator("#overview tbody tr").nth(report["ranking"].index(result["name"]))
+        verdicts = [all_checks()[finding["code"]].title for finding in result["findings"]]
+        assert row.locator(".bad, .good").all_inner_texts() == (verdicts or ["No fault found"])
+    corners = page.locator("#overview :is(a, .score)").evaluate_all(
+        "parts => parts.map(part => part.getBoundingClientRect()).map(box => [box.right, box.bottom])"
+    )
+    assert all(right <= width and bottom <= 720 for right, bottom in corners)
+    page.click("#overview >> text=Too little variety")
+    assert 0 <= page.locator("[id$=-collapsed]").bounding_box()["y"] < 100
 
 
 def test_the_shipped_speech_is_small():

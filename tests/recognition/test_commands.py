@@ -51,6 +51,9 @@ def test_benchmark_writes_a_page_that_keeps_labels_as_text(digits, tmp_path, ope
     assert scores[1]["recall"]["value"] > 0.85
     assert len({tuple(map(sum, each["confusion"])) for each in scores}) == 1
     page = open_page(tmp_path / "report.html")
+    best = max(each["recall"]["value"] for each in scores if each["shots"] == scores[1]["shots"])
+    assert f"the highest UAR is {best:.2f}" in page.inner_text(".conclusion")
+    page.click("nav >> text=Confusions")
     page.get_by_role("button", name="siamese").first.click()
     assert page.get_by_text("siamese on openai/whisper-base").first.is_visible()
     assert page.locator("img").count() == 0

@@ -73,6 +73,7 @@ def test_the_study_and_its_lessons_run_on_timits_layout(timit, tmp_path, open_pa
     assert lessons == ["pairs", *np.repeat(["classes", "sex", "size", "dialect"], 2)]
     page = open_page(tmp_path / "report.html")
     assert page.get_by_text("Mix the dialect regions").count() == 2 and not page.errors
+    assert f"{report['scores'][-1]['accuracy']['value']:.0%}" in page.inner_text(".conclusion")
 
 
 def test_a_stopped_study_resumes_to_the_same_weights(timit, tmp_path, monkeypatch):

@@ -29,3 +29,21 @@ def odd(data, tmp_path_factory):
     write_manifest(table[is_real], folder / "real.csv")
     write_manifest(pd.concat([table[~is_real], copy]), folder / "new.csv")
     return protovox.evaluate(folder / "real.csv", {"../x</script><b>": folder / "new.csv"})
+
+
+@pytest.fixture(scope="package")
+def unlabelled(data, tmp_path_factory):
+    """An evaluation of one voice's sentences. One set is sound, and each clip of the other has a fault."""
+    folder = tmp_path_factory.mktemp("unlabelled")
+    table = pd.read_csv(data / "excerpts/metadata.csv")
+    table["path"] = [str(data / "excerpts" / path) for path in table["path"]]
+    table = table.iloc[np.argsort(table["text"].str.len(), stable=True)]
+    own, other = (table[table["speaker"] == name].reset_index(drop=True) for name in ("LJ", "WS"))
+    real, sound = own[:12], own[12:15]
+    faulty = pd.concat([sound[:2], other[:1]], ignore_index=True).assign(speaker="LJ")
+    samples, rate = soundfile.read(faulty["path"][0])
+    soundfile.write(folder / "gap.wav", np.insert(samples, 2 * rate, np.zeros(3 * rate)), rate)
+    faulty.loc[0, "path"] = str(folder / "gap.wav")
+    faulty.loc[1, "text"] = f"Purple <b>elephants</b> dancing {faulty['text'][1]}"
+    sets = {"faulty": faulty.assign(wer=[1, 2, 3]), "sound": sound.assign(wer=[4, 5, 6])}
+    return protovox.evaluate(real, sets, scores="wer")

@@ -50,18 +50,32 @@ def test_fold_manifests_stay_in_the_folder_and_read_back_as_the_folds(odd, tmp_p
             assert list(test.column(column)) == list(real.column(column)[fold.test])
 
 
-def test_saving_over_an_earlier_run_leaves_none_of_its_folds(odd, tmp_path):
+def test_saving_over_an_earlier_run_leaves_none_of_its_folds_or_figures(odd, tmp_path):
     real, candidates = odd.corpora
     corpora, folds = [real, replace(candidates, name="other")], [odd.folds[0][:1]]
     later = replace(odd, corpora=corpora, folds=folds)
     odd.save(tmp_path / "used")
+    (tmp_path / "used/figures/mine.svg").write_text("mine")
+    Evaluation.check_out(tmp_path / "used")
     later.save(tmp_path / "used")
     later.save(tmp_path / "fresh")
+    (tmp_path / "fresh/figures/mine.svg").write_text("mine")
     assert files(tmp_path / "used") == files(tmp_path / "fresh")
     assert [path.name for path in (tmp_path / "used/folds").iterdir()] == ["1-other"]
 
 
-@pytest.mark.parametrize("name", ["report.html", "clips.csv", "folds", "folds/1-x-script-b/fold-2/test.csv"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "report.html",
+        "clips.csv",
+        "scores.tex",
+        "figures",
+        "figures/map-1-x-script-b.svg",
+        "folds",
+        "folds/1-x-script-b/fold-2/test.csv",
+    ],
+)
 def test_a_users_file_is_never_replaced_and_is_noticed_beforehand(odd, tmp_path, name):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text("mine")

@@ -8,7 +8,10 @@ import pytest
 import soundfile
 
 from protovox.audio.clip import RATE, Clip
+from protovox.evaluation.clips.faults import Fault
 from protovox.evaluation.report.clip_map import MOST_POINTS
+from protovox.evaluation.report.examples import scored_corpora
+from protovox.evaluation.results import Finding
 
 PLAYED = """async () => {
     for (let tries = 0; tries < 1000 && document.querySelector(".playing"); tries++)
@@ -30,42 +33,136 @@ def with_every_clip(evaluation, clip):
     return replace(evaluation, corpora=corpora)
 
 
+def unfolded(page):
+    page.evaluate("document.querySelectorAll('details').forEach(part => (part.open = true))")
+    return page
+
+
+def centre(element):
+    box = element.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
 def test_the_plots_are_drawn_without_errors_and_odd_names_stay_text(odd, open_page, tmp_path):
-    page = open_page(odd.save(tmp_path))
+    page = unfolded(open_page(odd.save(tmp_path)))
     assert page.locator("#map [data-clip]:visible").count() == len(odd.clips)
     assert page.locator("#map .prototype text").all_text_contents()[1:] == ["=1+1", "怒り"]
-    assert page.locator("#scores .dot:visible").count() == 5
+    assert page.locator("#scores .dot:visible").count() >= 5
     assert page.locator("#gain circle:visible").count() >= 2
-    assert page.locator("#diversity .matrix:visible td").count() == 6
-    confusion = page.locator("#confusion table").last
+    assert page.locator(".by-class .matrix:visible td").count() == 6
+    confusion = page.locator(".confusions table").last
     assert confusion.locator("tbody th").all_inner_texts() == odd.classes
     counts = [int(text or 0) for text in confusion.locator("td:not(.sum)").all_inner_texts()]
     assert counts == np.ravel(odd.candidates[0].similarity.confusion).tolist()
-    assert page.inner_text(".verdict h3") == "../x</script><b>"
-    assert odd.candidates[0].verdict in page.inner_text(".verdict")
+    assert page.inner_text("#overview tbody .name a") == "../x</script><b>"
+    assert odd.candidates[0].verdict == page.inner_text(".conclusion").strip()
     assert (page.locator("script").count(), page.locator("img").count(), page.errors) == (2, 0, [])
 
 
-def test_pointing_at_the_map_names_a_clip_and_a_click_plays_it(odd, open_page, tmp_path):
+def test_without_labels_the_table_has_what_applies_and_says_what_would_add_more(
+    unlabelled, open_page, tmp_path
+):
+    page = open_page(unlabelled.save(tmp_path))
+    assert page.locator("#overview tbody .name a").all_inner_texts() == ["sound", "faulty", "Real speech"]
+    headings = page.locator("#overview thead span.full").all_inner_texts()
+    assert {"WER", "Speaker similarity", "wer"} <= set(headings) and "F1" not in headings
+    words = unlabelled.candidates[0].words
+    rates = page.locator(f"#overview td.score:nth-child({3 + headings.index('WER')}) b").all_inner_texts()
+    assert rates[1:] == [f"{words.wer.value:.3f}", f"{words.real_wer.value:.3f}"]
+    assert page.inner_text("main").count("add a label column") == 1
+    assert page.inner_text(".conclusion").startswith("sound ranks first")
+    assert (page.locator("#confusion, #gain").count(), page.errors) == (0, [])
+
+
+def test_a_faulty_clip_shows_its_words_plays_from_its_fault_and_has_its_voice_beside_it(
+    unlabelled, open_page, tmp_path
+):
+    page = unfolded(open_page(unlabelled.save(tmp_path)))
+    clips = page.locator("#set-1 .finding .example")
+    assert "elephants" in " ".join(clips.locator("del").all_inner_texts())
+    beside = clips.filter(has_text="WS-").first.locator(".beside", has_text="voice that it should have")
+    assert beside.locator(".clip").inner_text().startswith("LJ-")
+    clips.filter(has_text="gap.wav").locator("p", has_text="pause").locator(".moment").first.click()
+    page.wait_for_function("() => document.querySelector('audio').played.length")
+    assert 1 < page.evaluate("document.querySelector('audio').played.start(0)") < 2  # the gap starts at 2 s
+    assert page.errors == []
+
+
+def test_the_map_names_the_nearest_clip_plays_it_and_zooms(odd, open_page, tmp_path):
     page = open_page(odd.save(tmp_path))
-    point, clip = page.locator("#map [data-clip]").last, odd.clips.iloc[-1]
-    point.hover()
-    assert page.inner_text("#tip").splitlines()[0] == "a#b?.wav"
-    assert clip["label"] in page.inner_text("#tip")
-    assert heard(page, point) == pytest.approx([0, soundfile.info(clip["path"]).duration], abs=0.01)
+    page.click("nav >> text=Map")
+    # The copy is drawn over its original, and the pointer must still be able to name either.
+    copy, original = page.locator("#map [data-clip]").last, page.locator("#map [data-clip]").first
+    page.mouse.move(*centre(copy))
+    before, size = np.subtract(centre(copy), centre(original)), copy.bounding_box()["width"]
+    for name, point in (("a#b? 0.wav", original), ("a#b?.wav", copy)):
+        page.mouse.move(*centre(point))
+        assert page.inner_text("#tip").splitlines()[0] == name
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -300)
+    page.keyboard.up("Control")
+    page.wait_for_selector(".map.zoomed")
+    assert np.hypot(*np.subtract(centre(copy), centre(original))) > 3 * np.hypot(*before)
+    assert copy.bounding_box()["width"] == pytest.approx(size, rel=0.4)
+    page.mouse.click(*centre(copy))
+    assert page.evaluate(PLAYED) == pytest.approx(
+        [0, soundfile.info(odd.clips["path"].iloc[-1]).duration], abs=0.01
+    )
     page.click("#map >> text=Real only")
     assert page.locator("#map [data-clip]:visible").count() == odd.real.clips
 
 
+def test_the_keyboard_and_a_finger_reach_intervals_and_points(odd, open_page, browser, tmp_path):
+    page, f1 = unfolded(open_page(path := odd.save(tmp_path))), odd.candidates[0].similarity.f1
+    page.focus("#overview tbody td.score >> nth=0")
+    page.keyboard.press("Tab")
+    assert "95% interval" in page.inner_text("#tip")
+    page.focus("#map .map")
+    named = set()
+    for _ in range(4):
+        page.keyboard.press("ArrowRight")
+        named.add(page.inner_text("#tip"))
+    page.keyboard.press("Enter")
+    assert len(named) == 4 and page.evaluate(PLAYED)[1] > 0
+
+    with browser.new_context(has_touch=True, viewport={"width": 390, "height": 720}) as phone:
+        page = phone.new_page()
+        page.goto(path.as_uri())
+        page.tap("#overview td[data-tip^=F1] >> nth=0")
+        assert f"{f1.low:.2f} to {f1.high:.2f}" in page.inner_text("#tip")
+        page.tap("#map summary")
+        page.locator("#map [data-clip]").last.tap(force=True)
+        assert "predicted as" in page.inner_text("#tip")
+        assert unfolded(page).evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_printing_opens_the_folded_sections_and_closes_them_again(odd, open_page, tmp_path):
+    page = open_page(odd.save(tmp_path))
+    folded = page.locator("details:not([open])")
+    before = folded.count()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert folded.count() == 0 < before
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert folded.count() == before
+
+
 def test_a_copy_plays_beside_its_original_as_do_all_odd_names(odd, open_page, tmp_path):
     page = open_page(odd.save(tmp_path))
-    copy, original = page.locator("#copies .clip").all()
+    copy, original = page.locator("#set-1-copied .clip:not(.moment)").all()
     assert (copy.inner_text(), original.inner_text()) == ("a#b?.wav", "a#b? 0.wav")
     assert heard(page, copy)[1] == heard(page, original)[1] > 0
     for point in page.locator("#map [data-clip]").all()[1:5]:
         point.dispatch_event("click")
         assert page.evaluate(PLAYED)[1] > 0
     assert page.errors == []
+
+
+def test_the_examples_of_a_finding_cover_each_of_its_classes(odd):
+    clips = scored_corpora(odd)[1]
+    of_one_class = clips.corpus.column("path")[clips.corpus.labels == odd.classes[0]].tolist()
+    examples = clips.concerned(Finding("off_label", odd.classes, "", "", of_one_class))
+    assert [clip["label"] for clip in examples] == odd.classes
+    assert examples[0]["path"] == of_one_class[0]
 
 
 def test_a_segment_plays_from_its_start_to_its_end(odd, open_page, tmp_path):
@@ -99,12 +196,14 @@ def test_clips_without_a_file_say_so(odd, open_page, tmp_path, clip, why):
 
 
 def test_a_large_evaluation_draws_a_sample_but_keeps_every_clip_in_the_table(odd, tmp_path):
-    small, times = odd, 220
+    small, times, (result,) = odd, 220, odd.candidates
     rows = np.arange(len(small.clips)).repeat(times)
     large = replace(
         small,
-        clips=small.clips.iloc[rows].reset_index(drop=True),
+        clips=small.clips.iloc[rows].reset_index(drop=True).assign(faults="silent"),
+        faults={row: [Fault("silent", "The clip is silent.")] for row in range(len(rows))},
         coordinates=small.coordinates[rows, :32],
+        candidates=[replace(result, faults=replace(result.faults, clips=result.clips * times))],
         prototypes=small.prototypes[:, :32],
         corpora=[corpus.take(np.arange(len(corpus)).repeat(times)) for corpus in small.corpora],
     )
