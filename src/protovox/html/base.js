@@ -38,8 +38,8 @@ function play(element) {
   audio.onerror = () => refuse(clip,
     "The audio or this page has moved, or this browser lacks the format. " +
     "A report made with --embed-audio plays anywhere.");
-  audio.src = clip.src;
-  audio.currentTime = (clip.start ?? 0) + Number(element.dataset.from ?? 0);
+  const start = (clip.start ?? 0) + Number(element.dataset.from ?? 0);
+  audio.src = start ? `${clip.src}#t=${start}` : clip.src;
   // A browser reports its position four times a second, which is too seldom to end a short segment.
   if (clip.end) watch = setInterval(() => audio.currentTime >= clip.end && stop(), 4);
   audio.play().catch(() => {}); // either `onerror` explains it, or another click came first

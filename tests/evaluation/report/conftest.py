@@ -40,9 +40,9 @@ def unlabelled(data, tmp_path_factory):
     table = table.iloc[np.argsort(table["text"].str.len(), stable=True)]
     own, other = (table[table["speaker"] == name].reset_index(drop=True) for name in ("LJ", "WS"))
     real, sound = own[:12], own[12:15]
-    faulty = pd.concat([sound[:2], other[:1]], ignore_index=True).assign(speaker="LJ")
+    faulty = pd.concat([sound[:2], other[14:15]], ignore_index=True).assign(speaker="LJ")
     samples, rate = soundfile.read(faulty["path"][0])
-    soundfile.write(folder / "gap.wav", np.insert(samples, 2 * rate, np.zeros(3 * rate)), rate)
+    soundfile.write(folder / "gap.wav", np.insert(samples, 2 * rate, np.zeros(2 * rate)), rate)
     faulty.loc[0, "path"] = str(folder / "gap.wav")
     faulty.loc[1, "text"] = f"Purple <b>elephants</b> dancing {faulty['text'][1]}"
     sets = {"faulty": faulty.assign(wer=[1, 2, 3]), "sound": sound.assign(wer=[4, 5, 6])}

@@ -74,10 +74,11 @@ def test_without_labels_the_table_has_what_applies_and_says_what_would_add_more(
     assert (page.locator("#confusion, #gain").count(), page.errors) == (0, [])
 
 
+@pytest.mark.parametrize("embed_audio", [False, True])
 def test_a_faulty_clip_shows_its_words_plays_from_its_fault_and_has_its_voice_beside_it(
-    unlabelled, open_page, tmp_path
+    unlabelled, open_page, tmp_path, embed_audio
 ):
-    page = unfolded(open_page(unlabelled.save(tmp_path)))
+    page = unfolded(open_page(unlabelled.save(tmp_path, embed_audio)))
     clips = page.locator("#set-1 .finding .example")
     assert "elephants" in " ".join(clips.locator("del").all_inner_texts())
     beside = clips.filter(has_text="WS-").first.locator(".beside", has_text="voice that it should have")
@@ -93,7 +94,6 @@ def test_the_map_names_the_nearest_clip_plays_it_and_zooms(odd, open_page, tmp_p
     page.click("nav >> text=Map")
     # The copy is drawn over its original, and the pointer must still be able to name either.
     copy, original = page.locator("#map [data-clip]").last, page.locator("#map [data-clip]").first
-    page.mouse.move(*centre(copy))
     before, size = np.subtract(centre(copy), centre(original)), copy.bounding_box()["width"]
     for name, point in (("a#b? 0.wav", original), ("a#b?.wav", copy)):
         page.mouse.move(*centre(point))
@@ -103,7 +103,7 @@ def test_the_map_names_the_nearest_clip_plays_it_and_zooms(odd, open_page, tmp_p
     page.keyboard.up("Control")
     page.wait_for_selector(".map.zoomed")
     assert np.hypot(*np.subtract(centre(copy), centre(original))) > 3 * np.hypot(*before)
-    assert copy.bounding_box()["width"] == pytest.approx(size, rel=0.4)
+    assert copy.bounding_box()["width"] == pytest.approx(size, rel=0.1)
     page.mouse.click(*centre(copy))
     assert page.evaluate(PLAYED) == pytest.approx(
         [0, soundfile.info(odd.clips["path"].iloc[-1]).duration], abs=0.01
@@ -211,4 +211,4 @@ def test_a_large_evaluation_draws_a_sample_but_keeps_every_clip_in_the_table(odd
     assert len(re.findall(r'" fill="[^"]+" data-clip=', page)) == MOST_POINTS
     assert f"sample of {MOST_POINTS} of the {len(rows):,} clips" in page
     assert len(page) < 500_000
-    assert len(pd.read_csv(tmp_path / "clips.csv")) == len(rows) > 20_000
+    assert len(pd.read_csv(tmp_path / "clips.csv", dtype=str)) == len(rows) > 20_000

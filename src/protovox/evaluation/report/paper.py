@@ -1,6 +1,7 @@
 """The files for a paper: the scores as CSV and as LaTeX, and a paragraph on the methods."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
@@ -16,7 +17,7 @@ from protovox.terminal import layer_names
 from protovox.text import counted, joined, printable
 
 _MOST_COLUMNS = 5  # of scores in one LaTeX table, which then fits the text width of the article class
-_LONG_NAME = 20  # characters, beyond which the names' column wraps
+_LONG_NAME = 16  # characters, beyond which the names' column wraps
 _CSV_NAMES = {"voice": "speaker_similarity", "faults": "faulty_share"}  # the others are the scores' own
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "_%&#${}"},
@@ -38,7 +39,7 @@ _OPENING = r"""% \input this file in a document that loads booktabs, or compile 
 % A score above its interval. To leave the intervals out, first \newcommand{\scorecell}[2]{#1}.
 \providecommand{\scorecell}[2]{\begin{tabular}[t]{@{}c@{}}#1\\[-2pt]{\scriptsize #2}\end{tabular}}
 % A character that only XeLaTeX or LuaLaTeX can set.
-\providecommand{\scorechar}[2]{\ifdefined\Umathchar #1\else[U+#2]\fi}"""
+\providecommand{\scorechar}[2]{\ifdefined\Umathchar #1\else[U+#2]\fi\allowbreak}"""
 
 
 def scores_table(view: View) -> pd.DataFrame:
@@ -162,14 +163,14 @@ def _table(view: View, columns: Sequence[Column], number: int) -> list[str]:
         caption += f" $^\\ddagger${latex_text(' '.join(doubts))}"
     is_long = max(len(each.name) for each in view.sets) > _LONG_NAME
     rows = [
-        _row(latex_text(each.name), [_set_cell(column, each.name) for column in columns])
+        _row(_name(each.name, is_long), [_set_cell(column, each.name) for column in columns])
         for each in view.sets
     ]
     return [
         "\\begin{table*}",
         "\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}",
         f"\\caption{{{caption}}}\\label{{tab:protovox-{number}}}\\smallskip",
-        f"\\begin{{tabular}}{{{'p{6.5em}' if is_long else 'l'}{'c' * len(columns)}}}",
+        f"\\begin{{tabular}}{{{'p{8em}' if is_long else 'l'}{'c' * len(columns)}}}",
         "\\toprule",
         _row("System", [_heading(column) for column in columns]),
         "\\midrule",
@@ -182,14 +183,20 @@ def _table(view: View, columns: Sequence[Column], number: int) -> list[str]:
     ]
 
 
+def _name(name: str, wraps: bool) -> str:
+    text = latex_text(name)
+    return "\\raggedright " + re.sub("([_/])", r"\1\\allowbreak{}", text) if wraps else text
+
+
 def _row(name: str, cells: Sequence[str]) -> str:
     return " & ".join([name, *cells]) + " \\\\"
 
 
 def _heading(column: Column) -> str:
     arrow = {1: "\\,$\\uparrow$", -1: "\\,$\\downarrow$"}.get(column.score.better, "")
-    lines = "\\\\".join(f"\\strut {latex_text(word)}" for word in column.score.title.split(" ", 1))
-    return f"\\shortstack{{{lines}{arrow}}}"
+    words = [latex_text(word) for word in column.score.title.split(" ", 1)]
+    lines = "\\\\".join(words) + arrow
+    return f"\\begin{{tabular}}[b]{{@{{}}c@{{}}}}{lines}\\end{{tabular}}" if len(words) > 1 else lines
 
 
 def _set_cell(column: Column, name: str) -> str:
