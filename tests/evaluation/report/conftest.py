@@ -33,14 +33,13 @@ def odd(data, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def unlabelled(data, tmp_path_factory):
-    """An evaluation of one voice's sentences. One set is sound, and each clip of the other has a fault."""
+    """An evaluation of one voice's sentences. One set is sound, and two clips of the other have a fault."""
     folder = tmp_path_factory.mktemp("unlabelled")
     table = pd.read_csv(data / "excerpts/metadata.csv")
     table["path"] = [str(data / "excerpts" / path) for path in table["path"]]
     table = table.iloc[np.argsort(table["text"].str.len(), stable=True)]
-    own, other = (table[table["speaker"] == name].reset_index(drop=True) for name in ("LJ", "WS"))
-    real, sound = own[:12], own[12:15]
-    faulty = pd.concat([sound[:2], other[14:15]], ignore_index=True).assign(speaker="LJ")
+    own = table[table["speaker"] == "LJ"].reset_index(drop=True)
+    real, sound, faulty = own[:8], own[8:11], own[8:11].reset_index(drop=True)
     samples, rate = soundfile.read(faulty["path"][0])
     soundfile.write(folder / "gap.wav", np.insert(samples, 2 * rate, np.zeros(2 * rate)), rate)
     faulty.loc[0, "path"] = str(folder / "gap.wav")

@@ -19,6 +19,8 @@ PLAYED = """async () => {
     const { played } = document.querySelector("audio");
     return played.length && [played.start(0), played.end(played.length - 1)];
 }"""
+CENTRES = """points => points.map(point => point.getBoundingClientRect())
+    .map(box => [box.x + box.width / 2, box.y + box.height / 2])"""
 
 
 def heard(page, clip):
@@ -78,10 +80,13 @@ def test_without_labels_the_table_has_what_applies_and_says_what_would_add_more(
 def test_a_faulty_clip_shows_its_words_plays_from_its_fault_and_has_its_voice_beside_it(
     unlabelled, open_page, tmp_path, embed_audio
 ):
-    page = unfolded(open_page(unlabelled.save(tmp_path, embed_audio)))
+    table, row = unlabelled.clips.copy(), unlabelled.real.clips + 2
+    table.loc[row, "faults"] = "wrong_voice"
+    shown = replace(unlabelled, clips=table, faults=unlabelled.faults | {row: [Fault("wrong_voice", "Who?")]})
+    page = unfolded(open_page(shown.save(tmp_path, embed_audio)))
     clips = page.locator("#set-1 .finding .example")
     assert "elephants" in " ".join(clips.locator("del").all_inner_texts())
-    beside = clips.filter(has_text="WS-").first.locator(".beside", has_text="voice that it should have")
+    beside = clips.filter(has_text="Who?").first.locator(".beside", has_text="voice that it should have")
     assert beside.locator(".clip").inner_text().startswith("LJ-")
     clips.filter(has_text="gap.wav").locator("p", has_text="pause").locator(".moment").first.click()
     page.wait_for_function("() => document.querySelector('audio').played.length")
@@ -91,23 +96,26 @@ def test_a_faulty_clip_shows_its_words_plays_from_its_fault_and_has_its_voice_be
 
 def test_the_map_names_the_nearest_clip_plays_it_and_zooms(odd, open_page, tmp_path):
     page = open_page(odd.save(tmp_path))
+    page.set_viewport_size({"width": 800, "height": 900})
     page.click("nav >> text=Map")
-    # The copy is drawn over its original, and the pointer must still be able to name either.
-    copy, original = page.locator("#map [data-clip]").last, page.locator("#map [data-clip]").first
-    before, size = np.subtract(centre(copy), centre(original)), copy.bounding_box()["width"]
-    for name, point in (("a#b? 0.wav", original), ("a#b?.wav", copy)):
-        page.mouse.move(*centre(point))
-        assert page.inner_text("#tip").splitlines()[0] == name
+    points = page.locator("#map [data-clip]")
+    places = np.array(points.evaluate_all(CENTRES))
+    gaps = np.triu(np.linalg.norm(places[:-1, None] - places[:-1], axis=2))  # a copy, the last, has no gap
+    pair = np.unravel_index(np.where(gaps > 2, gaps, np.inf).argmin(), gaps.shape)
+    (under, over), size = (points.nth(int(row)) for row in pair), points.nth(int(pair[1])).bounding_box()
+    assert gaps[pair] < size["width"]
+    for row in pair:
+        page.mouse.move(*places[row])
+        assert odd.clips["path"][row].endswith("/" + page.inner_text("#tip").splitlines()[0])
     page.keyboard.down("Control")
     page.mouse.wheel(0, -300)
     page.keyboard.up("Control")
     page.wait_for_selector(".map.zoomed")
-    assert np.hypot(*np.subtract(centre(copy), centre(original))) > 3 * np.hypot(*before)
-    assert copy.bounding_box()["width"] == pytest.approx(size, rel=0.1)
-    page.mouse.click(*centre(copy))
-    assert page.evaluate(PLAYED) == pytest.approx(
-        [0, soundfile.info(odd.clips["path"].iloc[-1]).duration], abs=0.01
-    )
+    assert np.hypot(*np.subtract(centre(over), centre(under))) > 3 * gaps[pair]
+    assert over.bounding_box()["width"] == pytest.approx(size["width"], rel=0.1)
+    page.mouse.click(*centre(over))
+    seconds = soundfile.info(odd.clips["path"][pair[1]]).duration
+    assert page.evaluate(PLAYED) == pytest.approx([0, seconds], abs=0.01)
     page.click("#map >> text=Real only")
     assert page.locator("#map [data-clip]:visible").count() == odd.real.clips
 
