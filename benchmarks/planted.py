@@ -75,6 +75,7 @@ ALTERATIONS = {
     "resynthesised": griffin_lim,
     "jittered": lambda x, rng: np.pad(noise(x, 35, rng) * rng.uniform(0.5, 1), (rng.integers(1600), 0)),
     "time-shifted": lambda x, rng: np.roll(x, rng.integers(RATE // 2)),
+    "reversed": lambda x, rng: x[::-1],
 }
 
 

@@ -44,6 +44,7 @@ def test_padded_batches_of_tensors_score_as_evaluate_scores_the_files(digits, me
             "real_f1": expected.similarity.real_f1.value,
             "novelty": expected.diversity.novelty.value,
             "spread": expected.diversity.spread.value,
+            "realism": expected.realism.score.value,
             "frechet": expected.distribution["frechet"].value,
             "copied": 0,
         },
@@ -67,7 +68,8 @@ def test_a_checkpoint_encodes_only_its_own_clips_and_leaves_the_loop_and_the_cac
     )
     assert early.scores["f1"] < 0.6 < 0.8 < late.scores["f1"]
     assert "unlike_real" in repr(early)
-    assert (len(keys), torch.get_num_threads()) == (2 * len(audio), threads)
+    assert 4 * len(audio) <= len(keys) <= 5 * len(audio)  # embeddings and realism, and some clips backwards
+    assert torch.get_num_threads() == threads
     assert torch.equal(state, torch.get_rng_state())
 
 

@@ -22,6 +22,7 @@ from protovox.evaluation.scores.distribution import measure_distribution
 from protovox.evaluation.scores.diversity import measure_diversity
 from protovox.evaluation.scores.plausibility import AddedClips, measure_plausibility
 from protovox.evaluation.scores.protocol import candidate_folds
+from protovox.evaluation.scores.realism import measure_realism
 from protovox.evaluation.scores.similarity import Tally, measure_similarity, similarity_contenders
 from protovox.evaluation.verdict import verdict
 from protovox.progress import progress
@@ -48,6 +49,10 @@ def assess_set(scored: ScoredSet, evaluator: Evaluator, by: Sequence[str]) -> As
     contenders, not_measured = [*by_faults, *by_words, *by_voice], dict(scored.review.not_measured)
     if scored.prosody is None:
         not_measured["prosody"] = SKIPPED if "prosody" in evaluator.options.skip else NEEDS_AUDIO
+    realism, by_realism = measure_realism(scored)
+    contenders += by_realism
+    if isinstance(scored.realism, str):
+        not_measured["realism"] = scored.realism
     similarity, plausibility, folds = None, None, list[TrainingFold]()
     if clips.labelled:
         similarity = measure_similarity(scored, parts_by(clips.corpus, by))
@@ -68,6 +73,7 @@ def assess_set(scored: ScoredSet, evaluator: Evaluator, by: Sequence[str]) -> As
         voice=voice,
         faults=faults,
         prosody=scored.prosody,
+        realism=realism,
         similarity=similarity,
         diversity=measure_diversity(scored),
         plausibility=plausibility,
@@ -155,6 +161,10 @@ def _set_notes(scored: ScoredSet, findings: list[Finding]) -> list[str]:
     notes += clips.corpus.notes
     if "unlike_real" not in [finding.code for finding in findings]:  # which would name the bandwidths itself
         notes.append(bandwidth_note(scored))
+    else:
+        notes.append(
+            "Novelty is no merit in a set that is unlike real speech: noise and artefacts raise it too."
+        )
     if cropped_to:
         notes.append(
             f"The clips all have one short length, so the real ones were cropped to {cropped_to:.1f} s "

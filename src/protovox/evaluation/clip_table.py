@@ -18,6 +18,7 @@ from protovox.evaluation.distances import Places
 from protovox.evaluation.review import Review
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.evaluation.scores.delivery import clip_values
+from protovox.evaluation.scores.realism_baseline import ClipRealism
 from protovox.stats.calibration import probabilities
 from protovox.stats.scores import Codes, Floats, mean_by
 
@@ -30,11 +31,16 @@ def label_log_odds(logits: Floats, labels: Codes) -> Floats:
     return logits[own] - logsumexp(np.where(own, -np.inf, logits), axis=1)
 
 
-def real_rows(baseline: Baseline, reviews: Sequence[Review] = ()) -> pd.DataFrame:
-    """Return the real rows. They are scored while held out, in whatever ways the `reviews` of sets needed."""
-    real, held_out = baseline.real, baseline.default
+def real_rows(baseline: Baseline, sets: Sequence[ScoredSet] = ()) -> pd.DataFrame:
+    """Return the real rows. They are scored while held out, in whatever ways the `sets` needed."""
+    real, held_out, reviews = baseline.real, baseline.default, [each.review for each in sets]
     table = _rows(real, "real", baseline, held_out.logits / held_out.temperature, baseline.places)
     table = table.assign(copy_of="", copy_of_row=-1, copy_score=np.nan, voice="", voice_match=np.nan)
+    table = table.assign(realism=np.nan, worst_moment_s=np.nan)
+    measured = [each.realism for each in sets if isinstance(each.realism, ClipRealism)]
+    if realism := max(measured, key=lambda each: len(each.real_rows), default=None):
+        table.loc[realism.real_rows, "realism"] = realism.real_values
+        table.loc[realism.real_rows, "worst_moment_s"] = realism.real_worst_moment_s
     fullest, similarity = _fullest(reviews), np.full(len(real), np.nan)
     if voice := next((review.voice for review in reviews if review.voice), None):
         similarity[voice.real_rows] = voice.real_similarity
@@ -52,6 +58,7 @@ def candidate_rows(scored: ScoredSet) -> pd.DataFrame:
     provenance, review, names = scored.provenance, scored.review, scored.voices.names
     originals, identified = provenance.matches.originals, provenance.identified
     logits = scored.logits / scored.held_out.temperature
+    realism = scored.realism if isinstance(scored.realism, ClipRealism) else None
     table = _rows(scored.clips, "candidate", scored.baseline, logits, scored.places).assign(
         copy_of=np.append(scored.real.corpus.column("path"), "")[originals],
         copy_of_row=originals,
@@ -60,6 +67,8 @@ def candidate_rows(scored: ScoredSet) -> pd.DataFrame:
             (provenance.suspected == identified.speaker).any(axis=0), names[identified.speaker], ""
         ),
         voice_match=identified.match if len(names) > 1 else np.nan,
+        realism=realism.values if realism else np.nan,
+        worst_moment_s=realism.worst_moment_s if realism else np.nan,
     )
     similarity = review.voice.similarity if review.voice else np.nan
     return _with_review(

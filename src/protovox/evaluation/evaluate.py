@@ -60,7 +60,7 @@ def evaluate(
     """Judge generated or augmented speech against a real corpus.
 
     The columns decide what is measured: `text` gives the words, `speaker` or `reference` the voice, and
-    `label` class similarity and training gain. Audio alone gives broken clips, copies, novelty and spread.
+    `label` class similarity and training gain. Audio alone gives realism, broken clips, copies and diversity.
 
     Args:
         real: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
@@ -121,7 +121,6 @@ def _report(
     trained_on: str | Sequence[str] | None,
 ) -> Evaluation:
     real = baseline.real
-    reviews = [each.review for each in scored]
     faults, differences = faulty_rows(scored)
     coordinates, prototypes = map_coordinates(baseline, scored)
     settings = {
@@ -141,7 +140,7 @@ def _report(
         comparisons=compare([contender for each in assessed for contender in each.contenders]),
         rating_model=None,
         not_checked=NOT_CHECKED,
-        clips=pd.concat([real_rows(baseline, reviews), *(each.rows for each in assessed)], ignore_index=True),
+        clips=pd.concat([real_rows(baseline, scored), *(each.rows for each in assessed)], ignore_index=True),
         faults=faults,
         differences=differences,
         corpora=[real.corpus, *(each.clips.corpus for each in scored)],

@@ -16,6 +16,7 @@ from protovox.evaluation.review import Reviewer, SpeechOptions
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.evaluation.scores.plausibility import TrainingTest
 from protovox.evaluation.scores.protocol import choose_protocol
+from protovox.evaluation.scores.realism_baseline import RealismMeter
 from protovox.fewshot.prototypes import Distance
 
 _SAME_LENGTH_S = 0.02  # within which a generator of fixed length keeps nearly all its clips
@@ -40,6 +41,7 @@ class Evaluator:
         self._embedder = None if embedder is None or embedder.uses_stored else embedder
         self._trained_on, self.options = trained_on, options or SpeechOptions()
         self._reviewer = Reviewer(real, self.options, self._embedder)
+        self.realism = RealismMeter(real, self.options, self._embedder)
         self._baselines: dict[tuple[bool, float | None], tuple[Baseline, KnownVoices]] = {}
         self._tests: dict[tuple[str, str, bytes], TrainingTest] = {}
 
@@ -55,7 +57,8 @@ class Evaluator:
         baseline, voices = self._baseline_for(labelled, seconds)
         provenance = trace(clips, real, voices, self._reviewer.voices)
         review = self._reviewer.review(clips, provenance, fixed_length=bool(seconds))
-        return ScoredSet(clips, baseline, voices, provenance, review, seconds)
+        realism = self.realism.measure(clips, provenance, seconds)
+        return ScoredSet(clips, baseline, voices, provenance, review, realism, seconds)
 
     def _baseline_for(self, labelled: bool, seconds: float | None) -> tuple[Baseline, KnownVoices]:
         if (labelled, seconds) not in self._baselines:

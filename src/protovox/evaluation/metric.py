@@ -20,11 +20,12 @@ from protovox.evaluation.encoding import as_real_set, encode_corpus, encode_real
 from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.findings import diagnose
 from protovox.evaluation.loading import screen_all
-from protovox.evaluation.results import Diversity, Faults, Finding, Similarity, Voice, Words
+from protovox.evaluation.results import Diversity, Faults, Finding, Realism, Similarity, Voice, Words
 from protovox.evaluation.review import SpeechOptions
 from protovox.evaluation.scores.clip_means import measure_error_rates, measure_faults, measure_voice
 from protovox.evaluation.scores.distribution import frechet_of
 from protovox.evaluation.scores.diversity import measure_diversity
+from protovox.evaluation.scores.realism import measure_realism
 from protovox.evaluation.scores.similarity import measure_similarity
 from protovox.terminal import Printable, number, paragraph
 from protovox.text import counted, listed
@@ -44,6 +45,7 @@ class CheckpointScores(Printable):
     words: Words | None
     voice: Voice | None
     faults: Faults | None
+    realism: Realism
     has_text: bool  # whether the real corpus has, so that `scores` keeps the same keys at every checkpoint
 
     @property
@@ -54,6 +56,7 @@ class CheckpointScores(Printable):
             "real_f1": self.similarity.real_f1.value if self.similarity else None,
             "novelty": self.diversity.novelty.value,
             "spread": self.diversity.spread.value,
+            "realism": self.realism.score.value,
             "frechet": self.frechet,
             "copied": self.copied,
         }
@@ -107,6 +110,7 @@ class SpeechMetric:
         with _apart_from_training():
             real_set = as_real_set(encode_real(corpus, self._embedder), seed)
             self._evaluator = Evaluator(real_set, embedder=self._embedder, options=options)
+            self._evaluator.realism.prepare()
             # A missing or wrong encoder shows now, not mid-training.
             self._embedder.of_audio((), 0, "nothing")
         self._embedder.keeps = False  # a checkpoint's clips never come again
@@ -207,6 +211,7 @@ class SpeechMetric:
                 measure_error_rates(scored)[0],
                 measure_voice(scored)[0],
                 measure_faults(scored)[0],
+                measure_realism(scored)[0],
                 any(real.corpus.column("text")),
             )
 

@@ -133,6 +133,14 @@ class Voice:
 
 
 @dataclass(frozen=True)
+class Realism:
+    """How well the frames of real speech explain those of the set."""
+
+    score: Estimate  # held-out real speech scores 1; `reason` says why there is none, or why it may be unfair
+    real_clips: int  # that the scale rests on
+
+
+@dataclass(frozen=True)
 class Faults:
     """How many clips have a fault of their own. `clips.csv` lists each clip's."""
 
@@ -263,6 +271,7 @@ class SetResult:
     voice: Voice | None
     faults: Faults | None
     prosody: Prosody | None
+    realism: Realism
     similarity: Similarity | None
     diversity: Diversity
     plausibility: Plausibility | None

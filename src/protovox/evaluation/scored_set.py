@@ -14,6 +14,7 @@ from protovox.evaluation.provenance import Provenance
 from protovox.evaluation.results import Prosody
 from protovox.evaluation.review import Review
 from protovox.evaluation.scores.prosody import compare_prosody
+from protovox.evaluation.scores.realism_baseline import ClipRealism
 from protovox.stats.calibration import probabilities
 from protovox.stats.scores import Codes, Floats
 
@@ -27,6 +28,7 @@ class ScoredSet:
             has no labels (`clips.labelled`), both are treated as one class.
         provenance: Which real clip and speaker each candidate came from.
         review: Each clip's words, voice and faults.
+        realism: Each clip's realism, or the reason why there is none.
         held_out: The real corpus's cross-validation. It is speaker-dependent if the set imitates the real
             speakers, and otherwise speaker-independent wherever the real corpus allows.
         peers: The real rows to compare with: of the set's classes and, if it imitates some, of its speakers.
@@ -41,11 +43,13 @@ class ScoredSet:
         voices: KnownVoices,
         provenance: Provenance,
         review: Review,
+        realism: ClipRealism | str,
         cropped_to: float | None = None,
     ) -> None:
         self.clips, self.real, self.baseline, self.voices = clips, baseline.real, baseline, voices
         self.provenance, self.review, self.cropped_to = provenance, review, cropped_to
         self.imitates = bool(len(provenance.imitated))
+        self.realism = realism
         self.held_out = baseline.same_speakers if self.imitates else baseline.default
         self.peers = self._peers()
         fold, self.logits, *places = self._classify()

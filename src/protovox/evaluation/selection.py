@@ -25,6 +25,8 @@ _INNER_FOLDS = 4
 _CLIPPED = 0.01  # of a clip's samples, beyond the most that any real clip has
 _SURE = 0.9  # of a misrecognised clip's label, to keep it: a wrong label costs more than a lost clip
 _FAR = 1.25  # times the distance that 99% of held-out real clips stay within
+_UNREAL = 0.2  # how far below 1 a clip's realism must be for it to be dropped
+_UNREAL_DEVIATIONS = 2.5  # the same, in standard deviations of the held-out real clips
 
 Rejection = tuple[np.ndarray, Texts | str, Texts | str]  # which clips, the reason, and its detail
 
@@ -44,6 +46,10 @@ def find_rejections(scored: ScoredSet) -> tuple[list[Rejection], list[Rejection]
         (codes != "", codes, np.array([describe(found) for found in faults], dtype=object)),
         (first != np.arange(len(clips)), "duplicate", "of " + clips.corpus.column("path")[first]),
     ]
+    if not isinstance(realism := scored.realism, str) and not realism.doubt:
+        least = 1 - max(_UNREAL, _UNREAL_DEVIATIONS * realism.real_values.std())
+        details = [f"realism {value:.2f}, where real speech has 1" for value in realism.values]
+        plain.append((realism.values < least, "unlike_real", np.array(details, dtype=object)))
     baseline = Baseline(real, scored.baseline.distance, _INNER_FOLDS)
     return plain, _by_classifier(clips.embeddings, clips.labels, baseline)
 

@@ -8,7 +8,7 @@ import numpy as np
 from protovox.audio.measures import SPECTRUM_BANDS
 from protovox.audio.spectra import mel_filters
 from protovox.evaluation.clipset import LEAST_SPEAKERS
-from protovox.evaluation.findings import Check, Evidence, gap_error, weigh
+from protovox.evaluation.findings import Check, Evidence, deviation, gap_error, weigh
 from protovox.evaluation.scored_set import ScoredSet
 from protovox.stats.scores import Floats
 
@@ -24,6 +24,9 @@ _NOISE_DB, _NOISE_FEW_VOICES_DB = 12, 18  # of the noise floor
 _CLIPPED_SHARE = 0.003  # of the samples
 _LOG_DISTANCE = 0.12  # to the nearest real clip: about 13% further
 _DOUBTFUL_LOG_DISTANCE = 0.3  # beyond this, a check that cannot fail is undecided
+_REALISM = 0.15  # below 1: about two standard deviations of real speakers, in the corpus where they vary most
+_DOUBTFUL_REALISM = 0.1  # below 1: from here on, the clips are also tried backwards
+_BACKWARD_GAIN = 0.05  # of realism; real speech loses about a quarter
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,13 @@ class _Measure:
 
 
 def measure(scored: ScoredSet) -> list[Evidence]:
-    """Compare bandwidth, noise floor, clipping and the distance from real clips with real speech's own."""
+    """Compare bandwidth, noise floor, clipping, realism and distance with those of real speech."""
     if scored.clips.spectra is None or scored.real.spectra is None:
         doubt = "Noise, clipping and a narrow bandwidth can only be measured in audio, not in embeddings."
         return [_distance(scored), Evidence("signal", 0, cannot_pass=doubt)]
     own, real = scored.clips.spectra, scored.real.spectra
-    found = [_bandwidth(scored, own, real), _noise(scored, own, real), _clipping(scored), _distance(scored)]
+    found = [_bandwidth(scored, own, real), _noise(scored, own, real), _clipping(scored)]
+    found += [*_realism(scored), _distance(scored)]
     remark = bandwidth_note(scored)
     return [replace(evidence, remark=remark) for evidence in found]
 
@@ -148,6 +152,41 @@ def _clipping(scored: ScoredSet) -> Evidence:
     return _excess(scored, "clipping", measure, "Lower the gain before writing the audio.")
 
 
+def _realism(scored: ScoredSet) -> list[Evidence]:
+    """Whether real frames explain the set's worse than they explain held-out real speech.
+
+    Other words or voices can do that too, where the real corpus has few. But they do not make a clip fit
+    better backwards than forwards, so that test holds against any corpus.
+    """
+    if isinstance(realism := scored.realism, str):
+        return []
+    clips, score = scored.clips, float(realism.values.mean())
+    sentences = len(clips.corpus.distinct("sentence")) or len(clips)
+    error = max(
+        gap_error(
+            realism.real_values, scored.real.speakers[realism.real_rows], clips.voice_count, len(clips)
+        ),
+        gap_error(realism.real_values, realism.real_sentences, sentences, len(clips)),
+    )
+    message = f"The clips have a realism of {score:.2f}, where held-out real speech has 1."
+    evidence = Evidence(
+        "realism",
+        float(weigh(1 - score, _REALISM, error)),
+        message,
+        "Listen to the clips listed, at their worst moments, and check that the real corpus has their "
+        "language and recording conditions.",
+        [clips.classes[label] for label in clips.present],
+        np.argsort(realism.values, kind="stable"),
+        cannot_fail=realism.doubt and f"{message} {realism.doubt}",
+    )
+    if 1 - score < _DOUBTFUL_REALISM or (evidence.strength >= 1 and not realism.doubt):
+        return [evidence]
+    gains = realism.backward_gain()
+    strength = float(weigh(gains.mean(), _BACKWARD_GAIN, deviation(gains) / np.sqrt(len(gains))))
+    message += " They are more like real speech when they are played backwards."
+    return [evidence, replace(evidence, name="direction", strength=strength, message=message, cannot_fail="")]
+
+
 def _distance(scored: ScoredSet) -> Evidence:
     """The distance to the nearest real clip of any class, against that of new speakers."""
     clips, real, test = scored.clips, scored.real, scored.baseline.default
@@ -162,15 +201,19 @@ def _distance(scored: ScoredSet) -> Evidence:
     whose = "new real speakers" if test.kind == "speaker" else "held-out real clips"
     message = f"The clips lie {np.expm1(excess):.0%} further from real speech than {whose} do."
     doubt = f"{message} The real corpus has too few speakers to tell whether new voices would. Add speakers."
+    # Held-out clips are fair to the real corpus's own voices, but for what another day's recording adds.
+    is_fair = test.by_speaker or scored.imitates
     return Evidence(
         "distance",
-        float(weigh(excess, _LOG_DISTANCE, error)),
+        float(
+            weigh(excess, _LOG_DISTANCE if test.by_speaker or not is_fair else _DOUBTFUL_LOG_DISTANCE, error)
+        ),
         message,
         "Listen to the clips listed for artefacts, and compare their recording conditions and words.",
         [clips.classes[label] for label in clips.present],
         rows[np.argsort(-own, kind="stable")],
         cannot_pass=doubt if excess > _DOUBTFUL_LOG_DISTANCE else "",
-        cannot_fail="" if test.by_speaker else doubt,
+        cannot_fail="" if is_fair else doubt,
     )
 
 

@@ -17,6 +17,7 @@ Scores = tuple[Estimate, Estimate | None] | None  # a set's score, and that of r
 # Each inner list is one table. A column is shown if some set has its score.
 _TABLES: list[dict[str, Callable[[SetResult], Scores]]] = [
     {
+        "realism": lambda r: None if r.realism.score.value is None else (r.realism.score, None),
         "faulty": lambda r: (r.faults.share, r.faults.real_share) if r.faults else None,
         "WER": lambda r: (r.words.wer, r.words.real_wer) if r.words and r.words.lead == "wer" else None,
         "CER": lambda r: (r.words.cer, r.words.real_cer) if r.words and r.words.lead == "cer" else None,
@@ -34,6 +35,7 @@ _MEASURES = {
     "voice": "the voice",
     "faults": "the faults",
     "prosody": "the prosody",
+    "realism": "realism",
     "similarity": "the classes",
 }
 _FAULTY_CLIPS = 5  # that are listed for each set
@@ -54,7 +56,10 @@ def summary(assessment: Assessment) -> str:
     for name in assessment.candidates[0].scores:
         lines += _scores(assessment.candidates, {name: partial(_user_score, name)}, signed=())
     lines += prosody_table(assessment.candidates)
-    lines += ["", *paragraph("Real speech has a novelty and a spread of 1. Brackets hold 95% intervals.")]
+    lines += [
+        "",
+        *paragraph("Real speech has a realism, novelty and spread of 1. Brackets hold 95% intervals."),
+    ]
     if len(assessment.ranking) > 1:
         lines += paragraph(", ".join(assessment.ranking) + ".", "Ranking, best first: ", "  ")
     lines += _not_measured(assessment.candidates)
