@@ -100,7 +100,7 @@ def remember_frames():
     encode, known = realism_frames.encode_frames, {}
 
     def remembered(encoder, clips):
-        keys = [hashlib.sha256(np.ascontiguousarray(clip)).digest() for clip in clips]
+        keys = [hashlib.sha256(np.ascontiguousarray(clip).data).digest() for clip in clips]
         new = {key: clip for key, clip in zip(keys, clips, strict=True) if key not in known}
         found = list(encode(encoder, list(new.values())))
         known.update({key: [window for n, window in found if n == at] for at, key in enumerate(new)})
@@ -115,7 +115,7 @@ def judge(evaluator, clips, **about):
     diagnosis = conclude(scored, {"unlike_real": evidence})
     own = [each for each in evidence if each.name in ("realism", "direction") and not each.cannot_fail]
     strength = max((each.strength for each in own), default=0)
-    outcome = {"by_realism": strength >= 1, "unlike_real": bool(diagnosis.findings)}
+    outcome: dict = {"by_realism": strength >= 1, "unlike_real": bool(diagnosis.findings)}
     outcome |= {"doubted": bool(scored.realism.doubt), "strength": strength}
     return about | outcome | {"realism": scored.realism.values.mean()}
 

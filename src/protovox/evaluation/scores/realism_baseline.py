@@ -137,7 +137,10 @@ class _RealSample:
         labels = real.labels[rows]
         self._labels_are_words = self._words and np.mean(labels[best] == labels) >= _LABELS_ARE_WORDS
         self._labels_are_words &= not cropped_to
-        self._cropped, self._digest = bool(cropped_to), hashlib.sha256(prototypes.frames.numpy()).hexdigest()
+        self._cropped, self._digest = (
+            bool(cropped_to),
+            hashlib.sha256(prototypes.frames.numpy().data).hexdigest(),
+        )
 
     def measure(self, clips: ClipSet, provenance: Provenance, keep: bool) -> ClipRealism:
         """Score each clip of a set under the same rule as the held-out real clips."""
