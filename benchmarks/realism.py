@@ -121,7 +121,7 @@ def judge(evaluator, clips, **about):
 
 
 def controls(name, splits, rng):
-    """Yield a record for each set of real speech, in random splits by speaker, and by sentence in every other."""
+    """Yield a record for each set of real speech. Every other split by speaker also divides the sentences."""
     clean = whole(name)
     if len(clean) > 400:
         clean = clean.subset(np.sort(rng.permutation(len(clean))[:360]))
