@@ -1,12 +1,13 @@
-"""Prosody against Praat, false alarms for held-out real speakers, and predicted ratings on YourTTS.
+"""Pitch against Praat, the warnings on real and on altered speech, and predicted ratings on YourTTS.
 
 pip install praat-parselmouth
-python benchmarks/prosody.py [pitch] [alarms] [ratings]
+python benchmarks/prosody.py [pitch] [alarms] [planted] [ratings]
 """
 
 import sys
 import time
 from collections import Counter, defaultdict
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
@@ -15,6 +16,7 @@ import pandas as pd
 from tiny import DATA, sized
 
 from protovox.audio.clip import RATE
+from protovox.audio.measures import long_term_spectrum
 from protovox.audio.prosody import measure_prosody
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.load import load_corpus
@@ -24,7 +26,8 @@ from protovox.evaluation.clipset import UNLABELLED, ClipSet, Encoded
 from protovox.evaluation.scores.prosody import compare_prosody
 from protovox.evaluation.scores.ratings import rate_sets
 
-TINY_RUNS = ["pitch alarms ratings"]
+TINY_RUNS = ["pitch alarms planted ratings"]
+ENCODER = sized(None, lambda samples: long_term_spectrum(np.asarray(samples)).ravel())
 WARNINGS = ["monotonous", "ignores_label", "wrong_loudness"]
 
 
@@ -97,6 +100,44 @@ def alarms():
         for speaker in own.corpus.distinct("speaker")[:10]:
             rows = np.flatnonzero(own.corpus.column("speaker") == speaker)
             counts["against another corpus"].update(["sets", *warnings(own.take(rows), real, shared)])
+    show(counts)
+
+
+def monotone(samples):
+    """Resynthesise a clip with Praat's PSOLA, at its own median pitch throughout."""
+    from parselmouth import Sound, praat
+
+    flat = praat.call(Sound(samples, RATE), "Change gender", 75, 600, 1, 0, 0, 1)
+    return measure_prosody(flat.values[0].astype(np.float32))
+
+
+def planted():
+    """How often a warning is given where it is due, for three speakers against the rest of their corpus."""
+    rng, counts = np.random.default_rng(0), defaultdict[str, Counter](Counter)
+    for name in sized(["emodb", "ravdess"], ["emodb"]):
+        whole = measured(name)
+        speakers, classes = whole.corpus.column("speaker"), whole.corpus.classes
+        for group in rng.permutation(np.unique(speakers))[: sized(9, 3)].reshape(-1, 3):
+            own, real = (
+                whole.take(np.flatnonzero(np.isin(speakers, group) == side)) for side in (True, False)
+            )
+            flat = dict(own.corpus.map_audio(monotone))
+            quiet = own.prosody - 25 * np.outer(own.corpus.labels == "anger", [0, 0, 1, 0, 0])
+            calm = np.flatnonzero(np.isin(own.corpus.labels, ["neutral", "calm"]))
+            one_delivery = own.take(calm)
+            one_delivery.corpus.table["label"] = rng.permutation(np.resize(classes, len(calm)))
+            cases = {
+                "monotonous": replace(own, prosody=np.array([flat[row] for row in range(len(own))])),
+                "ignores_label": one_delivery,
+                "wrong_loudness": replace(own, prosody=quiet),
+            }
+            counts[name].update(
+                ["sets", *(code for code, case in cases.items() if code in warnings(case, real, classes))]
+            )
+    show(counts)
+
+
+def show(counts):
     print(pd.DataFrame(counts).T.reindex(columns=["sets", *WARNINGS]).fillna(0).astype(int))
 
 
@@ -106,7 +147,7 @@ def ratings():
     cloned = ~np.isin(whole.column("system"), ["real", "reference"])
     for kind, wanted in (("cloned", cloned), ("cloned and real", whole.column("mos") != ""))[: sized(2, 1)]:
         part = whole.take(np.flatnonzero(wanted)[:: sized(1, 5)])
-        encoded, systems = Encoded(part, Embedder([part], None, "cpu")(part)), part.column("system")
+        encoded, systems = Encoded(part, Embedder([part], ENCODER, "cpu")(part)), part.column("system")
         truth, rows = (
             part.column("mos").astype(float),
             [np.flatnonzero(systems == each) for each in sorted(set(systems))],
@@ -140,6 +181,6 @@ def ratings():
 
 
 if __name__ == "__main__":
-    for part in (pitch, alarms, ratings):
+    for part in (pitch, alarms, planted, ratings):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

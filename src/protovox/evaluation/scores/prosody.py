@@ -24,11 +24,9 @@ from protovox.text import counted, joined, quoted
 _MATTERS = {PITCH: 1.0, RANGE: 2.0, LOUDNESS: 2.0, RATE: 0.08, PAUSES: 0.05}
 _MOST_NAMED = 3  # measures in one sentence
 _MONOTONE_RATIO, _MONOTONE_ST = 0.4, 2.0  # of the real pitch range, and in semitones: a set is under both
-_SHORT_RATIO, _SHORT_MONOTONE_ST = (
-    0.5,
-    0.75,
-)  # clips so much shorter than the real ones have less room to vary
-_FLAT_RATIO = 0.2  # of the real classes' differences in pitch, which a set that ignores its label stays under
+_SHORT_RATIO, _SHORT_MONOTONE_ST = 0.5, 0.75  # clips so much shorter than real ones have less room to vary
+_FLAT_RATIO = 0.2  # of the real gap in pitch, which a set that ignores its label stays under
+_CHANCE_ERRORS = 2  # standard errors
 _WRONG_GAP_DB = 15  # by which the gap between two classes must differ from the real gap, for a warning
 _NOTED_GAP_DB = 8  # between two classes, for a note that the other corpus is level-normalised
 _NATURAL_GAP_DB = 25  # between two classes; actors' anger and calm are about 17 dB apart
@@ -84,7 +82,7 @@ def _of_class(own: Delivery, real: Delivery, label: int, name: str, clips: int) 
             for side in offsets
         )
         average = "its speakers' average" if real.within_speakers else "the average of the classes"
-        ending = "" if differing else ", and its prosody does not differ clearly"
+        ending = "" if differing else ", and no difference in prosody is clear"
         explanation = f"Real {quoted(name)} is {theirs} than {average}; yours is {ours}{ending}."
     return ClassProsody(
         clips, ProsodyOffsets(*offsets[0]), ProsodyOffsets(*offsets[1]), bool(differing), explanation
@@ -116,25 +114,33 @@ def _monotony(own: Delivery, real: Delivery) -> str:
     )
 
 
+def _extremes(offsets: dict[int, Sampled]) -> tuple[int, int, Sampled]:
+    """The lowest class, the highest, and the gap between them."""
+    low, high = (pick(offsets, key=lambda label: offsets[label].value) for pick in (min, max))
+    return low, high, offsets[high] - offsets[low]
+
+
 def _flatness(own: Delivery, real: Delivery) -> str:
     """Speak up if the real classes clearly differ in pitch, and the set's differ in nothing."""
-
-    def span(delivery: Delivery, measure: int) -> float:
-        return float(np.ptp([each.value for each in delivery.offsets[measure].values()] or [np.nan]))
-
     ours, theirs = own.offsets[PITCH], real.offsets[PITCH]
-    if not theirs or ours.keys() != theirs.keys():
+    if not all(own.offsets) or ours.keys() != theirs.keys():
         return ""
-    low, high = (pick(theirs, key=lambda label: theirs[label].value) for pick in (min, max))
-    real_gap = theirs[high] - theirs[low]
-    lost = _least(real_gap - (ours[high] - ours[low]))
-    flat = span(own, PITCH) < min(_FLAT_RATIO * real_gap.value, 2 * _MATTERS[PITCH])
-    others_flat = all(span(own, each) < 2 * _MATTERS[each] for each in (LOUDNESS, RATE))
-    if not (_least(real_gap) > 2 * _MATTERS[PITCH] and lost and flat and others_flat):
+    low, high, real_gap = _extremes(theirs)
+    gap, spans = (
+        ours[high] - ours[low],
+        {each: _extremes(own.offsets[each])[2] for each in (PITCH, LOUDNESS, RATE)},
+    )
+    # The extremes of several classes lie some way apart by chance alone.
+    flat = all(span.value - _CHANCE_ERRORS * span.error < _MATTERS[each] for each, span in spans.items())
+    lost = (
+        abs(gap.value) < _FLAT_RATIO * real_gap.value
+        and spans[PITCH].value < 2 * _FLAT_RATIO * real_gap.value
+    )
+    if not (flat and lost and _least(real_gap) > 2 * _MATTERS[PITCH] and _least(real_gap - gap)):
         return ""
     return (
         "The delivery seems to ignore the label: pitch, loudness and speaking rate hardly change with it. "
-        f"The set's classes lie within {span(own, PITCH):.1f} semitones of each other, where the real ones "
+        f"The set's classes lie within {spans[PITCH].value:.1f} semitones of each other, where the real ones "
         f"span {real_gap.value:.1f}."
     )
 
@@ -154,7 +160,7 @@ def _wrong_loudness(own: Delivery, real: Delivery, names: dict[int, str]) -> str
         if own.normalised and gap.value < _NOTED_GAP_DB:
             continue  # bringing every peak to one level leaves shouts a little the quietest
         allowed = _NATURAL_GAP_DB if real.normalised else max(_NATURAL_GAP_DB, 2 * real_gap.value)
-        if _least(gap) and _least(excess) and (backwards or gap.value > allowed):
+        if _least(gap, 0.95) and _least(excess, 0.95) and (backwards or gap.value > allowed):
             worst, sentence = excess.value, _loudness_gap(names[quiet], names[loud], gap.value)
             if not real.normalised:
                 side = "quieter" if real_gap.value > 0 else "louder"
@@ -174,9 +180,7 @@ def _level_notes(own: Delivery, real: Delivery, names: dict[int, str]) -> list[s
     """Say where only one of the two corpora has classes that differ in level, which need not be a fault."""
     if own.normalised == real.normalised or not own.offsets[LOUDNESS] or not real.offsets[LOUDNESS]:
         return []
-    levels = (own if real.normalised else real).offsets[LOUDNESS]
-    quiet, loud = (pick(levels, key=lambda label: levels[label].value) for pick in (min, max))
-    gap = levels[loud] - levels[quiet]
+    quiet, loud, gap = _extremes((own if real.normalised else real).offsets[LOUDNESS])
     if gap.value < _NOTED_GAP_DB or not _least(gap):
         return []
     if real.normalised:
