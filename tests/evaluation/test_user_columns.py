@@ -98,3 +98,9 @@ def test_a_missing_column_or_a_word_in_it_is_refused(simulate, data):
     for option in ("--score", "--lower-is-better"):
         failure = CliRunner().invoke(app, ["evaluate", emodb, emodb, option, "utmos"])
         assert 'No candidate set has the column "utmos"' in f"{failure.output}{failure.exception}"
+
+
+def test_the_real_mean_is_of_every_speaker_that_the_set_names(simulate):
+    real = simulate("abcdef").assign(utmos=lambda rows: rows.speaker.map("abcdef".index))
+    own = pd.concat([simulate("abc", seed=1), simulate("z").assign(speaker="d")]).assign(utmos=1)
+    assert protovox.evaluate(real, own, scores="utmos").candidates[0].scores["utmos"].real_mean.value == 1.5

@@ -59,9 +59,18 @@ class ScoredSet:
         self.distances = self.held_out.nearest(clips, fold[clips.sample], originals[clips.sample])
 
     @cached_property
+    def counterparts(self) -> Rows:
+        """The `peers`, and the real speakers that the set names without sounding enough like them."""
+        named = set(self.clips.named_speakers)
+        speakers = np.array([name in named for name in self.real.corpus.column("speaker")])
+        return np.union1d(
+            self.peers, np.flatnonzero(speakers & np.isin(self.real.labels, self.clips.present))
+        )
+
+    @cached_property
     def prosody(self) -> Prosody | None:
-        """How the set is spoken, beside its real peers. It is None where prosody was not measured."""
-        return compare_prosody(self.clips, self.real, self.peers)
+        """How the set is spoken, beside its `counterparts`. It is None where prosody was not measured."""
+        return compare_prosody(self.clips, self.real, self.counterparts)
 
     def probabilities(self, rows: Rows) -> Floats:
         """Return the calibrated class probabilities of these candidates."""

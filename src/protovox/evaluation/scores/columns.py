@@ -74,7 +74,7 @@ class ScoreColumn:
             ClipMean(scored.clips, self.values(scored.clips.corpus)),
             np.full(len(scored.real), np.nan),
         )
-        real[scored.peers] = self.values(scored.real.corpus)[scored.peers]
+        real[scored.counterparts] = self.values(scored.real.corpus)[scored.counterparts]
         means = own.estimate(NO_VALUES), ClipMean(scored.real, real).estimate(NO_VALUES)
         measure = Measure(MEASURE_PREFIX + self.name, printable(self.name), self.lower_is_better)
         contenders = [own.contender(measure)] if len(own.rows) else []
