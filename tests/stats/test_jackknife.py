@@ -4,7 +4,7 @@ from scipy import stats
 
 from protovox.evaluation.clipset import Units
 from protovox.evaluation.scores.similarity import Tally
-from protovox.stats.intervals import jackknife
+from protovox.stats.intervals import Sampled, jackknife
 
 
 def f1_estimate(speakers, labels, predicted, classes):
@@ -57,3 +57,7 @@ def test_one_unit_gives_a_value_and_a_reason():
     found = f1_estimate(np.zeros(4), np.array([0, 0, 1, 1]), np.array([0, 0, 1, 1]), 2)
     assert (found.value, found.low) == (1, None)
     assert found.reason
+
+
+def test_without_samples_the_p_value_is_that_of_the_normal_distribution():
+    assert Sampled(-0.2, {}, least_error=0.1).p_value() == pytest.approx(2 * stats.norm.sf(2))

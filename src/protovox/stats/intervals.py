@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from protovox.stats.scores import Floats
 
@@ -64,7 +64,8 @@ class Sampled:
 
     def p_value(self) -> float:
         """Return the two-sided p-value against a true value of zero, or NaN without a standard error."""
-        return float(2 * stdtr(self._freedom(), -abs(self.value) / max(self.error, 1e-12)))
+        statistic = -abs(self.value) / max(self.error, 1e-12)
+        return float(2 * (stdtr(self._freedom(), statistic) if self.samples else ndtr(statistic)))
 
     def detectable(self) -> float | None:
         """Return the minimum detectable effect, at a two-sided level of 5% and a power of 80%."""
