@@ -26,7 +26,7 @@ from tiny import DATA, sized
 
 from protovox.audio.clip import RATE, Clip
 from protovox.corpus.load import load_corpus
-from protovox.encoders.cache import VectorCache
+from protovox.encoders.cache import EmbeddingCache
 from protovox.evaluation.clips.faults import find_faults, fit_limits, held_out_faults
 from protovox.evaluation.clips.recogniser import SpeechRecogniser
 from protovox.evaluation.clips.signal import measure_signal
@@ -97,7 +97,7 @@ def word_edges(samples):
     The words are found by wav2vec 2.0, which has no part in the judging. An edge is the quietest place within
     30 ms of halfway between two words.
     """
-    with closing(VectorCache({"word edges": ALIGNER})) as stored:
+    with closing(EmbeddingCache({"word edges": ALIGNER})) as stored:
         if (table := stored.get(stored.key(samples))) is None:
             processor, model = aligner()
             with torch.inference_mode():

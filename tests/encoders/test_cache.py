@@ -137,9 +137,9 @@ def test_a_wal_cache_that_another_program_has_open_is_shared():
 
 def test_several_processes_fill_one_new_cache_and_lose_nothing():
     script = """import sys, numpy as np
-from protovox.encoders.cache import VectorCache
+from protovox.encoders.cache import EmbeddingCache
 for n in range(25):
-    store = VectorCache({})
+    store = EmbeddingCache({})
     store.put({(key := f"{sys.argv[1]} {n}".encode()): np.full(4096, n, np.float32)})
     assert store.get(key)[0] == n
     store.close()"""

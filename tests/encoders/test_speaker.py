@@ -45,7 +45,7 @@ def test_embeddings_equal_those_of_stock_transformers(save_x_vector_model, tmp_p
 def test_pickled_weights_and_other_models_are_refused(save_x_vector_model, tmp_path):
     folder = save_x_vector_model(tmp_path)
     (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
-    with pytest.raises(InputError, match=r"pytorch_model\.bin.*save_pretrained"):
+    with pytest.raises(InputError, match=r"(?s)pytorch_model\.bin.*ForXVector\..*save_pretrained"):
         SpeakerEncoder(folder)
     with pytest.raises(InputError, match="not a speaker model"):
         SpeakerEncoder("openai/whisper-base")

@@ -58,9 +58,9 @@ def test_a_checkpoint_encodes_only_its_own_clips_and_leaves_the_loop_and_the_cac
     digits, metric, monkeypatch
 ):
     _, new, audio = digits
-    noise, keys, key = np.random.default_rng(0), [], cache.VectorCache.key
-    monkeypatch.setattr(cache.VectorCache, "key", lambda *given: keys.append(1) or key(*given))
-    monkeypatch.setattr(cache.VectorCache, "put", lambda *_: pytest.fail("cached"))
+    noise, keys, key = np.random.default_rng(0), [], cache.EmbeddingCache.key
+    monkeypatch.setattr(cache.EmbeddingCache, "key", lambda *given: keys.append(1) or key(*given))
+    monkeypatch.setattr(cache.EmbeddingCache, "put", lambda *_: pytest.fail("cached"))
     state, threads = torch.get_rng_state(), torch.get_num_threads()
     early, late = (
         metric([x + noise.normal(0, level * x.std(), len(x)) for x in audio], new.label, rate=8000)

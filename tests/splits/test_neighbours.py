@@ -4,7 +4,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.load import load_corpus
-from protovox.splits.copies import find_duplicates, link_duplicates, match_vectors
+from protovox.splits.copies import find_duplicates, link_duplicates, match_embeddings
 from protovox.splits.neighbours import most_alike
 
 
@@ -26,7 +26,7 @@ def test_a_search_in_leaves_finds_each_pair_of_all_but_equal_vectors(in_leaves):
     vectors = rng.standard_normal((3000, 1, 600), np.float32)
     vectors[:200] = vectors[200:400] + rng.normal(0, 0.02, (200, 1, 600))
     vectors[400:550] = vectors[-1]  # more equal ones than a leaf holds
-    groups = link_duplicates(match_vectors(whole := Embeddings(vectors), whole))
+    groups = link_duplicates(match_embeddings(whole := Embeddings(vectors), whole))
     np.testing.assert_array_equal(groups[:200], groups[200:400])
     assert len(set(groups[400:550])) <= 3
     assert len(set(groups[200:400]) | set(groups[550:])) == 2650

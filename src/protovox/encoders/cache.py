@@ -62,7 +62,7 @@ def _files() -> list[Path]:
     return list(cache_file().parent.glob(cache_file().name + "*"))
 
 
-class VectorCache:
+class EmbeddingCache:
     """This stores embeddings under an encoder's settings and the audio's samples.
 
     With `cached=False` among the settings it holds nothing.

@@ -13,7 +13,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import BLOCK, HELD_BYTES, Embeddings, OnDisk, Values
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.cache import cache_file
-from protovox.encoders.executor import Batch, Put, cached_queue
+from protovox.encoders.executor import Batch, Put, cached_queue, executor_for
 from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, load_encoder
 from protovox.encoders.pooling import RECIPE, fine_spectrum, pool
@@ -104,7 +104,8 @@ def embedding_queue(
     stored = OnDisk(partial(file.read_rows, shape, BLOCK), np.arange(count), *shape) if file else held
     with (
         progress(f"Encoding {name}", count) as advance,
-        cached_queue(encoder, work, settings, store, keep) as put,
+        executor_for(encoder) as executor,
+        cached_queue(executor, work, settings, store, keep) as put,
     ):
         yield put, Embeddings(stored, layers, encoder.content_layers, encoder.voice_layers, settings)
 

@@ -16,7 +16,7 @@ from protovox import cluster
 from protovox.audio.clip import RATE, Waveform
 from protovox.corpus.embeddings import Values
 from protovox.encoders.base import ClipEncoder, FrameEncoder
-from protovox.encoders.cache import VectorCache
+from protovox.encoders.cache import EmbeddingCache
 from protovox.encoders.custom import CustomEncoder
 from protovox.encoders.hardware import one_core_each
 from protovox.encoders.load import lasting_name, load_encoder
@@ -44,11 +44,16 @@ class Executor:
     batch_samples: int
 
 
+def in_this_thread(model: object) -> Executor:
+    """Return an executor that runs each batch as soon as it is submitted, on all of torch's threads."""
+    return Executor(partial(_run_now, model), 1, BATCH_SAMPLES)
+
+
 @contextmanager
 def executor_for(encoder: FrameEncoder) -> Iterator[Executor]:
     """Open an executor. Meanwhile the caller's thread decodes, so NumPy is held to one core."""
     if isinstance(encoder, CustomEncoder):  # it need not be thread-safe
-        yield Executor(partial(_run_now, encoder), 1, BATCH_SAMPLES)
+        yield in_this_thread(encoder)
         return
     ray = cluster.current.get()
     with threadpool_limits(1, "blas"):
@@ -74,14 +79,17 @@ def run_cached(
     batch_scale: int = 1,
 ) -> None:
     """Put all the requests into a `cached_queue`."""
-    with cached_queue(encoder, work, settings, store, keep, batch_scale) as put:
+    with (
+        executor_for(encoder) as executor,
+        cached_queue(executor, work, settings, store, keep, batch_scale) as put,
+    ):
         for samples, rows in requests:
             put(samples, rows)
 
 
 @contextmanager
 def cached_queue(
-    encoder: FrameEncoder,
+    executor: Executor,
     work: Callable[[Any, Batch], Iterable[Values]],
     settings: Mapping[str, Any],
     store: Callable[[int, Values], None],
@@ -98,7 +106,7 @@ def cached_queue(
     running: deque[tuple[list[bytes], Job]] = deque()
     batch: Batch = []
     keys: list[bytes] = []
-    with closing(VectorCache(settings)) as cache, executor_for(encoder) as executor:
+    with closing(EmbeddingCache(settings)) as cache:
 
         def submit(most_running: int) -> None:
             if batch:
@@ -133,9 +141,9 @@ def cached_queue(
         submit(most_running=0)
 
 
-def _run_now(encoder: FrameEncoder, work: Callable[..., Values], *inputs: object) -> Job:
+def _run_now(model: object, work: Callable[..., Values], *inputs: object) -> Job:
     job: Future[Values] = Future()
-    job.set_result(work(encoder, *inputs))
+    job.set_result(work(model, *inputs))
     return job
 
 

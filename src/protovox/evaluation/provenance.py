@@ -9,7 +9,7 @@ from protovox.corpus.embeddings import MOST_HELD
 from protovox.evaluation.clipset import ClipSet, RealSet, positions
 from protovox.evaluation.known_voices import Identified, KnownVoices
 from protovox.evaluation.voices.real_voices import RealVoices
-from protovox.splits.copies import Matches, match_audio, match_vectors
+from protovox.splits.copies import Matches, match_audio, match_embeddings
 from protovox.stats.scores import Codes, encode, mean_by
 
 # On the scale of `Identified.likeness`. Doubt keeps a clip out of training; only confidence makes the
@@ -70,7 +70,7 @@ def trace(clips: ClipSet, real: RealSet, voices: KnownVoices, verifier: RealVoic
 def _match(clips: ClipSet, real: RealSet) -> Matches:
     if clips.fingerprints and real.fingerprints:
         return match_audio(clips.fingerprints, real.fingerprints)
-    return match_vectors(clips.embeddings, real.embeddings)
+    return match_embeddings(clips.embeddings, real.embeddings)
 
 
 def _strangeness(clips: ClipSet, voices: KnownVoices, rows: Codes) -> float:

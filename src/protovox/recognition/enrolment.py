@@ -18,7 +18,7 @@ from protovox.fewshot.held_out import cross_validate
 from protovox.fewshot.network import TrainingOptions
 from protovox.recognition.fit import check_model_folder
 from protovox.recognition.model import Model, ModelSource, load_clip_model
-from protovox.splits.copies import link_duplicates, match_vectors
+from protovox.splits.copies import link_duplicates, match_embeddings
 from protovox.splits.folds import join
 from protovox.splits.leakage import keep_together
 from protovox.splits.units import Groups, name_digests
@@ -99,4 +99,4 @@ def _regroup(model: Model, clips: Corpus, everything: Embeddings) -> tuple[Group
         names, unit = name_digests(clips, "recording"), "recording"
     apart = np.concatenate([old, keep_together(clips) + len(old)])
     names = np.concatenate([model.group_names, names])
-    return Groups(unit, join(names, apart, link_duplicates(match_vectors(everything, everything)))), names
+    return Groups(unit, join(names, apart, link_duplicates(match_embeddings(everything, everything)))), names

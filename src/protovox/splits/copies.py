@@ -53,7 +53,7 @@ def match_audio(clips: Fingerprints, originals: Fingerprints, hints: Codes | Non
     return Matches.of((row, originals.original_of(clip, hinted[row])) for row, clip in clips.numbered())
 
 
-def match_vectors(clips: Embeddings, originals: Embeddings) -> Matches:
+def match_embeddings(clips: Embeddings, originals: Embeddings) -> Matches:
     """Match clips without audio. That finds only unaltered copies, whose embeddings are all but equal."""
     centre = originals.take(np.arange(0, len(originals), -(-len(originals) // MOST_HELD))).content.mean(0)
     size = len(centre)
@@ -89,7 +89,7 @@ def find_duplicates(corpus: Corpus, fingerprints: Fingerprints | None = None) ->
     A brief segment is a duplicate only of one with the very same samples.
     """
     if corpus.clips is None and corpus.embedding is not None:
-        return link_duplicates(match_vectors(corpus.embedding, corpus.embedding))
+        return link_duplicates(match_embeddings(corpus.embedding, corpus.embedding))
     fingerprints = fingerprints or Fingerprints(corpus)
     if "end" not in corpus.table:
         return link_duplicates(match_audio(fingerprints, fingerprints))

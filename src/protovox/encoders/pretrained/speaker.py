@@ -1,7 +1,6 @@
 """Speaker embeddings from a trained x-vector model of `transformers`, such as WavLM's."""
 
 from collections.abc import Iterable
-from contextlib import closing
 
 import numpy as np
 import torch
@@ -9,7 +8,7 @@ import torch
 from protovox.audio.clip import RATE, Waveform
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Vectors
-from protovox.encoders.cache import VectorCache
+from protovox.encoders.executor import Batch, cached_queue, in_this_thread
 from protovox.encoders.hardware import choose_device
 from protovox.encoders.pretrained.checkpoint import (
     read_config,
@@ -39,7 +38,7 @@ class SpeakerEncoder:
                 f"{model} is not a speaker model. Give --speaker-encoder an x-vector checkpoint of "
                 f"transformers (its architecture ends in ForXVector), such as {EXAMPLE_MODEL}."
             )
-        weights = _read_safetensors(model)
+        weights = read_weights(model, lambda key: key)
         self._normalises = read_preprocessor_config(model).get("do_normalize", True)
 
         from transformers import AutoConfig, AutoModelForAudioXVector
@@ -69,15 +68,22 @@ class SpeakerEncoder:
         They are kept in the embedding cache. Shape: (count, width).
         """
         embeddings = np.empty((count, self.width), np.float32)
-        with closing(VectorCache(self._settings)) as cache, progress(f"Voices of {name}", count) as advance:
+
+        def store(row: int, embedding: Vectors) -> None:
+            embeddings[row] = embedding
+            advance(1)
+
+        # One clip at a time: attention over a long clip takes too much memory to run one on each core.
+        with (
+            progress(f"Voices of {name}", count) as advance,
+            cached_queue(in_this_thread(self), SpeakerEncoder._embed_batch, self._settings, store) as put,
+        ):
             for row, samples in waveforms:
-                key = cache.key(samples)
-                if (embedding := cache.get(key)) is None:
-                    embedding = self._embed_clip(samples)
-                    cache.put({key: embedding})
-                embeddings[row] = embedding
-                advance(1)
+                put(samples, {row: None})
         return embeddings
+
+    def _embed_batch(self, batch: Batch) -> list[Vectors]:
+        return [self._embed_clip(samples) for samples, _ in batch]
 
     @torch.inference_mode()
     def _embed_clip(self, samples: Waveform) -> Vectors:
@@ -86,14 +92,3 @@ class SpeakerEncoder:
             samples = (samples - samples.mean()) / np.sqrt(samples.var() + np.float32(1e-7))
         windows = torch.from_numpy(samples).to(self.device).tensor_split(-(-len(samples) // _LONGEST))
         return torch.cat([self._network(window[None]).embeddings for window in windows]).mean(0).cpu().numpy()
-
-
-def _read_safetensors(model: str) -> dict[str, torch.Tensor]:
-    try:
-        return read_weights(model, lambda key: key)
-    except InputError as error:
-        raise InputError(
-            f"{error}\nIf {model} holds only pickled weights (pytorch_model.bin) and you trust them, save it "
-            "as safetensors: load AutoModelForAudioXVector and AutoFeatureExtractor with `from_pretrained`, "
-            "call `save_pretrained(FOLDER)` on both, and give that folder as --speaker-encoder."
-        ) from error
