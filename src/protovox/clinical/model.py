@@ -15,6 +15,7 @@ from protovox.clinical.predictor import Calibration, Predictor
 from protovox.clinical.report import Findings, cohort_page, cohort_summary
 from protovox.clinical.targets import Scale
 from protovox.corpus.corpus import Corpus
+from protovox.encoders.hardware import Device
 from protovox.encoders.model_files import write_model
 from protovox.encoders.recipe import Recipe
 from protovox.fewshot.features import embeddings_of, named_encoder
@@ -47,7 +48,7 @@ class CohortModel(Printable):
         """Return the speaker-independent UAR or, for graded labels, the mean absolute error."""
         return next(iter(self.findings.figures.values()))
 
-    def score(self, corpus: Corpus, device: str) -> Floats:
+    def score(self, corpus: Corpus, device: Device) -> Floats:
         """Score each clip, with only a few embeddings in memory at a time. Shape: (clips, targets)."""
         shape = self.predictor.centre.shape
         embeddings = embeddings_of(corpus, self.recipe, shape, lambda: named_encoder(self.recipe, device))

@@ -16,6 +16,7 @@ from protovox.clinical.validation import Validation
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import LEAST_SPEAKERS_A_CLASS, has_one_label_a_speaker
 from protovox.corpus.parts import Parts, site_column
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.fewshot.features import extract_features
@@ -34,7 +35,7 @@ def study(
     parts: Parts,
     encoder: EncoderSource | None,
     layers: Sequence[int] | None,
-    device: str,
+    device: Device,
     seed: int,
 ) -> CohortModel:
     """Check that the speakers allow a fair test, cross-validate over them, then fit on all of them."""

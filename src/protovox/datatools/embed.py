@@ -14,6 +14,7 @@ from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.corpus.write import write_embeddings
 from protovox.encoders.base import ClipEncoder
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, lasting_name, load_encoder
 from protovox.encoders.recipe import Recipe
 from protovox.encoders.segments import are_short_segments
@@ -57,7 +58,7 @@ def embed(
     out: StrPath | None = None,
     encoder: EncoderSource | None = None,
     layers: Sequence[int] | None = None,
-    device: str = "auto",
+    device: Device = "auto",
     ray: str | None = None,
     label: str | None = None,
     pattern: str | None = None,

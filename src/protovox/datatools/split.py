@@ -24,6 +24,7 @@ from protovox.terminal import Printable, paragraph
 from protovox.text import counted, listed, quoted
 
 if TYPE_CHECKING:
+    from protovox.encoders.hardware import Device
     from protovox.encoders.load import EncoderSource
 
 _SPLITS = {2: ("train", "test"), 3: ("train", "dev", "test")}
@@ -70,7 +71,7 @@ def split(
     folds: int | None = None,
     seed: int = 0,
     encoder: "EncoderSource | None" = None,
-    device: str = "auto",
+    device: "Device" = "auto",
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,
@@ -127,7 +128,7 @@ def _shares(ratios: str | Sequence[float] | None, folds: int | None) -> list[flo
 
 
 def _speakers(
-    corpus: Corpus, encoder: "EncoderSource | None", device: str, rng: np.random.Generator
+    corpus: Corpus, encoder: "EncoderSource | None", device: "Device", rng: np.random.Generator
 ) -> Texts:
     speakers = corpus.column("speaker")
     if all(speakers):

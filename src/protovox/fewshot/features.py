@@ -14,7 +14,7 @@ from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.custom import PREFIX, ObjectName
-from protovox.encoders.hardware import choose_device
+from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.load import EncoderSource, is_trainable, lasting_name, load_encoder, trainable
 from protovox.encoders.recipe import Recipe, Variation
 from protovox.encoders.segments import RECIPE as IN_CONTEXT
@@ -82,7 +82,7 @@ def extract_features(
     corpus: Corpus,
     task: str,
     encoder: EncoderSource | None,
-    device: str,
+    device: Device,
     layers: Sequence[int] | None = None,
     augment: bool = True,
     balance: Sequence[Texts] = (),
@@ -167,7 +167,7 @@ def embeddings_of(
     return recipe.embedding(encoder(), corpus)
 
 
-def named_encoder(recipe: Recipe, device: str) -> FrameEncoder:
+def named_encoder(recipe: Recipe, device: Device) -> FrameEncoder:
     """Load the encoder that a model names but does not hold, and check that it is unchanged."""
     name, is_object = printable(recipe.encoder), isinstance(recipe.encoder, ObjectName)
     if name.startswith(PREFIX) and not is_object:

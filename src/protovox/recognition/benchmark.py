@@ -15,6 +15,7 @@ from protovox.corpus.labels import has_one_label_a_speaker
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.parts import Parts, parts_by
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, lasting_name
 from protovox.errors import InputError
 from protovox.fewshot.encoder_options import EncoderOptions, columns_named
@@ -57,7 +58,7 @@ def benchmark(
     also_predict: str | Sequence[str] = (),
     adversarial: str | Sequence[str] = (),
     augment_with: str | Sequence[str] = (),
-    device: str = "auto",
+    device: Device = "auto",
     seed: int = 0,
     label: str | None = None,
     pattern: str | None = None,
@@ -140,7 +141,7 @@ def _encoders(encoder: Any) -> dict[str, EncoderSource | None]:
     return found or {"": None}
 
 
-def _groups(clips: Corpus, task: str, group: str | None, device: str, seed: int) -> Groups:
+def _groups(clips: Corpus, task: str, group: str | None, device: Device, seed: int) -> Groups:
     """Voices are estimated with the default encoder, so that the episodes are the same for every encoder."""
     is_known = all(clips.column("speaker")) or task == "speaker"
     embeddings = None if is_known else extract_features(clips, task, None, device, augment=False).embeddings

@@ -11,6 +11,7 @@ from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
+from protovox.encoders.hardware import Device
 from protovox.errors import InputError
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.features import read_labelled
@@ -34,7 +35,7 @@ def add(
     corpus: Source,
     *,
     out: StrPath | None = None,
-    device: str = "auto",
+    device: Device = "auto",
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,
@@ -63,7 +64,7 @@ def add(
     return model
 
 
-def _enrol(model: Model, clips: Corpus, device: str) -> Model:
+def _enrol(model: Model, clips: Corpus, device: Device) -> Model:
     head, old, recipe = model.head, model.head.examples, model.recipe
     spellings = match_names(clips.labels, model.classes)
     labels = [*np.array(model.classes)[old.labels], *(spellings.get(label, label) for label in clips.labels)]

@@ -15,6 +15,7 @@ from protovox.clinical.predictions import CohortPredictions
 from protovox.corpus.load import load_corpus
 from protovox.corpus.names import ALIASES, key
 from protovox.corpus.sources import is_path
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.recognition.enrolment import add
@@ -62,7 +63,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         also_predict: str | Sequence[str] = (),
         adversarial: str | Sequence[str] = (),
         augment_with: str | Sequence[str] = (),
-        device: str = "auto",
+        device: Device = "auto",
         seed: int = 0,
     ) -> None:
         self.method, self.encoder, self.rate, self.task = method, encoder, rate, task

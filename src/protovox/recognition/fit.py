@@ -16,6 +16,7 @@ from protovox.corpus.labels import has_one_label_a_speaker
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.parts import Parts, parts_by, site_column
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, lasting_name
 from protovox.encoders.model_files import DESCRIPTION, TENSORS, is_model
 from protovox.encoders.pretrained.checkpoint import weights_digest
@@ -67,7 +68,7 @@ def fit(
     also_predict: str | Sequence[str] = (),
     adversarial: str | Sequence[str] = (),
     augment_with: str | Sequence[str] = (),
-    device: str = "auto",
+    device: Device = "auto",
     seed: int = 0,
     label: str | None = None,
     pattern: str | None = None,

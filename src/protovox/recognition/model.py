@@ -18,7 +18,7 @@ from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.custom import PREFIX, EncoderObject
-from protovox.encoders.hardware import choose_device
+from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.load import lasting_name, restore
 from protovox.encoders.model_files import is_model, read_model, section, write_model
 from protovox.encoders.recipe import Recipe
@@ -65,7 +65,7 @@ class Model(Printable):
     notes: tuple[str, ...] = ()  # this and the next two are not stored
     by: dict[str, Estimate] = field(default_factory=dict)
     shortcuts: tuple[Confound, ...] = ()
-    _encoders: dict[str, FrameEncoder] = field(default_factory=dict)  # by device, once loaded
+    _encoders: dict[Device, FrameEncoder] = field(default_factory=dict)  # by device, once loaded
 
     @property
     def expected(self) -> Estimate:
@@ -95,7 +95,7 @@ class Model(Printable):
             threshold=calibrate(self.head, np.random.default_rng(self.seed)) if can_verify else None,
         )
 
-    def encoder(self, device: str) -> FrameEncoder:
+    def encoder(self, device: Device) -> FrameEncoder:
         """Load the encoder, once for each device. It accepts its training clips, as no score is claimed."""
         if device not in self._encoders:
             name = str(self.recipe.encoder)
@@ -106,12 +106,12 @@ class Model(Printable):
             self._encoders[device] = encoder
         return self._encoders[device]
 
-    def embeddings(self, corpus: Corpus, device: str) -> Embeddings:
+    def embeddings(self, corpus: Corpus, device: Device) -> Embeddings:
         """Return the corpus as this model reads it: its stored embeddings if they fit, else new ones."""
         shape = tuple(self.head.examples.blocks.shape[1:])
         return embeddings_of(corpus, self.recipe, shape, lambda: self.encoder(device))
 
-    def score(self, corpus: Corpus, device: str) -> tuple[Floats, Floats]:
+    def score(self, corpus: Corpus, device: Device) -> tuple[Floats, Floats]:
         """Return each clip's calibrated logits and typicality, with few embeddings in memory at a time."""
         pieces = (torch.from_numpy(piece.values) for _, piece in self.embeddings(corpus, device).blocks())
         return self.validation.calibrate(*self.head.score(pieces))

@@ -17,6 +17,7 @@ from protovox.corpus.parts import Parts, parts_by
 from protovox.corpus.screen import screen
 from protovox.corpus.write import write_table
 from protovox.encoders.custom import EncoderObject
+from protovox.encoders.hardware import Device
 from protovox.errors import InputError
 from protovox.fewshot.adaptation import Declined
 from protovox.fewshot.held_out import uar_estimate
@@ -86,7 +87,7 @@ def predict(
     none_below: float = 0.0,
     by: Sequence[str] = (),
     encoder: EncoderObject | None = None,
-    device: str = "auto",
+    device: Device = "auto",
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,
@@ -161,7 +162,7 @@ def _together(corpora: list[Corpus]) -> tuple[Corpus, list[Corpus]]:
 
 
 def _classify(
-    model: Model, whole: Corpus, readable: Sequence[Corpus], device: str, adapt: bool, none_below: float
+    model: Model, whole: Corpus, readable: Sequence[Corpus], device: Device, adapt: bool, none_below: float
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return the table of predictions, and notes on adapting."""
     logits, typicality = np.full((len(whole), len(model.classes)), np.nan), np.full(len(whole), np.nan)

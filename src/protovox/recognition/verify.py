@@ -12,6 +12,7 @@ from protovox.audio.spectra import mel_filters, power_spectrogram
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
+from protovox.encoders.hardware import Device
 from protovox.encoders.pretrained.speaker import SpeakerEncoder
 from protovox.errors import InputError
 from protovox.fewshot.verification import LEAST_SPEAKERS, Threshold, cosines, few_speakers
@@ -57,7 +58,7 @@ def verify(
     speaker_encoder: str | None = None,
     calibration: Any = None,
     rate: int | None = None,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> Verdict:
     """Say whether two clips have the same speaker. It is a research tool, and too weak to guard anything.
 
@@ -91,7 +92,7 @@ def verify(
     )
 
 
-def _by_model(clips: list[Corpus], model: Model, device: str) -> tuple[float, Threshold]:
+def _by_model(clips: list[Corpus], model: Model, device: Device) -> tuple[float, Threshold]:
     if model.threshold is None:
         raise InputError(
             "The model cannot verify speakers. Fit one with --label speaker and a pretrained encoder, on "

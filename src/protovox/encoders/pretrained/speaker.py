@@ -9,7 +9,7 @@ from protovox.audio.clip import RATE, Waveform
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Vectors
 from protovox.encoders.executor import Batch, cached_queue, in_this_thread
-from protovox.encoders.hardware import choose_device
+from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.pretrained.checkpoint import (
     read_config,
     read_preprocessor_config,
@@ -31,7 +31,7 @@ class SpeakerEncoder:
     A clip is embedded whole, untrimmed and in fp32, so that cosines equal those which papers report.
     """
 
-    def __init__(self, model: str, device: str = "auto") -> None:
+    def __init__(self, model: str, device: Device = "auto") -> None:
         stated = read_config(model)
         if not any(name.endswith("ForXVector") for name in stated.get("architectures") or ()):
             raise InputError(

@@ -16,6 +16,7 @@ import numpy as np
 
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import BLOCK, Embeddings, Vectors
+from protovox.encoders.hardware import Device
 from protovox.encoders.pretrained.speaker import SpeakerEncoder
 from protovox.evaluation.voices.builtin import BuiltinScorer, EmbedAudio
 from protovox.evaluation.voices.rule import FALSE_ALARMS, LEAST_BASELINE
@@ -56,7 +57,7 @@ class RealVoices:
         speakers: Texts,
         groups: Codes,
         speaker_encoder: str | None = None,
-        device: str = "auto",
+        device: Device = "auto",
         embed: EmbedAudio | None = None,
     ) -> None:
         self._real = RealSample(corpus, speakers, groups, _MOST_REAL)

@@ -10,7 +10,7 @@ from protovox.audio.transforms.chain import parse
 from protovox.corpus.corpus import Corpus, check_rows
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.options import ReadOptions
-from protovox.encoders.hardware import choose_device
+from protovox.encoders.hardware import Device, choose_device
 from protovox.errors import InputError
 from protovox.generation.augment import with_audio
 from protovox.generation.new_corpus import NewClip, NewCorpus, check_folder, make_corpus
@@ -36,7 +36,7 @@ class WaveGan(Printable):
         fill: bool = False,
         low_pass_hz: float | None = None,
         seed: int = 0,
-        device: str = "auto",
+        device: Device = "auto",
     ) -> NewCorpus:
         """Generate clips of about a second. Their `trained_on` column names the speakers that the model saw.
 
@@ -91,7 +91,7 @@ def train_wavegan(
     steps: int | None = None,
     conditional: bool | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: Device = "auto",
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,

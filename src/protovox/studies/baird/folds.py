@@ -4,6 +4,7 @@ import numpy as np
 
 from protovox.corpus.corpus import Corpus
 from protovox.datatools.split import split
+from protovox.encoders.hardware import Device
 from protovox.errors import InputError
 from protovox.splits.leakage import Ancestors, keep_together
 from protovox.text import counted, listed, quoted
@@ -11,7 +12,7 @@ from protovox.text import counted, listed, quoted
 SPLITS = ("train", "dev", "test")
 
 
-def three_folds(corpus: Corpus, seed: int, device: str) -> tuple[Corpus, list[str]]:
+def three_folds(corpus: Corpus, seed: int, device: Device) -> tuple[Corpus, list[str]]:
     """Give the corpus a `split` column, keeping its own if that is speaker-independent. Also return notes."""
     if len(corpus.classes) < 2:
         raise InputError(f"{quoted(corpus.name)} has one class, and the study needs two. Check --label.")

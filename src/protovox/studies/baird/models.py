@@ -16,7 +16,7 @@ from protovox.audio.transforms.chain import clip_rng
 from protovox.audio.transforms.specaugment import SpecAugment
 from protovox.corpus.corpus import Corpus
 from protovox.encoders.embedder import Embedder
-from protovox.encoders.hardware import choose_device, fastest_dtype
+from protovox.encoders.hardware import Device, choose_device, fastest_dtype
 from protovox.encoders.images import Levels
 from protovox.encoders.load import EncoderSource, lasting_name
 from protovox.encoders.trainable.base import TrainableEncoder
@@ -50,7 +50,7 @@ def labels_of(parts: Sequence[Corpus]) -> np.ndarray:
 class Pretrained:
     """Makes models by fitting a scale and a within-class covariance, as `evaluate` and `fit` do."""
 
-    def __init__(self, encoder: EncoderSource, device: str) -> None:
+    def __init__(self, encoder: EncoderSource, device: Device) -> None:
         self._embedder = Embedder([], encoder, device)
         self._embeddings = cache(lambda corpus: torch.from_numpy(self._embedder(corpus).content))
         name = str(lasting_name(encoder) if callable(encoder) else encoder)
@@ -78,7 +78,7 @@ class Trained:
     """Makes models by training a prototypical network from scratch, with checkpoints."""
 
     def __init__(
-        self, design: type[TrainableEncoder], folder: Path, episodes: int | None, seed: int, device: str
+        self, design: type[TrainableEncoder], folder: Path, episodes: int | None, seed: int, device: Device
     ) -> None:
         self._design, self._folder, self._seed, self._device = design, folder, seed, choose_device(device)
         self._reader = self._network()

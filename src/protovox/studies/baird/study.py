@@ -9,7 +9,7 @@ from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import Source, load_corpus, load_sets
 from protovox.corpus.options import ReadOptions
 from protovox.corpus.write import write_manifest
-from protovox.encoders.hardware import choose_device
+from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.load import EncoderSource, is_trainable, trainable
 from protovox.encoders.trainable.cnn import SmallSpectrogramCnn, SpectrogramCnn
 from protovox.errors import InputError
@@ -43,7 +43,7 @@ def study_baird(
     wavegan: StrPath | None = None,
     wavegan_steps: int | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: Device = "auto",
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,

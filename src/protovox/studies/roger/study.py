@@ -6,7 +6,7 @@ from pathlib import Path
 
 from protovox.corpus.load import Source
 from protovox.corpus.options import ReadOptions
-from protovox.encoders.hardware import choose_device
+from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.load import trainable
 from protovox.errors import InputError
 from protovox.fewshot.features import read_labelled
@@ -32,7 +32,7 @@ def study_roger(
     episodes: int | None = None,
     augment: bool | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: Device = "auto",
     label: str | None = None,
     pattern: str | None = None,
     label_map: Mapping[str, str] | None = None,
