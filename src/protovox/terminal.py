@@ -70,6 +70,11 @@ def _fit(name: str, width: int) -> str:
     return set_cell_size(name, width)
 
 
+def with_short_interval(score: Estimate) -> str:
+    """Write a score for a table or a list, as in "0.87 (0.81 to 0.93)"."""
+    return number(score.value) + (f" ({interval(score)})" if interval(score) else "")
+
+
 def with_interval(score: Estimate) -> str:
     """Write a score with its 95% interval, or with the reason why it has none."""
     if score.value is None:

@@ -1,14 +1,27 @@
-"""Users' text, counts and durations as they appear in messages."""
+"""Users' text, counts and durations as they appear in messages and spreadsheets."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A lone sign is no formula, and "@" is a phone.
+_FORMULA = re.compile(r"'*\s*[=+\-@].", re.DOTALL)
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-inf")
 
 
 def printable(text: object) -> str:
     """Spell out the text's control characters, so that a terminal shows them instead of obeying them."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def protect(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unprotect(text: str) -> str:
+    """Undo `protect`."""
+    return text[1:] if text.startswith("'") and protect(text[1:]) == text else text
 
 
 def quoted(text: object) -> str:

@@ -17,7 +17,7 @@ def table(data):
 
 @pytest.fixture(scope="session")
 def simulate():
-    """Vectors of three classes. A speaker's name fixes the voice, and their way with each class."""
+    """Embeddings of three classes. A speaker's name fixes the voice, and their way with each class."""
 
     def speak(speakers, takes=8, seed=0, apart=0.6):
         means, rows = np.random.default_rng(0).normal(0, apart, (3, 48)), []

@@ -10,7 +10,7 @@ from protovox.clinical.targets import Scale
 from protovox.html import charts
 from protovox.html.page import render
 from protovox.stats.intervals import Estimate
-from protovox.terminal import interval, note_lines, number, paragraph, table
+from protovox.terminal import note_lines, number, paragraph, table, with_short_interval
 from protovox.text import counted
 
 TITLES = {
@@ -52,10 +52,6 @@ class Findings:
         return f"Permutation test: p = {self.p_value:.3f}, {verdict}."
 
 
-def _cell(estimate: Estimate) -> str:
-    return number(estimate.value) + (f" ({interval(estimate)})" if interval(estimate) else "")
-
-
 def uar_lines(by: Mapping[str, Estimate]) -> list[str]:
     """Format the UAR of each part of a corpus as a table."""
     return breakdown_lines({part: {"mean_recall": uar} for part, uar in by.items()})
@@ -66,13 +62,13 @@ def breakdown_lines(by: Mapping[str, Mapping[str, Estimate]]) -> list[str]:
     if not by:
         return []
     names = list(next(iter(by.values())))[:2]
-    rows = [[part, *(_cell(figures[name]) for name in names)] for part, figures in by.items()]
+    rows = [[part, *(with_short_interval(figures[name]) for name in names)] for part, figures in by.items()]
     return ["", *table([["by", *(TITLES.get(name, name) for name in names)], *rows])]
 
 
 def figure_lines(figures: Mapping[str, Estimate]) -> list[str]:
     """Format figures and their intervals as a table."""
-    return table([[TITLES[name], _cell(estimate)] for name, estimate in figures.items()])
+    return table([[TITLES[name], with_short_interval(estimate)] for name, estimate in figures.items()])
 
 
 def cohort_summary(scale: Scale, findings: Findings) -> str:
@@ -87,7 +83,7 @@ def cohort_summary(scale: Scale, findings: Findings) -> str:
         lines.append(f"Always answering the median errs by {number(findings.guess_error)}.")
     if findings.per_class:
         rows = [
-            [name, str(findings.class_sizes[name]), *map(_cell, scores.values())]
+            [name, str(findings.class_sizes[name]), *map(with_short_interval, scores.values())]
             for name, scores in findings.per_class.items()
         ]
         lines += ["", *table([["as positive", "speakers", "sensitivity", "specificity"], *rows])]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from protovox.progress import progress
 
 Rows = NDArray[np.intp]
-Vectors = NDArray[np.float32]  # (clips, dimensions)
+EmbeddingMatrix = NDArray[np.float32]  # (clips, dimensions)
 Values = NDArray[np.float32]  # (clips, layers, width)
 
 HELD_BYTES = 2**27  # of one corpus's embeddings; more stay on disk
@@ -93,18 +93,18 @@ class Embeddings:
                 advance(len(block))
         return columns
 
-    def of_layers(self, layers: tuple[int, ...]) -> Vectors:
+    def of_layers(self, layers: tuple[int, ...]) -> EmbeddingMatrix:
         """Return the given layers side by side."""
         chosen = self.values.take([self.layers.index(layer) for layer in layers], axis=1)
         return chosen.reshape(len(self), len(layers) * self.shape[2])
 
     @property
-    def content(self) -> Vectors:
+    def content(self) -> EmbeddingMatrix:
         """Return the content layers side by side."""
         return self.of_layers(self.content_layers)
 
     @property
-    def voice(self) -> Vectors:
+    def voice(self) -> EmbeddingMatrix:
         """Return the voice layers side by side."""
         return self.of_layers(self.voice_layers)
 

@@ -1,8 +1,8 @@
 """Finds labels, speakers and texts that no manifest states."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from protovox.corpus.aliases import find_column
@@ -11,7 +11,6 @@ from protovox.corpus.labels import match_names, renamed, synonym
 from protovox.corpus.layouts.recognise import recognise
 from protovox.corpus.listing import Listing, columns_of
 from protovox.corpus.names import SEXES, STANDARD, key
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.provenance import INHERITED, RealNames, find_namesakes, resolve_links
 from protovox.corpus.times import read_times
 from protovox.corpus.tree import class_levels, empty_classes, levels, split_level
@@ -20,6 +19,16 @@ from protovox.text import counted, listed, quoted
 
 _LJSPEECH = re.compile(r"[\\/]LJ0\d\d-\d{4}\.\w+$")
 _LANGUAGE = re.compile(r"english|chinese|mandarin|(\b|_)(en|eng|zh|cn)(\b|_)", re.IGNORECASE)  # ESD's folders
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keywords that every public function passes on to the reader."""
+
+    label: str | None = None  # the column that holds the classes
+    pattern: str | None = None  # such as "{speaker}_{label}_*": columns to read from file names
+    label_map: Mapping[str, str] | None = None  # labels to rename
+    classes: Sequence[str] | None = None  # the classes to keep, after renaming
 
 
 def label_corpus(listing: Listing, options: ReadOptions, *, labelled: bool | None) -> None:

@@ -10,10 +10,9 @@ import pandas as pd
 from protovox.audio.clip import RATE, Clip
 from protovox.corpus.channels import with_channels
 from protovox.corpus.corpus import MAX_CLASSES, Corpus
-from protovox.corpus.labelling import label_candidates, label_corpus
+from protovox.corpus.labelling import ReadOptions, label_candidates, label_corpus
 from protovox.corpus.labels import pick_classes, unknown_labels
 from protovox.corpus.listing import Listing
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.pattern import apply_pattern
 from protovox.corpus.provenance import RealNames
 from protovox.corpus.sets import name_of, named_sets

@@ -12,12 +12,12 @@ import pandas as pd
 
 from protovox.audio.clip import Clip
 from protovox.audio.mixing import as_frames
-from protovox.corpus.cells import protect
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.parquet import write_audio, write_parquet
 from protovox.corpus.stored import row_path, split_row_path
 from protovox.storage.atomic import StrPath, atomic_file, check_outputs, together
+from protovox.text import protect
 
 _ROWS_AT_ONCE = 50_000
 _PATH_COLUMNS = ("path", "source", "named_after", "reference")

@@ -8,9 +8,9 @@ import pandas as pd
 
 from protovox.cluster import on_ray
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.embeddings import Embeddings, Vectors
+from protovox.corpus.embeddings import EmbeddingMatrix, Embeddings
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_corpus
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.corpus.write import write_embeddings
 from protovox.encoders.base import ClipEncoder
@@ -37,7 +37,7 @@ class Embedded(Printable):
         return self.corpus.table
 
     @property
-    def vectors(self) -> Vectors:
+    def vectors(self) -> EmbeddingMatrix:
         """Return the embeddings with their layers side by side. Shape: (clips, layers * width)."""
         return self.embedding.values.reshape(len(self.embedding), -1)
 

@@ -11,9 +11,9 @@ from protovox.clinical.confounds import Confound, confound_lines, find_confounds
 from protovox.clinical.targets import Scale
 from protovox.corpus.channels import channel_name
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import has_one_label_a_speaker
 from protovox.corpus.load import Source, load_corpus
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.problems import Problem, find_problems
 from protovox.corpus.screen import screen
 from protovox.datatools.counts import corpus_notes, count_lines, counts

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_corpus
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.corpus.write import write_manifest
 from protovox.datatools.counts import corpus_notes, count_lines, counts

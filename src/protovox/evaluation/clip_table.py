@@ -8,7 +8,7 @@ import torch
 from scipy.special import logsumexp
 
 from protovox.audio.prosody import ClipProsody
-from protovox.corpus.embeddings import Vectors
+from protovox.corpus.embeddings import EmbeddingMatrix
 from protovox.evaluation.baseline import Baseline
 from protovox.evaluation.clips.alignment import Piece
 from protovox.evaluation.clips.faults import Fault
@@ -144,7 +144,7 @@ def describe(faults: Sequence[Fault]) -> str:
     )
 
 
-def map_coordinates(baseline: Baseline, sets: list[ScoredSet]) -> tuple[Vectors, Vectors]:
+def map_coordinates(baseline: Baseline, sets: list[ScoredSet]) -> tuple[EmbeddingMatrix, EmbeddingMatrix]:
     """Return a point for each clip and prototype, in a space where Euclidean distance is meaningful.
 
     With labels, the axes are the calibrated logits and the distance from real speech. Real clips have their
@@ -165,7 +165,7 @@ def map_coordinates(baseline: Baseline, sets: list[ScoredSet]) -> tuple[Vectors,
     return points, prototypes if real.labelled else prototypes[:0]
 
 
-def _project(clips: ClipSet, baseline: Baseline, axes: Vectors) -> Vectors:
+def _project(clips: ClipSet, baseline: Baseline, axes: EmbeddingMatrix) -> EmbeddingMatrix:
     return clips.embeddings.each(
         lambda _, block: (baseline.standardise(torch.from_numpy(block.content)).numpy() @ axes,)
     )[0]

@@ -7,8 +7,8 @@ import pandas as pd
 
 import protovox
 from protovox.cluster import on_ray
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_sets
-from protovox.corpus.options import ReadOptions
 from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.evaluation.assess import AssessedSet, assess_real, assess_set

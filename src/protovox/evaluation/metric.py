@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from protovox.corpus.batches import batch_columns
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import match_names, renamed
 from protovox.corpus.load import Source, load_corpus, load_sets
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.load import EncoderSource

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.embeddings import Vectors
+from protovox.corpus.embeddings import EmbeddingMatrix
 from protovox.evaluation.clips.alignment import Piece
 from protovox.evaluation.clips.faults import Fault
 from protovox.stats.intervals import Estimate
@@ -350,6 +350,6 @@ class Assessment:
     faults: dict[int, list[Fault]]  # by row of `clips`, for each candidate that has any
     differences: dict[int, list[Piece]]  # for the same rows, the text aligned with the transcript
     corpora: list[Corpus]  # the real one, then the sets
-    coordinates: Vectors  # (rows of `clips`, dimensions), where Euclidean distance is meaningful: for the map
-    prototypes: Vectors  # (classes, dimensions), in the same space
+    coordinates: EmbeddingMatrix  # (rows of `clips`, dimensions), for the map: distances are Euclidean
+    prototypes: EmbeddingMatrix  # (classes, dimensions), in the same space
     folds: list[list[TrainingFold]]  # for each set

@@ -10,8 +10,8 @@ import pandas as pd
 
 from protovox.cluster import on_ray
 from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_sets
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.write import write_manifest
 from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError

@@ -8,9 +8,9 @@ import torch
 
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import is_cohort
 from protovox.corpus.load import Source, load_corpus
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.custom import PREFIX, ObjectName

@@ -65,8 +65,8 @@ def error_rate(accepted: np.ndarray, first: Codes, second: Codes) -> Estimate:
 
 def cosines(head: Head, blocks: Tensor) -> Floats:
     """Return the cosines of all pairs, whitened within the head's speakers. Shape: (clips, clips)."""
-    vectors = head.embeddings(blocks) - head.prototypes.centre
-    products = vectors @ head.metric()(vectors).T
+    centred = head.embeddings(blocks) - head.prototypes.centre
+    products = centred @ head.metric()(centred).T
     lengths = products.diagonal().clamp(min=1e-20).sqrt()
     return (products / lengths / lengths.unsqueeze(1)).numpy()
 

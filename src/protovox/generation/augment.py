@@ -5,8 +5,8 @@ from pathlib import PurePath
 
 from protovox.audio.transforms.chain import Step, apply_chain, free_name, parse
 from protovox.corpus.corpus import Corpus, check_rows
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_corpus
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.screen import screen
 from protovox.errors import InputError
 from protovox.generation.new_corpus import NewClip, NewCorpus, check_folder, make_corpus

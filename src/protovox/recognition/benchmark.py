@@ -11,9 +11,9 @@ import torch
 
 import protovox
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import has_one_label_a_speaker
 from protovox.corpus.load import Source
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.parts import Parts, parts_by
 from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, lasting_name

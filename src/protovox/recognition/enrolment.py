@@ -8,9 +8,9 @@ import torch
 
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source
-from protovox.corpus.options import ReadOptions
 from protovox.encoders.hardware import Device
 from protovox.errors import InputError
 from protovox.fewshot.examples import Examples

@@ -12,9 +12,9 @@ from protovox.clinical.model import CohortModel
 from protovox.clinical.study import study
 from protovox.clinical.targets import Scale
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import has_one_label_a_speaker
 from protovox.corpus.load import Source
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.parts import Parts, parts_by, site_column
 from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, lasting_name

@@ -10,9 +10,9 @@ from protovox.clinical.model import CohortModel
 from protovox.clinical.predictions import CohortPredictions, answer
 from protovox.clinical.report import uar_lines
 from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source, load_corpus
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.parts import Parts, parts_by
 from protovox.corpus.screen import screen
 from protovox.corpus.write import write_table

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.embeddings import MOST_HELD, Embeddings, Rows, Vectors
+from protovox.corpus.embeddings import MOST_HELD, EmbeddingMatrix, Embeddings, Rows
 from protovox.splits.fingerprints import Fingerprints, Match
 from protovox.splits.folds import components, join
 from protovox.splits.neighbours import most_alike
@@ -59,7 +59,7 @@ def match_embeddings(clips: Embeddings, originals: Embeddings) -> Matches:
     size = len(centre)
     axes = np.linalg.qr(np.random.default_rng(0).standard_normal((size, min(size, _SKETCH)), np.float32))[0]
 
-    def sketch(block: Embeddings) -> Vectors:
+    def sketch(block: Embeddings) -> EmbeddingMatrix:
         return (block.content - centre) @ axes
 
     (theirs,) = originals.each(lambda _, block: (sketch(block),))
@@ -67,7 +67,7 @@ def match_embeddings(clips: Embeddings, originals: Embeddings) -> Matches:
     unit = theirs / (lengths[:, None] + 1e-20)
     tolerance = min(0.045, size / 8000)  # in few dimensions, clips come close by chance
 
-    def confirmed(own: Vectors, rows: Codes) -> Codes:
+    def confirmed(own: EmbeddingMatrix, rows: Codes) -> Codes:
         return np.where(np.linalg.norm(own - theirs[rows], axis=1) <= tolerance * lengths[rows], rows, -1)
 
     if clips is originals:

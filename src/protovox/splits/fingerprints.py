@@ -11,9 +11,9 @@ from protovox.audio.decode import decode
 from protovox.audio.fingerprint import Fingerprint, fingerprint, spectrogram_match, waveform_match
 from protovox.audio.rescaled import MOST_CHANGE, fit_rescaling, resampled_match
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.embeddings import Rows, Vectors
+from protovox.corpus.embeddings import Rows
 from protovox.splits.neighbours import most_alike, top
-from protovox.stats.scores import Codes, Floats
+from protovox.stats.scores import Codes, Floats, Matrix
 
 # Short clips resemble each other by chance, so the correlation that makes a copy falls with length.
 SHORTEST_SECONDS = 0.14  # below this, only an unaltered copy counts
@@ -48,9 +48,9 @@ class Kept:
 class _Index:
     """What the shortlists are drawn from, with a row for each clip."""
 
-    echoes: Vectors
-    pitches: Vectors
-    contours: Vectors
+    echoes: Matrix
+    pitches: Matrix
+    contours: Matrix
     log_spreads: Floats
     typical_seconds: float
 
@@ -169,7 +169,7 @@ def _trials(
     return [(_strength(found, needed), found) for found, needed in trials]
 
 
-def _rescaled_trial(clip: Fingerprint, harmonics: Vectors, other: Fingerprint) -> tuple[float, float]:
+def _rescaled_trial(clip: Fingerprint, harmonics: Matrix, other: Fingerprint) -> tuple[float, float]:
     """Strength and correlation once a change of tempo and pitch is undone."""
     seconds = min(clip.seconds, other.seconds)
     if seconds < SHORTEST_SECONDS:

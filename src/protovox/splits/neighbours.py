@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from protovox.corpus.embeddings import Rows, Vectors
-from protovox.stats.scores import Codes, Floats
+from protovox.corpus.embeddings import Rows
+from protovox.stats.scores import Codes, Floats, Matrix
 
 MOST_COMPARED_IN_FULL = 30_000
 _LEAF, _TREES = 6000, 5
@@ -26,7 +26,7 @@ def top(scores: Floats, count: int) -> tuple[Floats, Codes]:
     return np.stack(values, axis=1), np.stack(places, axis=1)
 
 
-def most_alike(points: Vectors, count: int, guide: Vectors) -> tuple[Floats, Codes]:
+def most_alike(points: Matrix, count: int, guide: Matrix) -> tuple[Floats, Codes]:
     """Return each row's largest products with other rows, or minus infinity, and those rows.
 
     A large corpus is searched only within groups that lie close in `guide`, drawn in several ways.
@@ -49,7 +49,7 @@ def _known(values: Floats, places: Codes) -> Codes:
     return np.where(np.isfinite(values), places, -1)[:, None, :]
 
 
-def _groups(guide: Vectors) -> Iterator[Rows]:
+def _groups(guide: Matrix) -> Iterator[Rows]:
     """All rows at once, or the leaves of trees that halve them along the line between two of them."""
     if len(guide) <= MOST_COMPARED_IN_FULL:
         yield np.arange(len(guide))

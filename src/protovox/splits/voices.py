@@ -7,7 +7,7 @@ import numpy as np
 from protovox.audio.measures import SPECTRUM_BANDS, long_term_spectrum
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import MOST_HELD, Embeddings, Rows
-from protovox.stats.scores import Codes, Floats, encode, mean_by
+from protovox.stats.scores import Codes, Floats, encode, mean_by, unit_length
 
 _MOST_CLIPS = 1200  # are clustered; the rest join the nearest group
 _MOST_VOICES = 24
@@ -63,7 +63,7 @@ def speakers_or_voices(
         rows = np.sort(rng.permutation(len(held))[:_MOST_CLIPS])
         names = _voices(part, own, rows, known)
     distinct, groups = np.unique(names, return_inverse=True)
-    centres = _unit(mean_by(groups, np.hstack(known)[rows])).T.astype(np.float32)
+    centres = unit_length(mean_by(groups, np.hstack(known)[rows])).T.astype(np.float32)
     (nearest,) = embedding.each(lambda at, block: ((np.hstack(points(at, block)) @ centres).argmax(axis=1),))
     filled = distinct[nearest]
     filled[held[rows]] = names
@@ -90,7 +90,7 @@ def _voices(embedding: Embeddings, classes: Codes, rows: Rows, points: list[Floa
         top = embedding.values[:, -1]
         words = _fit_residuals(top, classes, classes.max() + 1)(top[rows], classes[rows])
         strengths, axes = _top_eigenvectors(kernel - words @ words.T, 12)
-        kernel = (reduced := _unit(axes * np.sqrt(strengths.clip(0)))) @ reduced.T
+        kernel = (reduced := unit_length(axes * np.sqrt(strengths.clip(0)))) @ reduced.T
     kernel = kernel + sum(other @ other.T for other in others)
     return np.array([f"voice {group + 1}" for group in _communities(kernel, classes[rows])], dtype=object)
 
@@ -111,7 +111,7 @@ def _communities(kernel: Floats, classes: Codes) -> Codes:
     axes = _top_eigenvectors(graph / np.sqrt(np.outer(degree, degree)), most)[1]
     best, groups = -np.inf, np.zeros(clips, dtype=np.intp)
     for count in range(2, most + 1):
-        clusters = encode(fcluster(linkage(_unit(axes[:, :count]), "ward"), count, "maxclust"))
+        clusters = encode(fcluster(linkage(unit_length(axes[:, :count]), "ward"), count, "maxclust"))
         members = np.eye(clusters.max() + 1)[clusters]
         modularity = np.trace(members.T @ graph @ members) - np.square(degree @ members).sum()
         if modularity > best:
@@ -134,8 +134,4 @@ def _fit_residuals(values: Floats, classes: Codes, size: int) -> Callable[[Float
     means = mean_by(classes, flat, size).astype(flat.dtype)
     means = np.where(np.isnan(means), flat.mean(axis=0), means)
     scale = (flat - means[classes]).std(axis=0) + 1e-12
-    return lambda values, classes: _unit((values.reshape(len(values), -1) - means[classes]) / scale)
-
-
-def _unit(rows: Floats) -> Floats:
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)
+    return lambda values, classes: unit_length((values.reshape(len(values), -1) - means[classes]) / scale)

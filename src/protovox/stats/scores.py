@@ -1,5 +1,7 @@
 """Classification scores. They take confusion matrices, with any leading axes."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -7,6 +9,7 @@ from scipy.sparse import csr_array
 
 Codes = NDArray[np.intp]  # classes or groups, numbered from 0
 Floats = NDArray[np.floating]
+Matrix = NDArray[np.float32]  # (rows, columns), in the precision of embeddings
 
 
 def encode(values: NDArray[np.generic]) -> Codes:
@@ -68,3 +71,8 @@ def mean_by(groups: Codes, values: Floats, size: int | None = None) -> Floats:
 
 def _mean_of_known(values: Floats) -> Floats:
     return divide(np.nansum(values, axis=-1), np.isfinite(values).sum(axis=-1))
+
+
+def unit_length(rows: NDArray[Any]) -> NDArray[Any]:
+    """Scale each row to length 1 in its own precision, so that products are cosines. Zero stays zero."""
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)

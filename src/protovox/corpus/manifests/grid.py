@@ -4,13 +4,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from protovox.audio.files import is_audio_name
-from protovox.corpus.cells import unprotect
 from protovox.corpus.corpus import check_rows
 from protovox.corpus.listing import Listing
 from protovox.corpus.names import standard_name
 from protovox.corpus.paths import PathFinder
 from protovox.errors import InputError
-from protovox.text import listed, quoted
+from protovox.text import listed, quoted, unprotect
 
 HEADER_ROWS = 100  # in which the header is sought
 _MOST_FOOTER_ROWS = 5

@@ -10,13 +10,12 @@ from typing import Any
 
 import openpyxl
 
-from protovox.corpus.cells import protect
 from protovox.corpus.columns import as_text
 from protovox.corpus.corpus import check_bytes
 from protovox.corpus.listing import Listing
 from protovox.corpus.manifests.grid import HEADER_ROWS, Row, find_header, no_header, to_listing
 from protovox.errors import InputError
-from protovox.text import listed
+from protovox.text import listed, protect
 
 _MAX_CELLS = 20_000_000
 

@@ -7,7 +7,7 @@ import torch
 
 from protovox.audio.clip import RATE, Waveform
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.embeddings import Vectors
+from protovox.corpus.embeddings import EmbeddingMatrix
 from protovox.encoders.executor import Batch, cached_queue, in_this_thread
 from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.pretrained.checkpoint import (
@@ -18,6 +18,7 @@ from protovox.encoders.pretrained.checkpoint import (
 )
 from protovox.errors import InputError
 from protovox.progress import progress
+from protovox.stats.scores import unit_length
 from protovox.text import quoted
 
 EXAMPLE_MODEL = "microsoft/wavlm-base-sv"
@@ -52,24 +53,25 @@ class SpeakerEncoder:
         self._network = network.requires_grad_(False).to(self.device, torch.float32).eval()
         self._settings = {"x-vector": weights_digest(weights, f"{stated} {self._normalises}")}
 
-    def embed_corpus(self, corpus: Corpus) -> Vectors:
+    def embed_corpus(self, corpus: Corpus) -> EmbeddingMatrix:
         """Return the clips' embeddings at unit length, so that their products are cosines."""
         if corpus.clips is None:
             raise InputError(
                 f"--speaker-encoder needs audio, but {quoted(corpus.name)} has only embeddings. Give its "
                 "audio, or leave the option out."
             )
-        embeddings = self.embed(corpus.waveforms(), len(corpus), corpus.name)
-        return torch.nn.functional.normalize(torch.from_numpy(embeddings)).numpy()
+        return unit_length(self.embed(corpus.waveforms(), len(corpus), corpus.name))
 
-    def embed(self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str = "clips") -> Vectors:
+    def embed(
+        self, waveforms: Iterable[tuple[int, Waveform]], count: int, name: str = "clips"
+    ) -> EmbeddingMatrix:
         """Return the embeddings of rows 0 to `count` - 1, whose audio may arrive in any order.
 
         They are kept in the embedding cache. Shape: (count, width).
         """
         embeddings = np.empty((count, self.width), np.float32)
 
-        def store(row: int, embedding: Vectors) -> None:
+        def store(row: int, embedding: EmbeddingMatrix) -> None:
             embeddings[row] = embedding
             advance(1)
 
@@ -82,11 +84,11 @@ class SpeakerEncoder:
                 put(samples, {row: None})
         return embeddings
 
-    def _embed_batch(self, batch: Batch) -> list[Vectors]:
+    def _embed_batch(self, batch: Batch) -> list[EmbeddingMatrix]:
         return [self._embed_clip(samples) for samples, _ in batch]
 
     @torch.inference_mode()
-    def _embed_clip(self, samples: Waveform) -> Vectors:
+    def _embed_clip(self, samples: Waveform) -> EmbeddingMatrix:
         samples = np.resize(samples, max(len(samples), _SHORTEST))
         if self._normalises:
             samples = (samples - samples.mean()) / np.sqrt(samples.var() + np.float32(1e-7))

@@ -40,11 +40,11 @@ def _mean_distances(units: Units, labels: Codes, distances: Floats, classes: int
     return _ByClass(units.names, totals[..., 0], totals[..., 1])
 
 
-def _class_variances(units: Units, labels: Codes, vectors: Floats, classes: int) -> _ByClass:
+def _class_variances(units: Units, labels: Codes, embeddings: Floats, classes: int) -> _ByClass:
     """Squared distance to the class mean, with one degree of freedom spent on that mean."""
     sums, counts = np.zeros((2, len(units.names) + 1, classes))
     for label in np.unique(labels):
-        own = vectors[labels == label]
+        own = embeddings[labels == label]
         own = own - own.mean(axis=0)
         members = np.eye(len(units.names), dtype=own.dtype)[units.of_clip[labels == label]].T
         clips, squares = _leave_out(members.sum(axis=1)), _leave_out(members @ np.square(own).sum(axis=1))

@@ -15,7 +15,7 @@ from protovox.evaluation.results import HeldOut, RatingModel
 from protovox.stats.intervals import Estimate
 from protovox.stats.ranks import spearman_estimate
 from protovox.stats.scores import Codes, Floats, encode, mean_by
-from protovox.terminal import interval, number
+from protovox.terminal import number, with_short_interval
 from protovox.text import counted, quoted
 
 LEAST_OF_SET = 5  # rated clips, to tell how far the predictions are off for a set
@@ -197,19 +197,15 @@ def _predict(
 def _judged(model: RatingModel) -> RatingModel:
     """Use the model only if it clearly ranks held-out clips, and errs less than the mean rating does."""
     used = (model.spearman.low or 0) > 0 and (model.rmse or 0) < (model.rmse_of_mean or 0)
-
-    def figure(estimate: Estimate) -> str:
-        return number(estimate.value) + (f" ({interval(estimate)})" if interval(estimate) else "")
-
     summary = (
         f"Learnt from {counted(model.clips, 'rated clip')}, predictions of {quoted(model.column)} correlate "
-        f"with the ratings of held-out {model.held_out}s at {figure(model.spearman)}, with an RMSE of "
-        f"{number(model.rmse)}; the mean rating has {number(model.rmse_of_mean)}."
+        f"with the ratings of held-out {model.held_out}s at {with_short_interval(model.spearman)}, "
+        f"with an RMSE of {number(model.rmse)}; the mean rating has {number(model.rmse_of_mean)}."
     )
     if model.unseen_sets.value is not None:
         summary += (
-            f" Within a set the correlation is {figure(model.within_sets)}, and within a held-out set "
-            f"{figure(model.unseen_sets)}."
+            f" Within a set the correlation is {with_short_interval(model.within_sets)}, "
+            f"and within a held-out set {with_short_interval(model.unseen_sets)}."
         )
     if not used:
         summary += " That is not clearly better than chance, so no ratings were predicted. Rate more clips."

@@ -10,7 +10,7 @@ import pandas as pd
 from protovox.audio.clip import Waveform
 from protovox.audio.measures import bandwidth_and_snr
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.embeddings import Embeddings, Rows, Vectors
+from protovox.corpus.embeddings import EmbeddingMatrix, Embeddings, Rows
 from protovox.evaluation.voices.rule import Flags, Trials, VoiceRule
 from protovox.evaluation.voices.sample import (
     TOO_FEW,
@@ -179,7 +179,7 @@ class BuiltinScorer:
     def _pair_rule(self) -> VoiceRule | None:
         return VoiceRule.fit(self._pairs, None)
 
-    def _fit_space(self, together: int, changes: list[Vectors] | None = None) -> VoiceSpace:
+    def _fit_space(self, together: int, changes: list[EmbeddingMatrix] | None = None) -> VoiceSpace:
         """Deal each speaker's groups of related clips to the folds, `together` of them at a time."""
         groups = encode(self._real.groups)
         owners = self._real.speakers[np.unique(groups, return_index=True)[1]]
@@ -200,7 +200,7 @@ class BuiltinScorer:
         self._bins = self._bins or occupied_bins(np.stack(spectra))
         return VoiceFeatures([embeddings.voice, np.stack(spectra)[:, : self._bins]], np.array(seconds))
 
-    def _channel_changes(self) -> list[Vectors] | None:
+    def _channel_changes(self) -> list[EmbeddingMatrix] | None:
         """How cutting a few real clips short, and then degrading the excerpts, changes each view."""
         if self._embed is None or not self._with_audio:
             return None

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from protovox.corpus.corpus import Corpus, Texts
-from protovox.corpus.embeddings import BLOCK, Embeddings, Vectors
+from protovox.corpus.embeddings import BLOCK, EmbeddingMatrix, Embeddings
 from protovox.encoders.hardware import Device
 from protovox.encoders.pretrained.speaker import SpeakerEncoder
 from protovox.evaluation.voices.builtin import BuiltinScorer, EmbedAudio
@@ -28,8 +28,7 @@ from protovox.evaluation.voices.sample import (
     random_ranks,
     read_references,
 )
-from protovox.evaluation.voices.space import unit_length
-from protovox.stats.scores import Codes, Floats, mean_by, sum_by
+from protovox.stats.scores import Codes, Floats, mean_by, sum_by, unit_length
 
 __all__ = ["RealVoices", "VoiceScores"]
 
@@ -147,7 +146,7 @@ class TrainedScorer:
         scores = self._real.scores(similarity, wrong, baseline, baseline < threshold, undecided)
         return replace(scores, to_references=claims.to_references, speaker_encoder=self._encoder.name)
 
-    def _similarity(self, clips: Vectors, claims: Claims) -> Floats:
+    def _similarity(self, clips: EmbeddingMatrix, claims: Claims) -> Floats:
         real, targets = self._real, self._sums[claims.voice]
         related = real.related(claims.made_from)
         for row in np.flatnonzero(related >= 0).tolist():
@@ -180,9 +179,9 @@ class TrainedScorer:
         return own, min(lowest, (middle + np.median(others)) / 2)
 
     @cached_property
-    def _embeddings(self) -> Vectors:
+    def _embeddings(self) -> EmbeddingMatrix:
         return self._encoder.embed_corpus(self._real.corpus)
 
     @cached_property
-    def _sums(self) -> Vectors:
+    def _sums(self) -> EmbeddingMatrix:
         return sum_by(self._real.speakers, self._embeddings).astype(np.float32)

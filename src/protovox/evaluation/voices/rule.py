@@ -159,5 +159,5 @@ def _means(groups: Codes, values: Floats, size: int) -> Floats:
 
 
 def _cosine(usual: Floats | float, noise: Floats | float) -> Floats:
-    """The cosine of a noisy vector with its mean, if it is `usual` where the noise's variance is 1."""
+    """The cosine of a noisy embedding with its mean, if it is `usual` where the noise's variance is 1."""
     return 1 / np.sqrt(1 + (1 / np.square(usual) - 1) * noise)

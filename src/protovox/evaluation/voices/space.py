@@ -13,9 +13,9 @@ import numpy as np
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.measures import speech_span
 from protovox.audio.transforms.waveform import add_noise, low_pass, reverberate
-from protovox.corpus.embeddings import Rows, Vectors
+from protovox.corpus.embeddings import Rows
 from protovox.encoders.pooling import fine_spectrum
-from protovox.stats.scores import Codes, Floats, encode, mean_by
+from protovox.stats.scores import Codes, Floats, Matrix, encode, mean_by, unit_length
 
 FOLDS = 5
 VARIED_CLIPS = 6  # real clips whose `channel_variants` are embedded
@@ -31,7 +31,7 @@ _PRIOR_CLIPS = 2  # weight of the mean variance in each feature's own, in clips
 class VoiceFeatures:
     """What is known of some clips' voices: one or more views, each of shape (clips, dimensions)."""
 
-    views: Sequence[Vectors]
+    views: Sequence[Matrix]
     seconds: Floats  # of speech; NaN without audio
 
     def __len__(self) -> int:
@@ -42,12 +42,12 @@ class VoiceFeatures:
         return VoiceFeatures([view[rows] for view in self.views], self.seconds[rows])
 
 
-def voice_spectrum(samples: Waveform) -> tuple[Vectors, float]:
+def voice_spectrum(samples: Waveform) -> tuple[Matrix, float]:
     """Return the mean log spectrum of a clip, fine enough to show its pitch, and its seconds of speech."""
     return fine_spectrum(samples, 512)[_BINS], len(samples[speech_span(samples)]) / RATE
 
 
-def occupied_bins(spectra: Vectors) -> int:
+def occupied_bins(spectra: Matrix) -> int:
     """Return how many bins of some clips' `voice_spectrum` lie within their bandwidth."""
     silence = voice_spectrum(np.zeros(1, np.float32))[0]
     empty_above = np.maximum.accumulate((spectra.mean(axis=0) - silence)[::-1]) < _EMPTY
@@ -73,13 +73,13 @@ def channel_variants(samples: Waveform, number: int) -> list[Waveform]:
 class Whitening:
     """Centres a view on the average speaker, and shrinks the directions in which a speaker's clips vary."""
 
-    centre: Vectors
-    scale: Vectors
-    axes: Vectors  # (rank, dimensions)
-    shrink: Vectors  # (rank,): the share of each axis that is removed
+    centre: Matrix
+    scale: Matrix
+    axes: Matrix  # (rank, dimensions)
+    shrink: Matrix  # (rank,): the share of each axis that is removed
 
     @classmethod
-    def fit(cls, view: Vectors, speakers: Codes, changes: Vectors) -> "Whitening":
+    def fit(cls, view: Matrix, speakers: Codes, changes: Matrix) -> "Whitening":
         """Fit it to real clips. `changes` are further differences to disregard, such as noise makes."""
         speakers = encode(speakers)
         means = mean_by(speakers, view).astype(np.float32)
@@ -92,12 +92,12 @@ class Whitening:
         variances, axes = _principal_axes(np.vstack(rows) / scale, min(_RANK, freedom + len(changes)))
         return cls(means.mean(axis=0), scale, axes, 1 - np.sqrt(_RIDGE / (variances + _RIDGE)))
 
-    def __call__(self, view: Vectors) -> Vectors:
+    def __call__(self, view: Matrix) -> Matrix:
         standard = (view - self.centre) / self.scale
         return standard - (standard @ self.axes.T * self.shrink) @ self.axes
 
 
-def _principal_axes(rows: Vectors, rank: int) -> tuple[Vectors, Vectors]:
+def _principal_axes(rows: Matrix, rank: int) -> tuple[Matrix, Matrix]:
     """The largest squared singular values and their right vectors, by a randomised SVD with one iteration."""
     sketch = rows @ np.random.default_rng(0).standard_normal((rows.shape[1], rank + 16), np.float32)
     basis = np.linalg.qr(rows @ (rows.T @ np.linalg.qr(sketch)[0]))[0]
@@ -114,9 +114,7 @@ class VoiceSpace:
     has an advantage. `changes` holds further differences to disregard, if any, for each view.
     """
 
-    def __init__(
-        self, real: VoiceFeatures, speakers: Codes, folds: Codes, changes: Sequence[Vectors]
-    ) -> None:
+    def __init__(self, real: VoiceFeatures, speakers: Codes, folds: Codes, changes: Sequence[Matrix]) -> None:
         self.folds, self._speakers = folds, int(speakers.max()) + 1
         self._whitenings: dict[int, list[Whitening]] = {}
         means, distances = {}, [np.empty((len(changes), 0))]
@@ -169,13 +167,13 @@ class VoiceSpace:
             counts[rows] += np.isfinite(scores)
         return sums / np.where(counts > 0, counts, np.nan)
 
-    def _place(self, fold: int, clips: VoiceFeatures) -> Vectors:
+    def _place(self, fold: int, clips: VoiceFeatures) -> Matrix:
         return self._join(self._whiten(fold, clips))
 
-    def _whiten(self, fold: int, clips: VoiceFeatures) -> list[Vectors]:
+    def _whiten(self, fold: int, clips: VoiceFeatures) -> list[Matrix]:
         return [whiten(view) for whiten, view in zip(self._whitenings[fold], clips.views, strict=True)]
 
-    def _join(self, views: Sequence[Floats]) -> Vectors:
+    def _join(self, views: Sequence[Floats]) -> Matrix:
         """Put the views side by side, at unit length.
 
         Centring on K speakers removes 1/K of the variance that sets a voice apart, and all of it for one
@@ -184,8 +182,3 @@ class VoiceSpace:
         weighted = [view * weight for view, weight in zip(views, self._weights, strict=True)]
         constant = np.full((len(views[0]), 1), self._speakers**-0.5)
         return unit_length(np.hstack([*weighted, constant], dtype=np.float32))
-
-
-def unit_length(rows: Vectors) -> Vectors:
-    """Scale each row to a length of 1."""
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + np.float32(1e-12))

@@ -8,8 +8,8 @@ import numpy as np
 
 from protovox.audio.transforms.chain import parse
 from protovox.corpus.corpus import Corpus, check_rows
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_corpus
-from protovox.corpus.options import ReadOptions
 from protovox.encoders.hardware import Device, choose_device
 from protovox.errors import InputError
 from protovox.generation.augment import with_audio

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from protovox.audio.transforms.chain import SPECAUGMENT, free_name
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_corpus, load_sets
-from protovox.corpus.options import ReadOptions
 from protovox.corpus.write import write_manifest
 from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.load import EncoderSource, is_trainable, trainable

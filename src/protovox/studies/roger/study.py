@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source
-from protovox.corpus.options import ReadOptions
 from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.load import trainable
 from protovox.errors import InputError
