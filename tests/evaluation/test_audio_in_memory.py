@@ -17,7 +17,7 @@ def test_the_manifests_of_evaluate_and_select_read_back_with_their_audio(table, 
     real, new = digits[is_real], digits.iloc[[0, *np.flatnonzero(~is_real)]]  # with one copy to drop
     of_real, of_new = (np.array(audio(load_corpus(part)), dtype=object) for part in (real, new))
 
-    fold = protovox.evaluate(real, new, out=tmp_path / "report").assessment.folds[0][0]
+    fold = protovox.evaluate(real, new, out=tmp_path / "report").folds[0][0]
     (train,) = (tmp_path / "report").rename(tmp_path / "moved").glob("folds/*/fold-1/train.csv")
     assert audio(load_corpus(train)) == [*of_real[fold.train], *of_new[fold.candidates]]
 

@@ -45,6 +45,7 @@ class Check:
     fault: str  # completes "This set ..." in the verdict
     measure: Callable[[ScoredSet], list[Evidence]]  # it returns no evidence where the check does not apply
     causes: dict[str, tuple[str, str]] = field(default_factory=dict)  # by code: a remark, and other advice
+    lowers_rank: bool = True  # whether the finding counts against a set in the ranking
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def rank(results: Sequence[SetResult]) -> list[str]:
     A score takes part only if every set has it. The comparisons say which differences are more than chance.
     """
     columns: list[list[Any]] = [
-        [len(each.findings) for each in results],
+        [sum(all_checks()[finding.code].lowers_rank for finding in each.findings) for each in results],
         [each.faults and each.faults.share.value for each in results],
         [each.words and each.words.leading.value for each in results],
         [each.similarity and -(each.similarity.f1.value or 0) for each in results],

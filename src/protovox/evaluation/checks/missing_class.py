@@ -14,4 +14,11 @@ def measure(scored: ScoredSet) -> list[Evidence]:
     return [Evidence("classes", float(len(missing)), message, advice, missing)]
 
 
-CHECK = Check("missing_class", order=90, title="Missing class", fault="lacks some classes", measure=measure)
+CHECK = Check(
+    "missing_class",
+    order=90,
+    title="Missing class",
+    fault="lacks some classes",
+    measure=measure,
+    lowers_rank=False,
+)
