@@ -82,12 +82,12 @@ class Benchmark(Printable):
         return "\n".join(lines + [""] * bool(self.notes) + note_lines(self.notes))
 
     def _standings(self) -> dict[str, Any]:
-        """Find the best score at the most shots, without training and with it, and any rival to the best."""
+        """Find the best score at the most shots, without training and with it, and whether the next is close."""
         most = max(self.settings["shots"])
         ranked = sorted((s for s in self.scores if s.shots == most), key=lambda s: -(s.recall.value or 0))
         kinds = [[s for s in ranked if (s.trained_on > 0) == trained] for trained in (False, True)]
-        rivals = [s for s in ranked[1:] if (s.recall.high or 1) >= (ranked[0].recall.low or 0)]
-        return {"leaders": [kind[0] for kind in kinds if kind], "rival": next(iter(rivals), None)}
+        is_close = len(ranked) > 1 and (ranked[1].recall.high or 1) >= (ranked[0].recall.low or 0)
+        return {"leaders": [kind[0] for kind in kinds if kind], "is_close": is_close}
 
     def _lead(self) -> str:
         settings = self.settings
