@@ -29,7 +29,7 @@ def test_the_csv_file_has_the_reports_scores_for_each_set_and_real_speech(unlabe
         )
         assert row["speaker_similarity"] == pytest.approx(result.voice.similarity.value, abs=1e-5)
     assert table["wer"].iloc[-1] == pytest.approx(result.words.real_wer.value, abs=1e-5)
-    assert list(table["column_wer"][:2]) == [5, 2]
+    assert list(table["user_wer"][:2]) == [5, 2]
     assert "uar" not in table
 
 

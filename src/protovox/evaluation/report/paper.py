@@ -61,7 +61,7 @@ def scores_table(view: View) -> pd.DataFrame:
             parts["_real"] = [*(cell and cell.real and cell.real.value for cell in cells), None]
         name = _CSV_NAMES.get(column.score.name, column.score.name.removeprefix(MEASURE_PREFIX))
         while any(name + suffix in table for suffix in parts):  # a user's column with the name of another
-            name = f"column_{name}"
+            name = f"user_{name}"
         for suffix, values in parts.items():
             table[name + suffix] = pd.Series(values, dtype=float)
     return table
