@@ -30,7 +30,13 @@ def main(tts: str, digits: str, severity: str) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1180, "height": 800})
         opening = "h1, .conclusion, #overview"
-        picture(page, tts, "report.png", f"{opening}, #comparisons, #sets", "#real, .lead, .note, .pair table, .extremes")
+        picture(
+            page,
+            tts,
+            "report.png",
+            f"{opening}, #comparisons, #sets",
+            "#real, .lead, .note, .pair table, .extremes",
+        )
         picture(page, digits, "digits-scores.png", f"{opening}, #gain")
         picture(page, digits, "digits-map.png", "#map")
         picture(page, severity, "severity.png", "h1, .conclusion, #scores, .cards")

@@ -82,7 +82,7 @@ class Benchmark(Printable):
         return "\n".join(lines + [""] * bool(self.notes) + note_lines(self.notes))
 
     def _standings(self) -> dict[str, Any]:
-        """Find the best score at the most shots, without training and with it, and whether the next is close."""
+        """Find the best scores at the most shots, without training and with it, and if the two best tie."""
         most = max(self.settings["shots"])
         ranked = sorted((s for s in self.scores if s.shots == most), key=lambda s: -(s.recall.value or 0))
         kinds = [[s for s in ranked if (s.trained_on > 0) == trained] for trained in (False, True)]

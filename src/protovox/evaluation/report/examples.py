@@ -120,7 +120,8 @@ class ScoredCorpus:
 
     @cached_property
     def _worst_first(self) -> Rows:
-        return np.argsort(self._column("score").astype(float), stable=True)
+        """All rows, from the least like its label or, without labels, the least like real speech."""
+        return np.lexsort([self._column(name).astype(float) for name in ("realism", "score")])
 
     @cached_property
     def _scores(self) -> pd.DataFrame:

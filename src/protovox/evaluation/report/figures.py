@@ -37,7 +37,7 @@ def _plans(view: View) -> Iterator[tuple[str, str, dict[str, Any]]]:
         yield field, "matrix", _by_class(view, field)
     has_matrices = bool(labelled) and len(classes) <= MOST_CLASSES
     if has_matrices:
-        yield "confusion-real", "matrix", _confusion(view, f"held-out {real.name}", real.confusion, real.uar)
+        yield "confusion-real", "matrix", _confusion(view, "held-out real speech", real.confusion, real.uar)
     for each in view.sets:
         similarity, test = each.result.similarity, each.result.plausibility
         yield f"map-{each.file_name}", "map", {"shown": each}
@@ -66,7 +66,7 @@ def _confusion(view: View, name: str, counts: list[list[int]], uar: Estimate) ->
 def _by_class(view: View, field: str) -> dict[str, Any]:
     scores, meaning = view.by_class(field), (NOVELTY if field == NOVELTY.name else SPREAD).meaning
     return {
-        "title": f"{field.capitalize()} of each class against {view.assessment.real.name}",
+        "title": f"{field.capitalize()} of each class, against “{view.assessment.real.name}”",
         "caption": f"{meaning} Real speech scores 1, and a darker cell lies further from that.",
         "legend": {},
         "rows": list(scores),

@@ -37,7 +37,8 @@ _OPENING = r"""% \input this file in a document that loads booktabs, or compile 
 \expandafter\ifx\csname @nodocument\endcsname\relax\def\scoresend{}\else
 \documentclass{article}\usepackage{booktabs}\begin{document}\def\scoresend{\end{document}}\fi
 % A score above its interval. To leave the intervals out, first \newcommand{\scorecell}[2]{#1}.
-\providecommand{\scorecell}[2]{\begin{tabular}[t]{@{}c@{}}#1\\[-2pt]{\scriptsize #2}\end{tabular}}
+\providecommand{\scorecell}[2]{%
+  \begin{tabular}[t]{@{}c@{}}#1\\[-2pt]{\scriptsize #2}\rule[-5pt]{0pt}{0pt}\end{tabular}}
 % A character that only XeLaTeX or LuaLaTeX can set.
 \providecommand{\scorechar}[2]{\ifdefined\Umathchar #1\else[U+#2]\fi\allowbreak}"""
 
@@ -93,12 +94,15 @@ def methods(view: View) -> str:
     ]
     encoder = settings.get("encoder") or "a model of our own"
     encoder += f" ({', '.join(filter(None, details))})" if any(details) else ""
+    same = [result.name for result in results if result.similarity and result.yardstick == "same_speakers"]
+    imitators = joined(same) if same and real.folds in ("speaker", "voice") else ""
     sentences = [
         f"We evaluated {counted(len(results), 'set')} of speech with Protovox {settings['version']} (PyTorch "
         f"{version('torch')}, seed {settings['seed']}) against the real corpus {real.name} "
         f"({', '.join(counted(count, noun) for noun, count in sizes.items() if count)}).",
         f"The clips were embedded with {encoder}.",
         f"Real clips were scored in the same way as the sets, while held out by {real.folds}.",
+        imitators and f"For {imitators}, the baseline of class scores is held-out clips of the same voices.",
         *dict.fromkeys(sentence for result in results for sentence in _measures(result, view)),
         "Intervals are 95% jackknife intervals over speakers or, where a set has too few, over its sentences "
         "or clips.",
@@ -108,7 +112,7 @@ def methods(view: View) -> str:
             "Sets were compared by two-sided t-tests at the 5% level, paired by sentence where they read the "
             "same ones, with Holm's correction for the pairs of sets on each score."
         )
-    return printable(" ".join(sentences))
+    return printable(" ".join(filter(None, sentences)))
 
 
 def _measures(result: SetResult, view: View) -> Iterator[str]:
@@ -154,8 +158,8 @@ def _table(view: View, columns: Sequence[Column], number: int) -> list[str]:
         for each in view.sets
         if (baseline := column.other_baseline(each.name))
     ]
-    caption = f"Scores against {latex_text(real.name)}{', continued' * (number > 1)}, with 95\\% intervals."
-    caption += " Real speech is scored while held out."
+    caption = f"{'Further scores' if number > 1 else 'Scores'} with 95\\% intervals. "
+    caption += f"Real speech is held-out clips of the corpus ``{latex_text(real.name)}''."
     if others:
         caption += " $^\\dagger$Under that system's conditions, real speech scores "
         caption += f"{latex_text(joined(others))}."

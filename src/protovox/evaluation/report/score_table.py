@@ -88,7 +88,7 @@ class Column:
 
     score: Score
     cells: dict[str, Cell]  # by the set's name
-    real: Estimate | None  # for the row of real speech: the baseline that most sets have
+    real: Estimate | None  # for the row of real speech; a set may have a baseline of its own
     main: bool  # whether the page opens with it
 
     @property
@@ -133,10 +133,12 @@ def score_table(assessment: Assessment) -> list[Column]:
     results = ranked(assessment)
     leading = {result.words.lead for result in results if result.words}
     aside = {UAR.name, _PREDICTED, *({WER.name, CER.name} - leading)}
-    columns = []
+    overall, columns = {F1: assessment.real.f1, UAR: assessment.real.uar}, []
     for score, read in [*_READERS.items(), *_users_scores(results)]:
         if cells := {result.name: cell for result in results if (cell := read(result))}:
-            columns.append(Column(score, cells, _commonest(cells), score.name not in aside))
+            columns.append(
+                Column(score, cells, _baseline(cells, overall.get(score)), score.name not in aside)
+            )
     return columns
 
 
@@ -169,7 +171,7 @@ _READERS: dict[Score, Reader] = {  # in the order of the columns
     WER: lambda r: r.words and _cell(r.words.wer, r.words.real_wer),
     CER: lambda r: r.words and _cell(r.words.cer, r.words.real_cer),
     VOICE: lambda r: r.voice and _cell(r.voice.similarity, r.voice.real_similarity),
-    REALISM: lambda r: hasattr(r, "realism") and _cell(r.realism.score, _ONE),
+    REALISM: lambda r: _cell(r.realism.score, _ONE),
     UAR: lambda r: r.similarity and _cell(r.similarity.uar, r.similarity.real_uar),
     F1: lambda r: r.similarity and _cell(r.similarity.f1, r.similarity.real_f1),
     NOVELTY: _novelty,
@@ -203,6 +205,9 @@ def _other_tool(name: str, result: SetResult) -> Cell | None:
     return _cell(result.scores[name].mean, result.scores[name].real_mean)
 
 
-def _commonest(cells: dict[str, Cell]) -> Estimate | None:
+def _baseline(cells: dict[str, Cell], overall: Estimate | None) -> Estimate | None:
+    """Return the baseline that the sets share, or else the whole real corpus's, or else the commonest."""
     baselines = Counter(cell.real for cell in cells.values() if cell.real)
+    if len(baselines) > 1 and overall and known(overall.value):
+        return overall
     return baselines.most_common(1)[0][0] if baselines else None
