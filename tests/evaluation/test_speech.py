@@ -64,7 +64,7 @@ def test_one_command_without_labels_ranks_the_sets_and_names_each_fault(one_voic
     assert "broken" in codes(sets["halves"])
     assert "cropped" not in " ".join(sets["halves"].notes)
     assert result.clips.faults[result.clips.set == "halves"].str.contains("cut_off").mean() > 0.8
-    assert "wrong_voice" in codes(sets["stranger"])
+    assert codes(sets["stranger"]) == ["wrong_voice"]
     assert sets["stranger"].voice.similarity.high < sets["good"].voice.similarity.low
 
 

@@ -63,6 +63,8 @@ class KnownVoices:
 def _locate(model: Classifier, voice: Tensor) -> tuple[Floats, Floats]:
     """Return logits, and each clip's place on the line from the average voice (0) to its speaker (1)."""
     logits, prototypes = model.logits(voice), model.prototypes
+    if len(prototypes.means) == 1:  # a lone speaker is the average voice
+        return logits, np.zeros(len(voice))
     lengths = (prototypes.means * prototypes.directions).sum(dim=1).clamp(min=1e-9)
     places = (prototypes.standardise(voice) @ prototypes.directions.T / lengths).numpy()
     return logits, places[np.arange(len(voice)), logits.argmax(axis=1)]

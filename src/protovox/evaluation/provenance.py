@@ -46,6 +46,8 @@ def trace(clips: ClipSet, real: RealSet, voices: KnownVoices, verifier: RealVoic
     has_speaker = column("speaker") != ""
     is_named = has_speaker & bool(real.named_speakers)
     intended = np.where(is_named, named, _first_known(by_source, by_name))
+    if len(voices.names) == 1:  # a clip that names no voice is meant to have the only one
+        intended = np.where(is_named, intended, 0)
     identified = voices.identify(clips.embeddings, intended)
 
     groups = encode(encode(column("speaker")) * len(voices.names) + identified.speaker)
