@@ -23,10 +23,10 @@ from tiny import DATA, sized
 TINY_RUNS = ["accuracy", "speed --rounds 1"]
 MODEL = "openai/whisper-base"
 PEER = """
-import os, sys
+import os
 from faster_whisper import WhisperModel
-model = WhisperModel(sys.argv[1], device="cpu", compute_type="int8", cpu_threads=len(os.sched_getaffinity(0)))
-for path in sys.argv[2:]:
+model = WhisperModel("peer", device="cpu", compute_type="int8", cpu_threads=len(os.sched_getaffinity(0)))
+for path in open("paths.txt").read().splitlines():
     segments, _ = model.transcribe(path, language="en", beam_size=1, temperature=0, without_timestamps=True)
     print("".join(segment.text for segment in segments))
 """
@@ -86,10 +86,11 @@ def speed(piper, rounds, options):
         in_new_process(convert, Path(folder, "peer"))
         real.to_csv(Path(folder, "real.csv"), index=False)
         new.to_csv(Path(folder, "new.csv"), index=False)
+        Path(folder, "paths.txt").write_text("\n".join(paths))
         results = []
         for number in range(rounds):
             (cold, peak), (warm, _) = (timed_command(command, folder, f"cache-{number}") for _ in range(2))
-            peer = timed_python(["-c", PEER, "peer", *paths], folder)[0]
+            peer = timed_python(["-c", PEER], folder)[0]
             results.append((peer, cold, peer / cold, peak, warm))
     peer, cold, ratio, peak, warm = map(median, zip(*results, strict=True))
     print(f"faster-whisper alone  {peer:6.1f} s   {peer / len(paths):.2f} s a clip, {len(paths)} clips")
