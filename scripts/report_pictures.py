@@ -34,8 +34,8 @@ def main(tts: str, digits: str, severity: str) -> None:
             page,
             tts,
             "report.png",
-            f"{opening}, #comparisons, #sets",
-            "#real, .lead, .note, .pair table, .extremes",
+            f"{opening}, .key, #comparisons, #sets",
+            ".set ~ .set, .key ~ .key, .lead, .note, .pair table, .extremes",
         )
         picture(page, digits, "digits-scores.png", f"{opening}, #gain")
         picture(page, digits, "digits-map.png", "#map")

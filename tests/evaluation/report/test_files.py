@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -33,6 +34,14 @@ def test_no_cell_of_the_clip_table_is_a_formula(odd, tmp_path):
     assert list(clips) == list(odd.clips)
     assert "'=1+1" in set(clips["label"])
     assert not clips.map(lambda cell: cell.startswith("=")).any(axis=None)
+
+
+def test_the_manual_lists_every_file_and_every_column_of_the_clip_table(odd, tmp_path):
+    manual = (Path(__file__).parents[3] / "docs/report.md").read_text()
+    odd.save(tmp_path)
+    assert [column for column in odd.clips if f"`{column}`" not in manual] == []
+    names = {path.name.replace("x-script-b", "NAME") for path in files(tmp_path)}
+    assert [name for name in names if f"{name}`" not in manual] == []
 
 
 def test_fold_manifests_stay_in_the_folder_and_read_back_as_the_folds(odd, tmp_path):

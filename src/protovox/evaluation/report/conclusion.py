@@ -43,20 +43,21 @@ def conclusion(assessment: Assessment, compared: Sequence[Pair]) -> tuple[str, s
     if not others:
         main, stop, rest = best.verdict.partition(". ")
         return main + stop.strip(), rest
+    main = f"{best.name} ranks first, and no fault was found in it as a whole"
     if best.findings:
-        return f"Every set has a fault. {best.name} ranks first, but {_faults(best)}.", ""
-    doubt = ", though not every check could be settled" if best.undecided else ""
-    rest_of_it = []
-    if not others[0].findings:  # so only the scores put the best first
-        rest_of_it += [
-            pair.tested for pair in compared if (pair.first, pair.second) == (best.name, others[0].name)
-        ]
+        main = f"{best.name} ranks first, but {_faults(best)}"
+    elif best.undecided:
+        main += ", though not every check could be settled"
+    sentences = []
+    if len(others[0].findings) <= len(best.findings):  # so the findings alone do not put the best first
+        names = best.name, others[0].name
+        sentences += [pair.tested for pair in compared if (pair.first, pair.second) == names]
     if len(faulty := [result for result in others if result.findings]) == 1:
-        rest_of_it.append(f"{faulty[0].name} {_faults(faulty[0])}.")
+        sentences.append(f"{faulty[0].name} {_faults(faulty[0])}.")
     elif faulty:
         some = f"The other {len(faulty)}" if len(faulty) == len(others) else f"{len(faulty)} of the other"
-        rest_of_it.append(f"{some} sets have faults.")
-    return f"{best.name} ranks first, and no fault was found in it as a whole{doubt}.", " ".join(rest_of_it)
+        sentences.append(f"{some} sets have faults{' too' * bool(best.findings)}.")
+    return f"{main}.", " ".join(sentences)
 
 
 def _faults(result: SetResult) -> str:

@@ -1,6 +1,7 @@
 """Which clips of an evaluation to offer for listening, and what to play beside them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -58,11 +59,12 @@ class ScoredCorpus:
         order = np.argsort([counts[kind] for kind in kinds], stable=True)
         return self.rows(_by_turns(rows[order], kinds[order])[:most])
 
-    def concerned(self, finding: Finding) -> list[Row]:
-        """Return the clips that show a finding best, with one of each class that it names."""
+    def concerned(self, finding: Finding, shown: Sequence[Row] = ()) -> list[Row]:
+        """Return a finding's examples, with one of each of its classes. Those not yet `shown` come first."""
         named = self._named(finding)
         if not len(named):
             return []
+        named = named[np.argsort(np.isin(named, [clip["row"] for clip in shown]), stable=True)]
         # A finding names only its worst clips, so a class may need another that is affected in the same way.
         kinds = [rows for rows in (self._copies, self._faulty) if np.isin(named, rows).all()]
         pool = np.r_[named, kinds[0] if kinds else self._worst_first]
