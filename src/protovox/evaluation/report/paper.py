@@ -221,7 +221,7 @@ def _cell(column: Column, estimate: Estimate | None, mark: str = "") -> str:
 
 
 def _character(character: str) -> str:
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if character in "ßæøœł−" or (letter.isascii() and len(accents) < 2 and set(accents) <= set(_ACCENTS)):
         return _LATEX.get(character, character)
     return f"\\scorechar{{{character}}}{{{ord(character):04X}}}"

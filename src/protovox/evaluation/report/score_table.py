@@ -163,20 +163,20 @@ def _novelty(result: SetResult) -> Cell | None:
     novelty = result.diversity.novelty
     if (novelty.value or 0) > 1 and any(finding.code == UNLIKE_REAL.code for finding in result.findings):
         return Cell(novelty, _ONE, "A high value is no merit in a set that is unlike real speech.")
-    return _cell(novelty, _ONE)
+    return Cell(novelty, _ONE)  # even without a value, so that the table always has a column
 
 
 _READERS: dict[Score, Reader] = {  # in the order of the columns
-    FAULTS: lambda r: r.faults and _cell(r.faults.share, r.faults.real_share),
-    WER: lambda r: r.words and _cell(r.words.wer, r.words.real_wer),
-    CER: lambda r: r.words and _cell(r.words.cer, r.words.real_cer),
-    VOICE: lambda r: r.voice and _cell(r.voice.similarity, r.voice.real_similarity),
+    FAULTS: lambda r: _cell(r.faults.share, r.faults.real_share) if r.faults else None,
+    WER: lambda r: _cell(r.words.wer, r.words.real_wer) if r.words else None,
+    CER: lambda r: _cell(r.words.cer, r.words.real_cer) if r.words else None,
+    VOICE: lambda r: _cell(r.voice.similarity, r.voice.real_similarity) if r.voice else None,
     REALISM: lambda r: _cell(r.realism.score, _ONE),
-    UAR: lambda r: r.similarity and _cell(r.similarity.uar, r.similarity.real_uar),
-    F1: lambda r: r.similarity and _cell(r.similarity.f1, r.similarity.real_f1),
+    UAR: lambda r: _cell(r.similarity.uar, r.similarity.real_uar) if r.similarity else None,
+    F1: lambda r: _cell(r.similarity.f1, r.similarity.real_f1) if r.similarity else None,
     NOVELTY: _novelty,
     SPREAD: lambda r: _cell(r.diversity.spread, _ONE),
-    GAIN: lambda r: r.plausibility and _cell(r.plausibility.gain),
+    GAIN: lambda r: _cell(r.plausibility.gain) if r.plausibility else None,
 }
 
 
@@ -191,13 +191,13 @@ def _users_scores(results: Sequence[SetResult]) -> Iterator[tuple[Score, Reader]
     for column in {result.ratings.column for result in results if result.ratings}:
         yield (
             Score("rating", column, "Your listeners' mean rating, of the rated clips alone.", 1, None),
-            lambda r: r.ratings and _cell(r.ratings.rated_mean),
+            lambda r: _cell(r.ratings.rated_mean) if r.ratings else None,
         )
         if any(result.ratings and result.ratings.predicted_clips for result in results):
             meaning = "The mean of all clips, with predictions for those that nobody rated."
             yield (
                 Score(_PREDICTED, f"{column}, partly predicted", meaning, 1, None),
-                lambda r: r.ratings and _cell(r.ratings.partly_predicted_mean),
+                lambda r: _cell(r.ratings.partly_predicted_mean) if r.ratings else None,
             )
 
 
