@@ -132,6 +132,17 @@ class Embedder:
         """Load the encoder on first use."""
         return load_encoder(self._model, self._device)
 
+    @cached_property
+    def top_encoder(self) -> FrameEncoder:
+        """The encoder of the frames that tell most about the speech sounds, as its last layer.
+
+        For Whisper, that is the model's last layer, and loading it before the embeddings are made lets it
+        continue their work. The last layers of other models serve only their training, and stay left out.
+        """
+        from protovox.encoders.pretrained.whisper_top import WhisperEncoder, WhisperTop
+
+        return WhisperTop(self.encoder) if isinstance(self.encoder, WhisperEncoder) else self.encoder
+
     def __call__(self, corpus: Corpus) -> Embeddings:
         """Return the corpus's stored embeddings if they will do, and otherwise encode its audio."""
         return self._stored(corpus) or self.of_audio(corpus.waveforms(), len(corpus), corpus.name)

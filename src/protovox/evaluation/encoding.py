@@ -24,13 +24,20 @@ from protovox.stats.scores import Codes, Floats
 
 
 def encode_all(
-    corpora: list[Corpus], encoder: EncoderSource | None, device: str, seed: int, prosody: bool = False
+    corpora: list[Corpus],
+    encoder: EncoderSource | None,
+    device: str,
+    seed: int,
+    prosody: bool = False,
+    realism: bool = False,
 ) -> tuple[RealSet, list[Encoded], Embedder]:
     """Encode the real corpus, which comes first, and then each candidate set."""
     embedder = Embedder(corpora, encoder, device)
     if is_trainable(encoder):
         embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
         check_classes(corpora[0])  # again, as half the speakers are gone
+    if realism and not embedder.uses_stored and corpora[0].clips is not None:
+        _ = embedder.top_encoder  # which then shares this pass
     real = encode_real(corpora[0], embedder, prosody)
     with ThreadPoolExecutor(1) as thread:  # the search for duplicates keeps only one core busy
         duplicates = thread.submit(find_duplicates, real.corpus, real.fingerprints)

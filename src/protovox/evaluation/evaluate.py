@@ -103,7 +103,12 @@ def evaluate(
     with on_ray(ray, device):
         corpora = screen_all(corpus, sets, skip_bad)
         real_set, encoded, embedder = encode_all(
-            corpora, encoder, device, seed, "prosody" not in options.skip
+            corpora,
+            encoder,
+            device,
+            seed,
+            "prosody" not in options.skip,
+            realism="realism" not in options.skip,
         )
         evaluator = Evaluator(real_set, cast(Distance, distance), embedder, seen, options)
         scored = [evaluator.score(each) for each in encoded]

@@ -116,7 +116,9 @@ def select(
         raise InputError(f"`select` takes one candidate set, not {len(sets)}. Call it once for each.")
     with on_ray(ray, device):
         corpora = screen_all(corpus, sets, skip_bad)
-        real_set, (encoded,), embedder = encode_all(corpora, encoder, device, seed)
+        real_set, (encoded,), embedder = encode_all(
+            corpora, encoder, device, seed, realism="realism" not in options.skip
+        )
         evaluator = Evaluator(real_set, embedder=embedder, trained_on=seen, options=options)
         scored = evaluator.score(encoded)
     plain, by_classifier = find_rejections(scored)

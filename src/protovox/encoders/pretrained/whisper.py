@@ -1,7 +1,7 @@
 """Whisper's encoder on each clip's own frames: no padding, clips packed, upper layers left out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ FRAME = RATE // 50  # samples in a frame of the encoder
 _FFT, _HOP = 400, 160
 _NEAR_FRAMES, _FAR_FRAMES = 25, 50  # of the silence that stands in for padding: in place, and spread out
 _FAR_EXPONENT = 0.7  # a frame that stands for n weighs n ** 0.7, which came closest to true padding
-_ROW_STEP = 16  # the CPU kernels are compiled for each number of rows, so few numbers are used
+ROW_STEP = 16  # the CPU kernels are compiled for each number of rows, so few numbers are used
 _KEY = re.compile(r"(?:model\.)?(?:encoder\.)?(conv[12]\..+|embed_positions\..+|layers\.(\d+)\..+)")
 
 
@@ -67,6 +67,8 @@ class Block:
 
 class WhisperEncoder:
     """The lower layers of any Whisper checkpoint. Layer n is the output of the n-th transformer layer."""
+
+    listener: Callable[[Sequence[Waveform], Frames], None] | None = None  # is shown each result of `frames`
 
     def __init__(
         self,
@@ -118,7 +120,10 @@ class WhisperEncoder:
 
     def frames(self, windows: Sequence[Waveform]) -> Frames:
         """Encode windows as they are, without padding."""
-        return self._frames(windows, None)
+        frames = self._frames(windows, None)
+        if self.listener:
+            self.listener(windows, frames)
+        return frames
 
     def padded_frames(self, windows: Sequence[Waveform]) -> tuple[Frames, list[Tensor]]:
         """Encode windows nearly as if silence filled each to 30 s, which the decoder needs to find the end.
@@ -161,13 +166,13 @@ class WhisperEncoder:
 def _unfold(x: Tensor, lengths: list[int], stride: int) -> tuple[Tensor, list[int]]:
     """Each frame beside its two neighbours, zeros past a window's ends: a convolution becomes a product.
 
-    Shapes: (frames, width) -> (frames / stride, rounded up to `_ROW_STEP`, 3 * width).
+    Shapes: (frames, width) -> (frames / stride, rounded up to `ROW_STEP`, 3 * width).
     """
     zero_row, rows = len(x), []
     for start, length in zip(np.cumsum([0, *lengths[:-1]]), lengths, strict=True):
         taps = np.arange(0, length, stride)[:, None] + np.arange(-1, 2)
         rows.append(np.where((taps >= 0) & (taps < length), taps + start, zero_row))
     lengths = [len(taps) for taps in rows]
-    rows.append(np.full((-sum(lengths) % (_ROW_STEP * 2 // stride), 3), zero_row))
+    rows.append(np.full((-sum(lengths) % (ROW_STEP * 2 // stride), 3), zero_row))
     index = torch.from_numpy(np.concatenate(rows).ravel()).to(x.device)
     return functional.pad(x, (0, 0, 0, 1)).index_select(0, index).view(-1, 3 * x.shape[1]), lengths

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,10 +14,9 @@ from protovox.audio.clip import RATE, Waveform
 from protovox.audio.measures import speech_span
 from protovox.corpus.embeddings import Rows, Values
 from protovox.encoders.base import ClipEncoder, FrameEncoder
+from protovox.encoders.cache import EmbeddingCache
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.executor import Request, run_cached
-from protovox.encoders.load import load_encoder
-from protovox.encoders.pretrained.checkpoint import read_config
 from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet, RealSet, positions
 from protovox.evaluation.provenance import Provenance
 from protovox.evaluation.review import NEEDS_AUDIO, SKIPPED, SpeechOptions
@@ -31,8 +31,9 @@ from protovox.evaluation.scores.realism_frames import (
 from protovox.progress import progress
 from protovox.stats.scores import Codes, Floats, encode
 
-_SAMPLE_S, _MOST_CLIPS = 150, 150  # of real speech, whatever the size of the corpus
-_LONGEST_S = 8  # of a real clip, so that the sample has about 20 clips at least
+_SAMPLE_S = 150  # of real speech, whatever the size of the corpus
+_SAMPLE_CLIPS = 50, 150  # the least and the most; with fewer, the order of good systems depends on the draw
+_LONGEST_S = 8  # of a real clip
 _LEAST_CLIPS = 5
 _LEAST_PEERS = 12  # real clips of the set's classes, for those alone to be its baseline
 _WORD_S = 1.2  # clips that are typically shorter are single words
@@ -69,7 +70,6 @@ class RealismMeter:
 
     def __init__(self, real: RealSet, options: SpeechOptions, embedder: Embedder | None) -> None:
         self._real, self._options, self._embedder = real, options, embedder
-        self._encoder: FrameEncoder | None = None
         self._samples: dict[float | None, _RealSample] = {}
 
     def measure(self, clips: ClipSet, provenance: Provenance, cropped_to: float | None) -> ClipRealism | str:
@@ -92,18 +92,9 @@ class RealismMeter:
             return "It needs an encoder that gives frames, such as Whisper."
         if len(set(self._real.related)) < _LEAST_CLIPS:
             return f"It needs at least {_LEAST_CLIPS} different real clips."
-        self._encoder = self._encoder or _with_top_layer(self._embedder.encoder)
         if cropped_to not in self._samples:
-            self._samples[cropped_to] = _RealSample(self._real, self._encoder, cropped_to)
+            self._samples[cropped_to] = _RealSample(self._real, self._embedder.top_encoder, cropped_to)
         return self._samples[cropped_to]
-
-
-def _with_top_layer(encoder: FrameEncoder) -> FrameEncoder:
-    """Whisper is read at its last layer. The last layers of other models serve only their training."""
-    model = encoder.settings["encoder"]
-    if (config := read_config(model)).get("model_type") != "whisper":
-        return encoder
-    return load_encoder(model, str(encoder.device), [config["encoder_layers"]])
 
 
 class _RealSample:
@@ -118,11 +109,12 @@ class _RealSample:
         frames, speech, starts_s = self._encode(cropped_to)
         self._prototypes = prototypes = FramePrototypes.fit(frames)
         self._voices, self._sentences = encode(real.speakers)[rows], real.corpus.column("sentence")[rows]
-        cosines, alike = zip(*map(prototypes.match, frames), strict=True)
+        self._digest = hashlib.sha256(prototypes.frames.numpy().data).hexdigest()
+        cosines, alike = self._match_each_other(frames)
         named = positions(self._sentences, self._sentences)
         itself = real.related[rows, None] == real.related[rows]
-        same_sentence = np.stack(alike) | ((named[:, None] == named) & (named >= 0))
-        self._shared = float(np.stack(alike)[~itself].mean())
+        same_sentence = alike | ((named[:, None] == named) & (named >= 0))
+        self._shared = float(alike[~itself].mean())
         self._words = bool(np.median(real.signal_stat("speech_seconds")) < _WORD_S or cropped_to)
         self._bars_sentences = not self._words and same_sentence[~itself].mean() < _RECURRING
         self._bars_voices = len(set(self._voices)) >= LEAST_SPEAKERS
@@ -137,10 +129,7 @@ class _RealSample:
         labels = real.labels[rows]
         self._labels_are_words = self._words and np.mean(labels[best] == labels) >= _LABELS_ARE_WORDS
         self._labels_are_words &= not cropped_to
-        self._cropped, self._digest = (
-            bool(cropped_to),
-            hashlib.sha256(prototypes.frames.numpy().data).hexdigest(),
-        )
+        self._cropped = bool(cropped_to)
 
     def measure(self, clips: ClipSet, provenance: Provenance, keep: bool) -> ClipRealism:
         """Score each clip of a set under the same rule as the held-out real clips."""
@@ -207,6 +196,15 @@ class _RealSample:
             run_cached(self._encoder, work, requests, settings, store, keep)
         return fits
 
+    def _match_each_other(self, frames: list[torch.Tensor]) -> tuple[list[Values], np.ndarray]:
+        """Return `FramePrototypes.match` of each real clip. It is cached, as it takes a second or two."""
+        with closing(EmbeddingCache({"recipe": RECIPE, "prototypes": self._digest})) as cache:
+            if (flat := cache.get(key := cache.key(np.empty(0, np.float32)))) is None:
+                cosines, alike = zip(*map(self._prototypes.match, frames), strict=True)
+                cache.put({key: (flat := np.vstack([*cosines, *alike]).ravel())})
+        *each, shared = np.split(flat.reshape(-1, len(frames)), np.cumsum(self._prototypes.lengths))
+        return each, shared > 0
+
     def _encode(self, cropped_to: float | None) -> tuple[list[torch.Tensor], list[np.ndarray], Floats]:
         """Return each clip's frames, which of them are speech, and the time at which they start."""
         length, count = round((cropped_to or _LONGEST_S) * RATE), len(self._rows)
@@ -235,5 +233,6 @@ def _draw(real: RealSet, longest_s: float) -> Rows:
     order = real.rng().permutation(len(real))
     order = order[~pd.Index(real.related[order]).duplicated()]
     voices = pd.Series(real.speakers[order])
-    order = order[np.argsort(voices.groupby(voices).cumcount().to_numpy(), kind="stable")][:_MOST_CLIPS]
-    return order[np.cumsum(real.signal_stat("speech_seconds")[order].clip(max=longest_s)) <= _SAMPLE_S]
+    order = order[np.argsort(voices.groupby(voices).cumcount().to_numpy(), kind="stable")]
+    enough = np.sum(np.cumsum(real.signal_stat("speech_seconds")[order].clip(max=longest_s)) <= _SAMPLE_S)
+    return order[: np.clip(enough, *_SAMPLE_CLIPS)]
