@@ -126,6 +126,8 @@ def controls(name, splits, rng):
     if len(clean) > 400:
         clean = clean.subset(np.sort(rng.permutation(len(clean))[:360]))
     said = clean.corpus.labels if name == "fsdd" else clean.corpus.column("sentence")
+    if name == "emodb":  # its manifest names no sentences, but its files do
+        said = np.array([path[-9:-6] for path in clean.corpus.column("path")])
     options = SpeechOptions(skip=frozenset(["words", "prosody"]))
 
     def some(rows):
