@@ -43,7 +43,7 @@ _BACKWARD_CLIPS = 24
 
 _OTHER_WORDS = (
     "The real corpus repeats a few words or sentences, which the set may not say, and other words lower "
-    "realism too. Add real clips with more varied words."
+    "realism too. Add a text column to both, or real clips with more varied words."
 )
 _OTHER_VOICES = (
     "The real corpus has too few speakers to tell how far a new voice lowers realism. Add speakers."
@@ -114,9 +114,8 @@ class _RealSample:
         named = positions(self._sentences, self._sentences)
         itself = real.related[rows, None] == real.related[rows]
         same_sentence = alike | ((named[:, None] == named) & (named >= 0))
-        self._shared = float(alike[~itself].mean())
-        self._words = bool(np.median(real.signal_stat("speech_seconds")) < _WORD_S or cropped_to)
-        self._bars_sentences = not self._words and same_sentence[~itself].mean() < _RECURRING
+        are_words = bool(np.median(real.signal_stat("speech_seconds")) < _WORD_S or cropped_to)
+        self._bars_sentences = not are_words and same_sentence[~itself].mean() < _RECURRING
         self._bars_voices = len(set(self._voices)) >= LEAST_SPEAKERS
         barred = itself | (same_sentence & self._bars_sentences)
         barred |= (self._voices[:, None] == self._voices) & self._bars_voices
@@ -127,8 +126,7 @@ class _RealSample:
         self._groups = (itself | (same_sentence & self._bars_sentences)).argmax(axis=1)
         best = np.where(barred, -1, [each.mean(axis=0) for each in cosines]).argmax(axis=1)
         labels = real.labels[rows]
-        self._labels_are_words = self._words and np.mean(labels[best] == labels) >= _LABELS_ARE_WORDS
-        self._labels_are_words &= not cropped_to
+        self._labels_are_words = are_words and np.mean(labels[best] == labels) >= _LABELS_ARE_WORDS
         self._cropped = bool(cropped_to)
 
     def measure(self, clips: ClipSet, provenance: Provenance, keep: bool) -> ClipRealism:
@@ -144,7 +142,7 @@ class _RealSample:
             return tuple(np.flatnonzero(bars).tolist())
 
         forwards = ((samples, {row: barred(row)}) for row, samples in clips.corpus.waveforms())
-        cosines, moments_s, shared = self._fit(forwards, len(clips), clips.corpus.name, keep).T
+        cosines, moments_s = self._fit(forwards, len(clips), clips.corpus.name, keep).T
 
         def backward_gain() -> Floats:
             rows = clips.rng().permutation(len(clips))[:_BACKWARD_CLIPS]
@@ -160,7 +158,7 @@ class _RealSample:
             real_values=self._cosines[peers] / unit,
             real_worst_moment_s=self._moments_s[peers],
             real_sentences=self._groups[peers],
-            doubt=self._doubt(clips, bool(len(provenance.imitated)), float(shared.mean())),
+            doubt=self._doubt(clips, bool(len(provenance.imitated))),
             backward_gain=backward_gain,
         )
 
@@ -168,14 +166,11 @@ class _RealSample:
         of_classes = np.isin(self._real.labels[self._rows], clips.present) & clips.labelled
         return of_classes | (of_classes.sum() < _LEAST_PEERS)
 
-    def _doubt(self, clips: ClipSet, own_voices: bool, shared: float) -> str:
+    def _doubt(self, clips: ClipSet, own_voices: bool) -> str:
         """Say why the held-out real clips have an advantage over the set, if they have one."""
         if not self._bars_sentences:
             own, real = clips.corpus.column("sentence"), self._real.corpus.distinct("sentence")
-            if any(own) and real:
-                same_words = bool(pd.Index(own).isin(real).mean() > 0.5)
-            else:
-                same_words = not self._words and shared > self._shared / 2
+            same_words = pd.Index(own).isin(real).mean() > 0.5
             if self._cropped or not (same_words or (self._labels_are_words and clips.labelled)):
                 return _OTHER_WORDS
         elif np.median(clips.signal_stat("speech_seconds")) < _WORD_S:

@@ -18,7 +18,7 @@ from protovox.encoders.executor import Batch
 from protovox.encoders.pooling import in_batches, prepare
 from protovox.stats.scores import Codes
 
-RECIPE = "realism 1"  # part of the cache key: change it with this file
+RECIPE = "realism 2"  # part of the cache key: change it with this file
 FRAME_RATE = 50  # of every pretrained encoder, in Hz
 
 _PAUSE_DB = -20  # a frame this far below the clip's mean power is a pause, which tells only of the room
@@ -40,7 +40,6 @@ class Fit(NamedTuple):
 
     cosine: float  # the mean over its speech frames, each with its nearest real frame
     worst_moment_s: float  # the middle of its worst stretch
-    shared: float  # the share of the real clips that seem to say the same sentence
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,18 +111,18 @@ def fit_clips(
 ) -> list[Values]:
     """Return a `Fit` for each detail of the batch, which lists the real clips that it may not use."""
     clips = [samples for samples, _ in batch]
-    pieces: dict[tuple[int, int], list[tuple[Values, np.ndarray, float]]] = {}
+    pieces: dict[tuple[int, int], list[tuple[Values, np.ndarray]]] = {}
     for number, window in encode_frames(encoder, clips):
         cosines, shared = prototypes.match(window.frames)
         for variant, listed in enumerate(batch[number][1]):
             barred = np.isin(np.arange(len(shared)), listed) | (shared & bars_sentences)
-            piece = prototypes.nearest(cosines, barred, budget), window.speech, shared.mean()
+            piece = prototypes.nearest(cosines, barred, budget), window.speech
             pieces.setdefault((number, variant), []).append(piece)
     fits = []
     for (number, _), windows in pieces.items():
-        nearest, speech, shares = (np.hstack(each) for each in zip(*windows, strict=True))
+        nearest, speech = (np.hstack(each) for each in zip(*windows, strict=True))
         moment = speech_span(clips[number]).start / RATE + worst_moment_s(nearest, speech)
-        fits.append(np.array(Fit(nearest[speech].mean(), moment, shares.mean()), np.float32))
+        fits.append(np.array(Fit(nearest[speech].mean(), moment), np.float32))
     return fits
 
 
