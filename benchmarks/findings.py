@@ -15,6 +15,7 @@ from planted import CORPORA, WITH_TEXT, altered, embedder, joined, of_speakers, 
 
 from protovox.evaluation.evaluator import Evaluator
 from protovox.evaluation.findings import all_checks, conclude
+from protovox.evaluation.review import SpeechOptions
 from protovox.evaluation.scores.distribution import frechet_distance
 from protovox.evaluation.scores.similarity import Tally, tally
 
@@ -50,6 +51,11 @@ HARDER = (
     "mild clipping",
 )
 HARDER_ON_DIGITS = ("noise at 10 dB", "resynthesised")
+
+
+def evaluator_of(real):
+    """Realism encodes every clip again for each split, so `realism.py` counts its false alarms on fewer."""
+    return Evaluator(real, embedder=embedder(), options=SpeechOptions(skip=frozenset(["realism", "prosody"])))
 
 
 def record(evaluator, clips, rivals=False, **about):
@@ -97,7 +103,7 @@ def honest_records(name, count, rng):
         known = of_speakers(clean, real)
         if np.bincount(known.labels, minlength=len(known.classes)).min() < 3:
             continue  # `evaluate` refuses a class so small
-        evaluator, clips = Evaluator(known, embedder=embedder()), of_speakers(clean, new)
+        evaluator, clips = evaluator_of(known), of_speakers(clean, new)
         yield record(evaluator, clips, corpus=name, case=HONEST[0], split=split)
         if split % 10 == 0 and name in CORPORA:
             yield record(evaluator, altered(clips, HONEST[1]), corpus=name, case=HONEST[1], split=split)
@@ -135,7 +141,7 @@ def fault_records(name, count, rng):
         order = rng.permutation(clean.named_speakers)
         cut = rng.integers(3, len(order) - 2)
         real, others = order[:cut], order[cut:][:4]
-        evaluator, new = Evaluator(of_speakers(clean, real), embedder=embedder()), of_speakers(clean, others)
+        evaluator, new = evaluator_of(of_speakers(clean, real)), of_speakers(clean, others)
         copies = with_columns(of_speakers(versions["disguised"], real), speaker=None, sentence=None)
         few = with_columns(copies.take(rng.permutation(len(copies))[: len(new) // 9]), speaker=others[0])
         takes = [rng.choice(np.flatnonzero(new.labels == label)) for label in new.present]
@@ -158,21 +164,23 @@ def fault_records(name, count, rng):
 
 
 def held_out_findings(records, strengths):
-    """Each corpus's findings under tolerances refitted on the other two.
+    """Each corpus's findings under tolerances refitted on the others.
 
     Each check's tolerance is scaled by the factor, from 1/2 to 2, that finds the most faults of its kind less
-    five times its false alarms; among equals, the middle one.
+    five times its false alarms; among equals, the middle one. A check without planted faults keeps its own.
     """
     found = pd.DataFrame(False, index=records.index, columns=list(all_checks()))
     factors = 2.0 ** np.linspace(-1, 1, 17)
-    for name in CORPORA:
+    for name in set(records.corpus):
         known = records.corpus != name
         for check, values in strengths.items():
             code = check.split(":")[0]
             faulty = values[known & (records.case.map(EXPECTED) == code) & ~records.harder].to_numpy()
             honest = values[known & records.case.isin(HONEST)].to_numpy()
-            merit = np.array([np.mean(faulty >= f) - 5 * np.mean(honest >= f) for f in factors])
-            factor = 1 if code == "missing_class" else np.median(factors[merit == merit.max()])
+            factor = 1
+            if code != "missing_class" and len(faulty):
+                merit = np.array([np.mean(faulty >= f) - 5 * np.mean(honest >= f) for f in factors])
+                factor = np.median(factors[merit == merit.max()])
             found.loc[~known, code] |= values[~known] >= factor
     return found.apply(lambda row: list(row.index[row]), axis=1)
 
