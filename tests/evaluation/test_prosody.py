@@ -72,7 +72,7 @@ def test_off_label_is_explained_for_a_system_that_ignores_its_label(sets):
     assert "seems to ignore its label altogether" in finding.message
     assert (
         'Real "anger" is 4 semitones higher and 6 dB louder than its speakers\' average; '
-        "yours is 0 semitones higher and 0 dB louder."
+        "yours is no higher and no louder."
     ) in finding.message
     assert list(sets["flat"].prosody.warnings) == ["ignores_label"]
 

@@ -142,7 +142,7 @@ def _inherit(listing: Listing, names: RealNames, namesakes: list[str]) -> None:
     own, theirs = (quoted(PurePath(path).name) for path in (listing.columns["path"][row], namesakes[row]))
     note = f"Found a real clip's name in {counted(sum(map(bool, namesakes)), 'clip')}"
     note += f", and took its {', '.join(taken)}" if taken else ""
-    listing.notes.append(f"{note}. For example, {own} is named after {theirs}.")
+    listing.notes.append(f"{note}." + f" For example, {own} is named after {theirs}." * (own != theirs))
 
 
 def _match_speakers(listing: Listing, real: Corpus, names: RealNames, namesakes: list[str]) -> None:

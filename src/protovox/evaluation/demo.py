@@ -17,12 +17,7 @@ from protovox.evaluation.report.result import Evaluation
 from protovox.storage.atomic import StrPath, atomic_folder
 
 REFERENCE = "synthetic-reference"
-_WITH_TEXT = (
-    "ljspeech",
-    "awb",
-    "cori",
-    "rms",
-)  # the clearer voices; transcribing all would slow the demo down
+_WITH_TEXT = ("ljspeech", "awb", "cori", "rms")  # the clearer voices; transcribing all would be slow
 _SHIPPED = Path(__file__).parent / "demo_corpus"
 
 
@@ -73,11 +68,12 @@ def _corpora(rng: np.random.Generator) -> dict[str, list[Take]]:
 
 
 def _broken(take: Take, number: int, rng: np.random.Generator) -> Take:
-    """Give three takes in eight one of the faults that a TTS system has."""
+    """Give half of the takes one of the faults that a TTS system has."""
     samples, middle = take.samples, len(take.samples) // 2
     faults = {
         1: lambda: np.concatenate([samples[:middle], np.zeros(2 * RATE, np.float32), samples[middle:]]),
         2: lambda: np.concatenate([samples, rng.normal(0, 0.05, RATE).astype(np.float32)]),
+        4: lambda: np.concatenate([samples, samples]),
         6: lambda: samples * 0 if number % 16 < 8 else np.concatenate([samples, samples]),
     }
     return replace(take, samples=faults.get(number % 8, lambda: samples)())

@@ -41,7 +41,7 @@ def fault_evidence(
     kinds = Counter(code for each in found for code in each).most_common()
     parts = [f"{n:,} of {counted(count, 'clip')} {_DESCRIPTIONS[code][n > 1]}" for code, n in kinds[:1]]
     parts += [f"{n:,} {_DESCRIPTIONS[code][n > 1]}" for code, n in kinds[1:]]
-    message = ", ".join(parts) + (f" (real speech: {real.mean():.0%})." if len(real) else ".")
+    message = ", ".join(parts) + (f" (such faults in real speech: {real.mean():.0%})." if len(real) else ".")
     return Evidence(", ".join(codes), strength, message, rows=rows)
 
 

@@ -136,9 +136,8 @@ def score_table(assessment: Assessment) -> list[Column]:
     overall, columns = {F1: assessment.real.f1, UAR: assessment.real.uar}, []
     for score, read in [*_READERS.items(), *_users_scores(results)]:
         if cells := {result.name: cell for result in results if (cell := read(result))}:
-            columns.append(
-                Column(score, cells, _baseline(cells, overall.get(score)), score.name not in aside)
-            )
+            real = common_baseline([cell.real for cell in cells.values()], overall.get(score))
+            columns.append(Column(score, cells, real, score.name not in aside))
     return columns
 
 
@@ -205,9 +204,9 @@ def _other_tool(name: str, result: SetResult) -> Cell | None:
     return _cell(result.scores[name].mean, result.scores[name].real_mean)
 
 
-def _baseline(cells: dict[str, Cell], overall: Estimate | None) -> Estimate | None:
+def common_baseline(of_sets: Sequence[Estimate | None], overall: Estimate | None) -> Estimate | None:
     """Return the baseline that the sets share, or else the whole real corpus's, or else the commonest."""
-    baselines = Counter(cell.real for cell in cells.values() if cell.real)
+    baselines = Counter(filter(None, of_sets))
     if len(baselines) > 1 and overall and known(overall.value):
         return overall
     return baselines.most_common(1)[0][0] if baselines else None

@@ -7,6 +7,7 @@ from os.path import basename
 import pandas as pd
 
 from protovox.evaluation.report.prosody_text import loudness_lines, prosody_table, rating_lines
+from protovox.evaluation.report.score_table import common_baseline
 from protovox.evaluation.results import Assessment, Comparison, SetResult
 from protovox.stats.intervals import Estimate
 from protovox.terminal import known, number, paragraph, table
@@ -17,7 +18,7 @@ Scores = tuple[Estimate, Estimate | None] | None  # a set's score, and that of r
 # Each inner list is one table. A column is shown if some set has its score.
 _TABLES: list[dict[str, Callable[[SetResult], Scores]]] = [
     {
-        "realism": lambda r: None if r.realism.score.value is None else (r.realism.score, None),
+        "realism": lambda r: None if r.realism.score.value is None else (r.realism.score, Estimate(1.0)),
         "faulty": lambda r: (r.faults.share, r.faults.real_share) if r.faults else None,
         "WER": lambda r: (r.words.wer, r.words.real_wer) if r.words and r.words.lead == "wer" else None,
         "CER": lambda r: (r.words.cer, r.words.real_cer) if r.words and r.words.lead == "cer" else None,
@@ -25,8 +26,8 @@ _TABLES: list[dict[str, Callable[[SetResult], Scores]]] = [
     },
     {
         "F1": lambda r: (r.similarity.f1, r.similarity.real_f1) if r.similarity else None,
-        "novelty": lambda r: (r.diversity.novelty, None),
-        "spread": lambda r: (r.diversity.spread, None),
+        "novelty": lambda r: (r.diversity.novelty, Estimate(1.0)),
+        "spread": lambda r: (r.diversity.spread, Estimate(1.0)),
         "gain": lambda r: (r.plausibility.gain, None) if r.plausibility else None,
     },
 ]
@@ -52,14 +53,11 @@ def summary(assessment: Assessment) -> str:
     for note in real.notes + _skipped(real.skipped):
         lines += paragraph(note, "  Note: ", "    ")
     for columns in _TABLES:
-        lines += _scores(assessment.candidates, columns)
+        lines += _scores(assessment, columns)
     for name in assessment.candidates[0].scores:
-        lines += _scores(assessment.candidates, {name: partial(_user_score, name)}, signed=())
+        lines += _scores(assessment, {name: partial(_user_score, name)}, signed=())
     lines += prosody_table(assessment.candidates)
-    lines += [
-        "",
-        *paragraph("Real speech has a realism, novelty and spread of 1. Brackets hold 95% intervals."),
-    ]
+    lines += ["", "Brackets hold 95% intervals."]
     if len(assessment.ranking) > 1:
         lines += paragraph(", ".join(assessment.ranking) + ".", "Ranking, best first: ", "  ")
     lines += _not_measured(assessment.candidates)
@@ -74,19 +72,20 @@ def summary(assessment: Assessment) -> str:
 
 
 def _scores(
-    results: Sequence[SetResult],
+    assessment: Assessment,
     columns: dict[str, Callable[[SetResult], Scores]],
     signed: Sequence[str] = ("gain",),
 ) -> list[str]:
     """Give each set a row of scores and one of intervals, and real speech the last row.
 
-    A set that is compared with other real clips than most sets are gets its own baseline too.
+    A set that is compared with other real clips than that row stands for gets its own baseline too.
     """
+    results = assessment.candidates
     shown = {name: scores for name, of in columns.items() if any(scores := [of(each) for each in results])}
-    real = [
-        [number(each[1].value) if each and each[1] else "" for each in scores] for scores in shown.values()
-    ]
-    usual = [max(filter(None, column), key=column.count, default="") for column in real]
+    baselines = {name: [pair[1] if pair else None for pair in scores] for name, scores in shown.items()}
+    real = [[_value(each) for each in column] for column in baselines.values()]
+    overall = {"F1": assessment.real.f1}
+    usual = [_value(common_baseline(column, overall.get(name))) for name, column in baselines.items()]
     rows = [["set", *shown]]
     for n, result in enumerate(results):
         cells = [(pair[0] if (pair := scores[n]) else None, name in signed) for name, scores in shown.items()]
@@ -97,6 +96,10 @@ def _scores(
         ):
             rows.append(["  its baseline", *own])
     return ["", *table(rows + [["real speech", *usual]] * any(usual))] if shown else []
+
+
+def _value(estimate: Estimate | None) -> str:
+    return number(estimate.value) if estimate else ""
 
 
 def _user_score(name: str, result: SetResult) -> Scores:

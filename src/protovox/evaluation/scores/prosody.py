@@ -99,7 +99,7 @@ def _phrase(measure: int, value: float, real: float) -> str:
         RATE: (f"{size}%", "faster", "slower"),
         PAUSES: (counted(size, "point"), "higher in its share of pauses", "lower in its share of pauses"),
     }[measure]
-    return f"{amount} {more if (value if size else real) >= 0 else less}"
+    return f"{amount if size else 'no'} {more if (value if size else real) >= 0 else less}"
 
 
 def _monotony(own: Delivery, real: Delivery) -> str:
