@@ -8,6 +8,7 @@
 FOLDER holds Piper's readings of `excerpts`, a folder for each voice. If it is missing, they are made, which
 needs `pip install piper-tts`. The rules were fixed on the data that `--tuning` selects: every other sentence
 in two voices, and every other speaker of the other corpora. Without it, only the rest is used.
+docs/words.md says which floors were raised after that.
 """
 
 import argparse

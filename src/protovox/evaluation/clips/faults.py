@@ -55,8 +55,8 @@ class Limits:
     gap_s: float = 1.4
     end_db: float = -22.0
     tail_s: float = 0.6
-    edit: float = 10.5
-    repeat: float = 0.5
+    edit: float = 14.0
+    repeat: float = 0.55
     surplus_s: float = 0.6
     last_surplus_s: float = 0.7
 
@@ -142,7 +142,7 @@ def _end_faults(signal: Signal, words: ClipWords | None, limits: Limits) -> Iter
     if signal.tail_s > limits.tail_s:
         message = f"A steady sound goes on for {signal.tail_s:.1f} s after the speech."
         yield Fault("trailing_sound", message, signal.tail_start_s, signal.tail_start_s + signal.tail_s)
-    elif words and words.tail.score > limits.last_surplus_s:
+    elif words and words.tail.score > limits.last_surplus_s and not _has_number(words.transcript[-4:]):
         yield Fault("trailing_sound", "Sound goes on after the last word.", *words.tail[1:])
     elif not sustained and signal.end_db > max(limits.end_db, _WORD_END_DB if whole else -np.inf):
         yield Fault("cut_off", "The clip stops in the middle of a sound.", signal.end_s, signal.end_s)
@@ -158,7 +158,7 @@ def _word_faults(signal: Signal, words: ClipWords, limits: Limits) -> list[Fault
     ]
     if words.repeat.score > limits.repeat and not any(fault.code == "repeated_words" for fault in faults):
         faults.append(Fault("repeated_words", "A stretch of speech is said twice.", *words.repeat[1:]))
-    if words.surplus.score > limits.surplus_s and not faults:
+    if words.surplus.score > limits.surplus_s and not faults and not _has_number(words.transcript):
         faults.append(
             Fault("added_words", "There is speech that the text does not account for.", *words.surplus[1:])
         )
@@ -180,6 +180,11 @@ def _edit_fault(pieces: list[Piece], n: int, edit: Span, signal: Signal) -> Faul
     if before.endswith(heard) or after.startswith(heard):
         return Fault("repeated_words", f"{_shown(heard)} is said twice.", *times)
     return Fault("added_words", f"{_shown(heard)} is said, but is not in the text.", *times)
+
+
+def _has_number(text: str) -> bool:
+    """Digits do not show how long a number takes to say."""
+    return any(map(str.isdigit, text))
 
 
 def _shown(words: str) -> str:
