@@ -191,7 +191,7 @@ def planted_sets(voice, piper, tuning):
         yield kind, half(with_audio(sound, broken), (seed + sum(voice.encode())) % 2)
 
 
-def planted(piper, tuning):
+def planted(piper, tuning, crossed):
     """Each voice is judged by limits from the other real readers, on the sentences that are not judged."""
     if piper and not piper.exists():
         with atomic_folder(piper) as stage:
@@ -201,8 +201,8 @@ def planted(piper, tuning):
         if "-" in voice and not piper:
             continue
         readers = [reader for reader in ("HS", "LJ", "WS") if reader != voice]
-        limits = fit_limits(*measure(half(read(DATA / "excerpts", speaker=readers), True)))
-        for kind, corpus in planted_sets(voice, piper, tuning):
+        limits = fit_limits(*measure(half(read(DATA / "excerpts", speaker=readers), not crossed)))
+        for kind, corpus in planted_sets(voice, piper, tuning != crossed):
             signals, words = measure(corpus)
             results.setdefault(kind, {}).setdefault("-" in voice, []).extend(
                 find_faults(signals, words, limits)
@@ -283,9 +283,10 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=TINY_RUNS)
     parser.add_argument("--piper", type=Path)
     parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--crossed", action="store_true", help="plant in the voices' other sentences")
     arguments = parser.parse_args()
     if arguments.part == "planted":
-        planted(arguments.piper, arguments.tuning)
+        planted(arguments.piper, arguments.tuning, arguments.crossed)
     elif arguments.part == "generators":
         generators()
     else:
