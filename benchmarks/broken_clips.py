@@ -26,11 +26,11 @@ import torch
 from tiny import DATA, sized
 
 from protovox.audio.clip import RATE, Clip
+from protovox.audio.signal import measure_signal
 from protovox.corpus.load import load_corpus
 from protovox.encoders.cache import EmbeddingCache
 from protovox.evaluation.clips.faults import find_faults, fit_limits, held_out_faults
 from protovox.evaluation.clips.recogniser import SpeechRecogniser
-from protovox.evaluation.clips.signal import measure_signal
 from protovox.evaluation.clips.words import error_rates, measure_words, recogniser_failure
 from protovox.storage.atomic import atomic_folder
 

@@ -10,11 +10,11 @@ from protovox.audio.clip import Waveform
 from protovox.audio.fingerprint import Fingerprint, fingerprint
 from protovox.audio.measures import SPECTRUM_BANDS, long_term_spectrum
 from protovox.audio.prosody import ClipProsody, measure_prosody
+from protovox.audio.signal import Signal, measure_signal
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import is_cohort
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.load import EncoderSource, is_trainable
-from protovox.evaluation.clips.signal import Signal, measure_signal
 from protovox.evaluation.clipset import UNLABELLED, Encoded, RealSet, positions
 from protovox.evaluation.loading import check_classes
 from protovox.evaluation.scratch_encoder import train_on_half

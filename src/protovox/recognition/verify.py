@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.ndimage import uniform_filter1d
 
 from protovox.audio.clip import Waveform
-from protovox.audio.spectra import mel_filters, power_spectrogram
+from protovox.audio.signal import measure_signal
+from protovox.audio.spectra import power_spectrogram
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
@@ -27,8 +27,6 @@ from protovox.text import counted, printable, quoted
 _SHORTEST_S = 0.2
 _ENOUGH = f"at least {LEAST_SPEAKERS} speakers with two recordings each"
 _TONE_BINS = {60: 25, 32: 6}  # within so many dB of its peak, a tone fills no more bins of 31 Hz than this
-_MOVING_DB, _STILL_DB = 0.8, 0.1  # the shape of the spectrum varies less than this in noise, and in a buzz
-_HARMONIC = 0.34  # the correlation of the ripples of successive spectra, which is higher in a held vowel
 
 
 @dataclass(frozen=True, repr=False)
@@ -142,25 +140,22 @@ def _check_speech(clip: Corpus) -> None:
 
 
 def _other_sound(samples: Waveform) -> str:
-    """What a clip is if it is not speech, or "". Speech has a spectrum that moves, or else a live pitch."""
+    """What a clip is if it is not speech, or ""."""
     if not np.ptp(samples):
         return "silence"
-    power = power_spectrogram((samples - samples.mean()) / np.ptp(samples), 512, 128)[:, 2:] + 1e-20
+    samples = (samples - samples.mean()) / np.ptp(samples)
+    signal = measure_signal(samples)
+    if _has_narrow_frames(samples):
+        return "a tone"
+    return "noise" if signal.is_noise() else "a tone" if signal.is_tone() else ""
+
+
+def _has_narrow_frames(samples: Waveform) -> bool:
+    """Whether most frames hold one frequency, as in a tone that glides, which `is_tone` lets pass."""
+    power = power_spectrogram(samples, 512, 128)[:, 2:] + 1e-20
     power = power[power.sum(axis=1) >= 1e-3 * power.sum(axis=1).max()]
     levels = 10 * np.log10(power / power.max(axis=1, keepdims=True))
-    if any(np.quantile((levels > -db).sum(axis=1), 0.6) <= bins for db, bins in _TONE_BINS.items()):
-        return "a tone"
-    bands = 10 * np.log10(uniform_filter1d(power @ mel_filters(12, 512)[2:, :9], 6, axis=0).clip(1e-20))
-    bands = np.maximum(bands, bands.max(axis=1, keepdims=True) - 40)
-    shapes = bands - bands.mean(axis=1, keepdims=True)
-    movement = np.abs(shapes - np.median(shapes, axis=0)).mean()
-    if movement < _STILL_DB:
-        return "a tone"
-    ripples = levels[:, :64].clip(-60)
-    for _ in range(2):
-        ripples = ripples - uniform_filter1d(ripples, 9, axis=1)
-    is_harmonic = (ripples[4:] * ripples[:-4]).sum() > _HARMONIC * np.square(ripples[4:]).sum()
-    return "" if movement >= _MOVING_DB or is_harmonic else "noise"
+    return any(np.quantile((levels > -db).sum(axis=1), 0.6) <= bins for db, bins in _TONE_BINS.items())
 
 
 def _one_clip(source: Any, rate: int | None) -> Corpus:

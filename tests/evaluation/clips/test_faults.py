@@ -5,8 +5,8 @@ import soxr
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import istft, sawtooth, stft
 
+from protovox.audio.signal import Signal, measure_signal
 from protovox.evaluation.clips.faults import Limits, find_faults, fit_limits, held_out_faults
-from protovox.evaluation.clips.signal import Signal, measure_signal
 
 RNG = np.random.default_rng(0)
 TIMES = np.arange(32000) / 16000

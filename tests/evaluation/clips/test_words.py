@@ -4,11 +4,11 @@ import pytest
 import soundfile
 
 from protovox.audio.clip import Clip
+from protovox.audio.signal import measure_signal
 from protovox.corpus.corpus import Corpus
 from protovox.errors import InputError
 from protovox.evaluation.clips.faults import Limits, find_faults
 from protovox.evaluation.clips.recogniser import SpeechRecogniser
-from protovox.evaluation.clips.signal import measure_signal
 from protovox.evaluation.clips.words import (
     detect_language,
     error_rates,

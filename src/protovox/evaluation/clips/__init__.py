@@ -1,6 +1,6 @@
 """Each clip's words and faults.
 
-The signal of every clip is measured, with or without text (`signal.py`):
+The signal of every clip is measured, with or without text (`audio/signal.py`):
 
     measure_signal(samples) -> Signal    # a named tuple of floats; keep them as rows of a float32 array
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from protovox.audio.signal import TONE_PURITY, Signal
 from protovox.evaluation.clips.alignment import Piece
-from protovox.evaluation.clips.signal import Signal
 from protovox.evaluation.clips.suspects import Span
 from protovox.evaluation.clips.words import ClipWords
 from protovox.stats.scores import encode
@@ -26,9 +26,6 @@ _MARGIN, _MARGIN_DB = 1.2, 3.0  # beyond that quantile
 _BULK_FACTOR, _BULK = 1.6, 0.9
 _FOLDS = 10  # in which the real clips are held out
 _FAINT_DB = 25  # noise this far below the real clips' level is called silence
-_NOISE_CHANGE_DB = 1.5  # the spectrum of steady noise varies by 0.8 dB, and that of a word by 2 dB or more
-_NOISE_FLATNESS_DB = -2.6  # noise of any colour is flatter than this, and a vowel is not
-_STILL_DB = 0.3  # no voice holds its spectrum as still as this
 _SUSTAINED_DB = 4.0  # a spectrum that varies less is one sustained sound, which may end anywhere
 _WORD_S = 1.1  # a corpus of clips up to this long holds single words, which are often trimmed tightly,
 _SHORT_S = 0.6  # and so may any clip this short be
@@ -51,7 +48,7 @@ class Limits:
 
     level_db: float = -60.0  # below which anything is silence
     faint_db: float = -50.0  # below which noise is
-    purity: float = 0.998
+    purity: float = TONE_PURITY
     gap_s: float = 1.4
     end_db: float = -22.0
     tail_s: float = 0.6
@@ -118,12 +115,11 @@ def _high(values: Sequence[float] | NDArray[np.floating], quantile: float = _QUA
 
 
 def _clip_faults(signal: Signal, words: ClipWords | None, limits: Limits) -> list[Fault]:
-    noise = signal.change_db < _NOISE_CHANGE_DB and signal.flatness_db > _NOISE_FLATNESS_DB
-    if signal.level_db < limits.level_db or (noise and signal.level_db < limits.faint_db):
+    if signal.level_db < limits.level_db or (signal.is_noise() and signal.level_db < limits.faint_db):
         return [Fault("silent", "The clip is silent.")]
-    if noise:
+    if signal.is_noise():
         return [Fault("not_speech", "The clip is noise, not speech.")]
-    if signal.change_db < _STILL_DB or signal.purity > limits.purity:
+    if signal.is_tone(limits.purity):
         return [Fault("not_speech", "The clip is a steady tone, not speech.")]
     faults = _word_faults(signal, words, limits) if words else []
     if signal.gap_s > limits.gap_s:

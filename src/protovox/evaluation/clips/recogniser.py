@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from protovox.audio.clip import Waveform
 from protovox.encoders.executor import Batch, run_cached
-from protovox.encoders.hardware import choose_device
+from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.encoders.pretrained.checkpoint import read_config, weights_digest
 from protovox.encoders.pretrained.transcription import Transcriber
@@ -35,7 +35,7 @@ _loading = Lock()
 class SpeechRecogniser:
     """A Whisper checkpoint, by name or folder. Its weights are loaded when they are first needed."""
 
-    def __init__(self, model: str | None = None, device: str = "auto") -> None:
+    def __init__(self, model: str | None = None, device: Device = "auto") -> None:
         self.model, self._device = str(model or DEFAULT_ENCODER), choose_device(device)
 
     @cached_property

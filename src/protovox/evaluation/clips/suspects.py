@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
+from protovox.audio.signal import STEP_S, sounding
 from protovox.encoders.pretrained.transcription import Transcriber, Transcript
 from protovox.encoders.pretrained.whisper import FRAME
 from protovox.evaluation.clips.alignment import (
@@ -26,7 +27,6 @@ from protovox.evaluation.clips.alignment import (
     sound_distance,
     written_words,
 )
-from protovox.evaluation.clips.signal import STEP_S, sounding
 
 FRAME_S = FRAME / RATE
 

@@ -9,6 +9,7 @@ from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import mel_filters, power_spectrogram
 
 STEP_S = 0.01
+TONE_PURITY = 0.998  # above which a clip is a tone, unless real clips are known to come as close
 
 _SIZE, _HOP = 512, round(STEP_S * RATE)
 _BANDS, _LOW_BANDS = 20, 15  # only the low ones are compared, as telephone speech lacks the others
@@ -20,6 +21,9 @@ _STEADY_DB = 2.5  # a spectrum that changes less than this over `_BLUR` frames i
 _CLICK_FRAMES = 5  # sound shorter than this does not end a pause
 _END = RATE // 50  # samples at the end whose level shows a cut
 _NOTHING = 1e-12  # the power that stands for digital silence: -120 dB
+_NOISE_CHANGE_DB = 1.5  # the spectrum of steady noise varies by 0.8 dB, and that of a word by 2 dB or more
+_NOISE_FLATNESS_DB = -2.6  # noise of any colour is flatter than this, and a vowel is not
+_STILL_DB = 0.3  # no voice holds its spectrum as still as this
 
 
 class Signal(NamedTuple):
@@ -36,6 +40,14 @@ class Signal(NamedTuple):
     end_s: float
     tail_s: float  # the steady sound, such as a hiss or a hum, that ends the clip
     tail_start_s: float
+
+    def is_noise(self) -> bool:
+        """Tell whether the clip is noise: its spectrum keeps its shape and has no harmonics."""
+        return self.change_db < _NOISE_CHANGE_DB and self.flatness_db > _NOISE_FLATNESS_DB
+
+    def is_tone(self, most_purity: float = TONE_PURITY) -> bool:
+        """Tell whether the clip is a steady tone or buzz."""
+        return self.change_db < _STILL_DB or self.purity > most_purity
 
 
 def measure_signal(samples: Waveform) -> Signal:
