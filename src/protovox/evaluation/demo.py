@@ -12,6 +12,7 @@ from protovox.audio.files import wav_bytes
 from protovox.audio.transforms.waveform import add_noise, time_shift
 from protovox.corpus.load import load_corpus
 from protovox.corpus.write import write_manifest
+from protovox.encoders.hardware import Device
 from protovox.evaluation.evaluate import evaluate
 from protovox.evaluation.report.result import Evaluation
 from protovox.storage.atomic import StrPath, atomic_folder
@@ -102,7 +103,7 @@ def demo(
     *,
     embed_audio: bool = False,
     encoder: str | None = None,
-    device: str = "auto",
+    device: Device = "auto",
     seed: int = 0,
 ) -> Evaluation:
     """Evaluate one good set and five faulty ones against a small synthetic corpus.

@@ -14,6 +14,7 @@ from protovox.audio.signal import Signal, measure_signal
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labels import is_cohort
 from protovox.encoders.embedder import Embedder
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, is_trainable
 from protovox.evaluation.clipset import UNLABELLED, Encoded, RealSet, positions
 from protovox.evaluation.loading import check_classes
@@ -26,7 +27,7 @@ from protovox.stats.scores import Codes, Floats
 def encode_all(
     corpora: list[Corpus],
     encoder: EncoderSource | None,
-    device: str,
+    device: Device,
     seed: int,
     prosody: bool = False,
     realism: bool = False,

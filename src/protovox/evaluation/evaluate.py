@@ -9,6 +9,7 @@ import protovox
 from protovox.cluster import on_ray
 from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_sets
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.evaluation.assess import AssessedSet, assess_real, assess_set
@@ -47,7 +48,7 @@ def evaluate(
     by: Sequence[str] = (),
     distance: str = "mahalanobis",
     encoder: EncoderSource | None = None,
-    device: str = "auto",
+    device: Device = "auto",
     ray: str | None = None,
     seed: int = 0,
     embed_audio: bool = False,

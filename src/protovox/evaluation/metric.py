@@ -14,6 +14,7 @@ from protovox.corpus.labels import match_names, renamed
 from protovox.corpus.load import Source, load_corpus, load_sets
 from protovox.corpus.screen import screen
 from protovox.encoders.embedder import Embedder
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.evaluation.encoding import as_real_set, encode_corpus, encode_real
@@ -59,11 +60,11 @@ class CheckpointScores(Printable):
             "realism": self.realism.score.value,
             "frechet": self.frechet,
             "copied": self.copied,
+            "faulty": self.faults.share.value if self.faults else None,
         }
         if self.has_text:
             scores["wer"] = self.words.wer.value if self.words else None
             scores["speaker_similarity"] = self.voice.similarity.value if self.voice else None
-            scores["faulty"] = self.faults.share.value if self.faults else None
         return {name: float("nan" if value is None else value) for name, value in scores.items()}
 
     def __repr__(self) -> str:
@@ -89,7 +90,7 @@ class SpeechMetric:
         speaker_encoder: str | None = None,
         skip: str | Sequence[str] = (),
         encoder: EncoderSource | None = None,
-        device: str = "auto",
+        device: Device = "auto",
         seed: int = 0,
         label: str | None = None,
         pattern: str | None = None,

@@ -7,6 +7,7 @@ import numpy as np
 
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.encoders.embedder import Embedder
+from protovox.encoders.hardware import Device
 from protovox.encoders.pretrained.checkpoint import read_config
 from protovox.errors import InputError
 from protovox.evaluation.clips.faults import Fault, find_faults, fit_limits, held_out_faults
@@ -42,7 +43,7 @@ class SpeechOptions:
     recogniser: str | None = None
     speaker_encoder: str | None = None
     skip: frozenset[str] = frozenset()
-    device: str = "auto"
+    device: Device = "auto"
 
     @classmethod
     def of(
@@ -51,7 +52,7 @@ class SpeechOptions:
         recogniser: str | None,
         speaker_encoder: str | None,
         skip: str | Sequence[str],
-        device: str,
+        device: Device,
     ) -> "SpeechOptions":
         """Read the options as a user gives them, and refuse a wrong one before any long work."""
         parts = skip.split(",") if isinstance(skip, str) else skip

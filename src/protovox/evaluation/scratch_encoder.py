@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from protovox.corpus.corpus import Corpus
 from protovox.encoders.base import FrameEncoder
+from protovox.encoders.hardware import Device
 from protovox.errors import InputError
 from protovox.recognition.fit import fit
 from protovox.recognition.model import load_clip_model
@@ -16,7 +17,7 @@ from protovox.text import counted, listed, quoted
 
 
 def train_on_half(
-    name: str, corpora: list[Corpus], device: str, seed: int
+    name: str, corpora: list[Corpus], device: Device, seed: int
 ) -> tuple[FrameEncoder, list[Corpus]]:
     """Train on half the real speakers. Return the corpora without them and what came from them."""
     real, *sets = corpora

@@ -13,6 +13,7 @@ from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_sets
 from protovox.corpus.write import write_manifest
+from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.evaluation.encoding import encode_all
@@ -94,7 +95,7 @@ def select(
     skip: str | Sequence[str] = (),
     trained_on: str | Sequence[str] | None = None,
     encoder: EncoderSource | None = None,
-    device: str = "auto",
+    device: Device = "auto",
     ray: str | None = None,
     seed: int = 0,
     label: str | None = None,

@@ -121,7 +121,7 @@ class VoiceRule:
             is_low = len(passed) >= 2 * _LEAST_GROUP and np.median(passed) < min(self._typical, _DOUBT_CAP)
             return strict, bool(is_low)
         ratios = self.ratios(replace(trials, similarity=trials.similarity - offsets[trials.voice]))
-        wrong = self._wrong(ratios + max(0, 1 - np.nanmedian(ratios)), trials, offsets)
+        wrong = self._wrong(ratios + max(0.0, 1 - float(np.nanmedian(ratios))), trials, offsets)
         return wrong, bool(chance >= _BY_CHANCE and (strict & ~wrong).sum() > np.isfinite(ratios).sum() / 4)
 
     def _wrong(self, ratios: Floats, trials: Trials, offsets: Floats) -> Flags:
@@ -153,9 +153,8 @@ class VoiceRule:
 def _means(groups: Codes, values: Floats, size: int) -> Floats:
     """The mean of each group's finite values; -1 is no group."""
     known = (groups >= 0) & np.isfinite(values)
-    return divide(
-        np.bincount(groups[known], values[known], size), np.bincount(groups[known], minlength=size) * 1.0
-    )
+    sums = np.bincount(groups[known], values[known], size).astype(float)
+    return divide(sums, np.bincount(groups[known], minlength=size).astype(float))
 
 
 def _cosine(usual: Floats | float, noise: Floats | float) -> Floats:
