@@ -60,7 +60,7 @@ def test_the_first_screen_names_every_verdict_and_holds_every_main_score(demo, o
     for result in report["candidates"]:
         row = page.locator("#overview tbody tr").nth(report["ranking"].index(result["name"]))
         verdicts = [all_checks()[finding["code"]].title for finding in result["findings"]]
-        assert row.locator(".bad, .good").all_inner_texts() == (verdicts or ["No fault found"])
+        assert row.locator(".bad, .good").all_inner_texts() == (verdicts or ["No set-wide fault"])
     corners = page.locator("#overview :is(a, .score)").evaluate_all(
         "parts => parts.map(part => part.getBoundingClientRect()).map(box => [box.right, box.bottom])"
     )

@@ -13,6 +13,7 @@ from protovox.clinical.targets import Scale, deal_folds, p_value, with_shuffles
 from protovox.corpus.corpus import Corpus
 from protovox.stats.scores import Codes, Floats, encode, mean_by
 from protovox.terminal import number, paragraph, table
+from protovox.text import counted
 
 _NOT_METADATA = {"path", "label", "speaker", "start", "end", "sentence", "source", "named_after", "fold"}
 _MOST_VALUES = 20  # a text column with more distinct values holds names, and is not tried
@@ -121,7 +122,8 @@ def _metadata(corpus: Corpus) -> dict[str, Floats]:
 def confound_verdict(confounds: Sequence[Confound], has_model: bool) -> str:
     """Say in a sentence or two whether any confound gives cause for concern."""
     if not (named := [each.name for each in confounds if each.named]):
-        return "No confound rivals the model." if has_model else "No confound predicts the label well."
+        tried = counted(len(confounds), "possible confound")
+        return f"Of {tried} tried, none {'rivals the model' if has_model else 'predicts the label well'}."
     how_well = "about as well as the model does, or better" if has_model else "well"
     return (
         f"Confound: the label is predicted {how_well}, by {' alone and by '.join(named)} alone. Unless that "

@@ -24,8 +24,9 @@ class ScoredSet:
 
     Attributes:
         clips: The candidates. `clips.corpus` has their table and their audio.
-        real: The real corpus, cropped to `cropped_to` seconds for a generator of fixed length. If the set
-            has no labels (`clips.labelled`), both are treated as one class.
+        real: The real corpus, cropped to `cropped_to` seconds for a generator of fixed length; its
+            signal statistics stay those of the whole clips. If the set has no labels (`clips.labelled`),
+            both are treated as one class.
         provenance: Which real clip and speaker each candidate came from.
         review: Each clip's words, voice and faults.
         realism: Each clip's realism, or the reason why there is none.

@@ -50,7 +50,7 @@ REALISM = Score(
     "realism",
     "Realism",
     "How well frames of real speech explain the clips' frames. It is no MOS, and above 1 is no better.",
-    1,
+    0,
     (0.9, 1),
 )
 UAR = Score("uar", "UAR", "The unweighted average recall of the labels, by prototypes of real speech.", 1)
