@@ -116,6 +116,12 @@ class ClipSet(Encoded):
         """Return a fresh generator, so that no draw depends on which other sets are evaluated."""
         return np.random.default_rng(self.seed)
 
+    def shares_sentences(self, other: "ClipSet") -> bool:
+        """Tell whether most clips name a sentence that the other corpus has too."""
+        return bool(
+            np.mean(positions(self.corpus.column("sentence"), other.corpus.column("sentence")) >= 0) > 0.5
+        )
+
     def held_at(self, rows: Rows) -> Embeddings:
         """Return the embeddings of some of the `held_rows`."""
         return self.held.take(np.searchsorted(self.held_rows, rows))

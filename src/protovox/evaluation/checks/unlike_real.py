@@ -203,11 +203,13 @@ def _distance(scored: ScoredSet) -> Evidence:
     doubt = f"{message} The real corpus has too few speakers to tell whether new voices would. Add speakers."
     # Held-out clips are fair to the real corpus's own voices, but for what another day's recording adds.
     is_fair = test.by_speaker or scored.imitates
+    # New sentences alone lie up to 30% further. Realism allows for them, so it judges the smaller gaps.
+    same_sentences = clips.shares_sentences(real)
+    has_realism = not isinstance(scored.realism, str)
+    is_lenient = (has_realism and not same_sentences) if test.by_speaker else is_fair
     return Evidence(
         "distance",
-        float(
-            weigh(excess, _LOG_DISTANCE if test.by_speaker or not is_fair else _DOUBTFUL_LOG_DISTANCE, error)
-        ),
+        float(weigh(excess, _DOUBTFUL_LOG_DISTANCE if is_lenient else _LOG_DISTANCE, error)),
         message,
         "Listen to the clips listed for artefacts, and compare their recording conditions and words.",
         [clips.classes[label] for label in clips.present],

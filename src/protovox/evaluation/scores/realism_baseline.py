@@ -169,8 +169,7 @@ class _RealSample:
     def _doubt(self, clips: ClipSet, own_voices: bool) -> str:
         """Say why the held-out real clips have an advantage over the set, if they have one."""
         if not self._bars_sentences:
-            own, real = clips.corpus.column("sentence"), self._real.corpus.distinct("sentence")
-            same_words = pd.Index(own).isin(real).mean() > 0.5
+            same_words = clips.shares_sentences(self._real)
             if self._cropped or not (same_words or (self._labels_are_words and clips.labelled)):
                 return _OTHER_WORDS
         elif np.median(clips.signal_stat("speech_seconds")) < _WORD_S:
