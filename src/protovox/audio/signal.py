@@ -59,7 +59,7 @@ def measure_signal(samples: Waveform) -> Signal:
     samples = samples[: changing[-1] + 2]
     power = _power(samples)
     levels = _decibels(power.sum(1))
-    sound = _sounding(levels)
+    sound = levels >= _pause_level(levels)
     bands = _decibels(_blurred(power @ mel_filters(_BANDS, _SIZE)))[:, :_LOW_BANDS]
     bands = np.maximum(bands, bands.max(1, keepdims=True) - 50)  # below that lies only leakage
     shapes = bands[sound] - bands[sound].mean(1, keepdims=True)
@@ -69,6 +69,9 @@ def measure_signal(samples: Waveform) -> Signal:
     starts, stops = starts[lasting], stops[lasting]
     gaps = np.append(starts[1:] - stops[:-1], 0)
     tail = _steady_tail(bands, levels, sound, int(stops[-1]))
+    end = float(_decibels(samples[-_END:].var(keepdims=True))[0])
+    if end < _pause_level(levels):  # background noise is not speech that was cut
+        end = min(end, levels.max() - _RANGE_DB)
     return Signal(
         seconds=seconds,
         level_db=float(levels.max()),
@@ -77,7 +80,7 @@ def measure_signal(samples: Waveform) -> Signal:
         purity=_purity(loud),
         gap_s=float(gaps.max() * STEP_S),
         gap_start_s=float(stops[gaps.argmax()] * STEP_S),
-        end_db=float(_decibels(samples[-_END:].var(keepdims=True))[0] - levels.max()),
+        end_db=float(end - levels.max()),
         end_s=len(samples) / RATE,
         tail_s=tail * STEP_S,
         tail_start_s=float((stops[-1] - tail) * STEP_S),
@@ -87,7 +90,7 @@ def measure_signal(samples: Waveform) -> Signal:
 def sounding(samples: Waveform) -> NDArray[np.bool_]:
     """Tell for each step of `STEP_S` whether it holds sound or a pause. Digital silence holds no sound."""
     levels = _decibels(_power(samples).sum(1))
-    return _sounding(levels) & (levels > _decibels(np.full(1, _NOTHING)))
+    return (levels >= _pause_level(levels)) & (levels > _decibels(np.full(1, _NOTHING)))
 
 
 def _power(samples: Waveform) -> NDArray[np.float32]:
@@ -101,9 +104,9 @@ def _decibels(power: NDArray[np.floating]) -> NDArray[np.floating]:
     return 10 * np.log10(power + _NOTHING)
 
 
-def _sounding(levels: NDArray[np.floating]) -> NDArray[np.bool_]:
+def _pause_level(levels: NDArray[np.floating]) -> float:
     above_noise = np.percentile(levels, 3) + _ABOVE_NOISE_DB
-    return levels >= np.clip(above_noise, levels.max() - _RANGE_DB, levels.max() - _LEAST_RANGE_DB)
+    return float(np.clip(above_noise, levels.max() - _RANGE_DB, levels.max() - _LEAST_RANGE_DB))
 
 
 def _blurred(frames: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -27,7 +27,7 @@ class WhisperTop(WhisperEncoder):
     """
 
     def __init__(self, lower: WhisperEncoder) -> None:
-        model = lower.settings["encoder"]
+        model = str(lower.settings["encoder"])
         super().__init__(model, lower.device, [read_config(model)["encoder_layers"]], lower.dtype)
         self._known, self._bytes, self._lock = OrderedDict[bytes, Tensor](), 0, Lock()
         self._done = len(lower.blocks)
