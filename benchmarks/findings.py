@@ -104,6 +104,8 @@ def honest_records(name, count, rng):
         if np.bincount(known.labels, minlength=len(known.classes)).min() < 3:
             continue  # `evaluate` refuses a class so small
         evaluator, clips = evaluator_of(known), of_speakers(clean, new)
+        if len(clips.present) < len(clean.classes):
+            continue  # `missing_class` would be no false alarm
         yield record(evaluator, clips, corpus=name, case=HONEST[0], split=split)
         if split % 10 == 0 and name in CORPORA:
             yield record(evaluator, altered(clips, HONEST[1]), corpus=name, case=HONEST[1], split=split)
@@ -135,7 +137,7 @@ def fault_records(name, count, rng):
     """At most ten speakers of a corpus are altered, which bounds the encoding."""
     clean = of_speakers(whole(name), whole(name).named_speakers[:10])
     if name == "fsdd":
-        clean = clean.take(np.arange(0, len(clean), 2))
+        clean = clean.subset(np.arange(0, len(clean), 2))
     versions = {fault: altered(clean, fault) for fault in (*SIGNAL_FAULTS, "disguised", "resynthesised")}
     for split in range(count):
         order = rng.permutation(clean.named_speakers)

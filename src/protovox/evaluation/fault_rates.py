@@ -25,19 +25,21 @@ def fault_evidence(
     usual_share: float,
     judged: Sequence[object] | None = None,
     real_judged: Sequence[object] | None = None,
+    weights: np.ndarray | None = None,
 ) -> Evidence:
-    """Weigh the faults with these codes. Only clips with a true entry in `judged` count, if that is given."""
+    """Weigh the faults with these codes. Only clips with a true entry in `judged` count, if that is given.
+
+    A clip that is not independent of the others has one of `weights` below 1.
+    """
     faults, real_faults = scored.review.faults or [], scored.review.real_faults
     found = [{fault.code for fault in each}.intersection(codes) for each in faults]
-    rows, count = (
-        np.flatnonzero([bool(each) for each in found]),
-        sum(map(bool, judged or [True] * len(faults))),
-    )
+    rows = np.flatnonzero([bool(each) for each in found])
+    counted_rows = np.flatnonzero([bool(each) for each in judged or [True] * len(faults)])
+    count, weights = len(counted_rows), np.ones(len(faults)) if weights is None else weights
     real_rows = np.flatnonzero([bool(each) for each in real_judged or [True] * len(real_faults)])
     real = np.array([has_fault(real_faults[row], codes) for row in real_rows], dtype=bool)
-    strength = excess_strength(
-        len(rows), count, real, scored.real.speakers[real_rows], scored.clips, usual_share
-    )
+    faulty, of = (round(weights[each].sum()) for each in (rows, counted_rows))
+    strength = excess_strength(faulty, of, real, scored.real.speakers[real_rows], scored.clips, usual_share)
     kinds = Counter(code for each in found for code in each).most_common()
     parts = [f"{n:,} of {counted(count, 'clip')} {_DESCRIPTIONS[code][n > 1]}" for code, n in kinds[:1]]
     parts += [f"{n:,} {_DESCRIPTIONS[code][n > 1]}" for code, n in kinds[1:]]

@@ -1,5 +1,6 @@
 """`wrong_words`: words are skipped, added, repeated or replaced clearly more often than in real speech."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -25,8 +26,15 @@ def measure(scored: ScoredSet) -> list[Evidence]:
     if words.failure:
         return [Evidence("words", 0, cannot_pass=words.failure)]
     usual = np.fmax(_USUAL_SHARE, min(0.25, _SHARE_OF_CER * error_rates(words.real)[1]))
-    evidence = fault_evidence(scored, WRONG_WORDS, usual, words.own, words.real)
+    evidence = fault_evidence(scored, WRONG_WORDS, usual, words.own, words.real, _weights(scored))
     return [replace(evidence, advice=_ADVICE)]
+
+
+def _weights(scored: ScoredSet) -> np.ndarray:
+    """One speaker's n takes of one text tend to be misread or misheard alike, so they count as sqrt(n)."""
+    takes = list(zip(*(scored.clips.corpus.column(name) for name in ("speaker", "text")), strict=True))
+    counts = Counter(takes)
+    return np.array([counts[take] ** -0.5 for take in takes])
 
 
 CHECK = Check("wrong_words", order=30, title="Wrong words", fault="says wrong words", measure=measure)
