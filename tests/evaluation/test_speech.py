@@ -194,3 +194,13 @@ def test_the_chance_of_so_many_faults_is_beta_binomial(seed):
     chance = stats.betabinom.pmf(range(faulty, count + 1), count, 200 * share, 200 * (1 - share)).sum()
     strength = excess_strength(faulty, count, real, np.full(150, "one"), None, 0.02)
     assert strength == pytest.approx(stats.norm.ppf(max(chance, 1e-12)) / stats.norm.ppf(0.005), rel=1e-4)
+
+
+def test_one_speakers_takes_of_one_text_are_not_a_fault_of_the_set(table):
+    """In all four takes of one sentence, ESD's speaker 0019 is heard to skip a word."""
+    rows = table("esd").query("system == 'real'")[["path", "speaker", "text"]]
+    new = rows[rows.speaker.isin(["0012", "0017", "0019"])]
+    real = rows[rows.speaker.isin(["0011", "0014", "0016", "0020"])]
+    renamed = new.assign(speaker=[f"voice {n}" for n in range(len(new))])
+    result = protovox.evaluate(real, {"one": new, "many": renamed}, skip="realism,prosody,voices")
+    assert ["wrong_words" in codes(each) for each in result.candidates] == [False, True]
