@@ -9,6 +9,7 @@ import pandas as pd
 from protovox.audio.clip import Waveform
 from protovox.audio.measures import speech_span
 from protovox.audio.spectra import power_spectrogram
+from protovox.clinical.class_confounds import ClassConfound
 from protovox.clinical.targets import Scale, deal_folds, p_value, with_shuffles
 from protovox.corpus.corpus import Corpus
 from protovox.stats.scores import Codes, Floats, encode, mean_by
@@ -21,6 +22,10 @@ _MOST_CLASSES, _MOST_CLIPS = 50, 1500  # for speed: more classes are not checked
 _STRONG_AUC, _STRONG_CORRELATION = 0.8, 0.6  # a weaker confound is never named
 _RIVAL_WITHIN = 0.1  # nor is one that scores further than this below the model
 _MOST_SHOWN = 12
+_BY_CLASS = (
+    "A model may then recognise the channel instead of the speech, and its scores would count that as skill. "
+    "Record every class in the same way, or some clips of every class in each way."
+)
 
 
 @dataclass(frozen=True)
@@ -131,10 +136,19 @@ def confound_verdict(confounds: Sequence[Confound], has_model: bool) -> str:
     )
 
 
-def confound_lines(confounds: Sequence[Confound], graded: bool, has_model: bool) -> list[str]:
-    """Format the confounds and the verdict for a terminal."""
+def confound_lines(
+    confounds: Sequence[Confound], graded: bool, has_model: bool, by_class: Sequence[ClassConfound] = ()
+) -> list[str]:
+    """Format the confounds and the verdict for a terminal. `by_class` are those of single classes."""
+    verdict = []
+    if confounds and (not by_class or any(each.named for each in confounds)):
+        verdict = paragraph(confound_verdict(confounds, has_model))
+    if by_class:
+        verdict += paragraph(
+            " ".join(["Confound:", *(each.text for each in by_class[:_MOST_SHOWN]), _BY_CLASS])
+        )
     if not confounds:
-        return []
+        return ["", *verdict] if verdict else []
     rows = [[each.name, number(each.score), "!" * each.named] for each in confounds[:_MOST_SHOWN]]
     heading = ["label predicted by", "rank correlation" if graded else "AUC", ""]
-    return ["", *table([heading, *rows]), *paragraph(confound_verdict(confounds, has_model))]
+    return ["", *table([heading, *rows]), *verdict]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from protovox.clinical.class_confounds import ClassConfound, class_confounds
+from protovox.clinical.conditions import measure_conditions
 from protovox.clinical.confounds import Confound, confound_lines, find_confounds
 from protovox.clinical.targets import Scale
 from protovox.corpus.channels import channel_name
@@ -33,6 +35,7 @@ class Inspection(Printable):
     problems: list[Problem]
     shortcuts: list[Confound]  # possible confounds, with how well each predicts the label
     graded: bool = False
+    class_confounds: Sequence[ClassConfound] = ()  # the classes that were recorded unlike the others
 
     @property
     def clips(self) -> pd.DataFrame:
@@ -60,7 +63,7 @@ class Inspection(Printable):
             if any(corpus.column(column)):
                 lines += ["", *count_lines(counts(corpus, column), "class" if column == "label" else column)]
         lines += ["", *(_problem_lines(corpus, self.problems) if self.problems else ["No problems found."])]
-        return "\n".join(lines + confound_lines(self.shortcuts, self.graded, has_model=False))
+        return "\n".join(lines + confound_lines(self.shortcuts, self.graded, False, self.class_confounds))
 
 
 def inspect(
@@ -92,9 +95,13 @@ def inspect(
         apart = len(set(speakers)) > 2 and not np.array_equal(speakers, screened.labels)
         groups = keep_together(screened, *[speakers] * apart, duplicates=duplicates)
         confounds = find_confounds(screened, scale, groups, by_speaker, np.random.default_rng(0))
+    by_class = []
+    if len(screened.classes) > 1 and not numeric:
+        labelled = screened.take(np.flatnonzero(screened.labels != ""))
+        by_class = class_confounds(measure_conditions(labelled), labelled.labels)
     of_classes = ("small_class", "one_speaker", "alike_labels") if numeric else ()
     problems = [each for each in find_problems(screened, duplicates) if each.code not in of_classes]
-    return Inspection(screened, problems, confounds, scale.is_graded)
+    return Inspection(screened, problems, confounds, scale.is_graded, by_class)
 
 
 def _audio_lines(corpus: Corpus) -> list[str]:
