@@ -12,7 +12,7 @@ import soxr
 from numpy.typing import NDArray
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.audio.spectra import power_spectrogram
 
 LOW_RATE = 4000

@@ -4,24 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protovox.audio.clip import RATE, Waveform
+from protovox.audio.endpoints import speech_span
 from protovox.audio.spectra import mel_filters, power_spectrogram
 
 SPECTRUM_BANDS = 64
-
-_FRAME = RATE // 100
-_SPEECH_RANGE_DB = 35
-_MARGIN_FRAMES = 5
-
-
-def speech_span(samples: Waveform) -> slice:
-    """Find the clip without silence at its ends: 10 ms frames within 35 dB of the loudest, plus 50 ms."""
-    frames = len(samples) // _FRAME
-    if frames < 2:
-        return slice(0, len(samples))
-    power = samples[: frames * _FRAME].reshape(frames, _FRAME).var(axis=1)
-    loud = np.flatnonzero(power >= power.max() * 10 ** (-_SPEECH_RANGE_DB / 10))
-    start, stop = (loud[0] - _MARGIN_FRAMES) * _FRAME, (loud[-1] + 1 + _MARGIN_FRAMES) * _FRAME
-    return slice(max(0, int(start)), min(len(samples), int(stop)))
 
 
 def clipped_share(samples: NDArray[np.floating]) -> float:

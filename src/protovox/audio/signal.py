@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.spectra import mel_filters, power_spectrogram
+from protovox.audio.spectra import fine_flatness_db, mel_filters, power_spectrogram
 
 STEP_S = 0.01
 TONE_PURITY = 0.998  # above which a clip is a tone, unless real clips are known to come as close
@@ -76,7 +76,7 @@ def measure_signal(samples: Waveform) -> Signal:
         seconds=seconds,
         level_db=float(levels.max()),
         change_db=float(np.sqrt(shapes.var(0).mean())),
-        flatness_db=_flatness(loud),
+        flatness_db=fine_flatness_db(loud),
         purity=_purity(loud),
         gap_s=float(gaps.max() * STEP_S),
         gap_start_s=float(stops[gaps.argmax()] * STEP_S),
@@ -117,12 +117,6 @@ def _blurred(frames: NDArray[np.float32]) -> NDArray[np.float32]:
 def _runs(flags: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return edges[::2], edges[1::2]
-
-
-def _flatness(power: NDArray[np.float32]) -> float:
-    """Geometric over arithmetic mean in bands of 250 Hz from 125 to 2,125 Hz, so that tilt does not count."""
-    bands = power[:, 4:68].reshape(len(power), -1, 8)
-    return float((_decibels(bands).mean(2) - _decibels(bands.mean(2))).mean())
 
 
 def _purity(power: NDArray[np.float32]) -> float:

@@ -40,3 +40,13 @@ def mel_filters(bands: int, size: int) -> NDArray[np.float32]:
     rising = (hertz - edges[:-2]) / (edges[1:-1] - edges[:-2])
     falling = (edges[2:] - hertz) / (edges[2:] - edges[1:-1])
     return (np.minimum(rising, falling).clip(0) * 2 / (edges[2:] - edges[:-2])).astype(np.float32)
+
+
+def fine_flatness_db(power: NDArray[np.float32]) -> float:
+    """Measure how flat spectra of 512 samples are within bands of 250 Hz, from 125 to 2,125 Hz.
+
+    This is the geometric over the arithmetic mean: about -2.5 dB for noise of any colour, and far less for
+    harmonics.
+    """
+    bands = power[:, 4:68].reshape(len(power), -1, 8) + 1e-12
+    return float(10 * (np.log10(bands).mean(2) - np.log10(bands.mean(2))).mean())

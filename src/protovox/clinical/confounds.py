@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from protovox.audio.clip import Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.audio.spectra import power_spectrogram
 from protovox.clinical.class_confounds import ClassConfound
 from protovox.clinical.targets import Scale, deal_folds, p_value, with_shuffles

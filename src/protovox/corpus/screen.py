@@ -8,7 +8,8 @@ import pandas as pd
 
 from protovox.audio.clip import RATE, BadAudio, Clip, Recording, Waveform
 from protovox.audio.decode import try_all
-from protovox.audio.measures import bandwidth_and_snr, speech_span
+from protovox.audio.endpoints import speech_span
+from protovox.audio.measures import bandwidth_and_snr
 from protovox.corpus.corpus import Corpus
 from protovox.errors import InputError
 from protovox.progress import notice, progress

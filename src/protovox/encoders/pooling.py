@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.audio.spectra import power_spectrogram
 from protovox.encoders.base import FrameEncoder, Frames
 from protovox.errors import InputError

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.encoders.embedder import Embedder
 from protovox.evaluation.baseline import Baseline
 from protovox.evaluation.clipset import UNLABELLED, ClipSet, Encoded, RealSet

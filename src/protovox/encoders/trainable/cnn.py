@@ -8,7 +8,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from protovox.audio.clip import Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.encoders.hardware import reuse_memory
 from protovox.encoders.images import VIRIDIS, Levels, spectrogram_levels
 from protovox.encoders.trainable.base import TrainableEncoder

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.corpus.corpus import Corpus
 from protovox.encoders.pretrained.transcription import LONGEST_WINDOW, Transcriber, Transcript
 from protovox.encoders.pretrained.whisper import FRAME

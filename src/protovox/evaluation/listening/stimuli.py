@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from protovox.audio.clip import RATE, BadAudio, Clip, Recording
 from protovox.audio.decode import open_recording, try_all
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.audio.mixing import to_mono
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import load_corpus

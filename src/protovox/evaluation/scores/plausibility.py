@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.audio.transforms.waveform import add_noise
 from protovox.corpus.embeddings import Rows
 from protovox.encoders.embedder import Embedder

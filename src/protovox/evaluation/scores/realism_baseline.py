@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.corpus.embeddings import Rows, Values
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.cache import EmbeddingCache

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.corpus.embeddings import Values
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.dense import row_products

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.audio.transforms.waveform import add_noise, low_pass, reverberate
 from protovox.corpus.embeddings import Rows
 from protovox.encoders.pooling import fine_spectrum

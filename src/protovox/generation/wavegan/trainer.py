@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from protovox.audio.clip import Waveform
-from protovox.audio.measures import speech_span
+from protovox.audio.endpoints import speech_span
 from protovox.encoders.hardware import fastest_dtype
 from protovox.encoders.model_files import section
 from protovox.generation.wavegan import processes
