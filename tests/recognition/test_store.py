@@ -47,7 +47,7 @@ def test_kept_models_still_give_their_answers():
     [
         (
             "model.json",
-            lambda data: data.replace(b'"format_version": 1', b'"format_version": 2'),
+            lambda data: data.replace(b'"format_version": 1', b'"format_version": 9'),
             "Upgrade Protovox",
         ),
         ("model.json", lambda data: data[:50], "damaged"),
@@ -79,3 +79,9 @@ def test_vectors_of_another_kind_are_refused(model):
         protovox.predict(KEPT / "vectors", {"vector": np.eye(3, 9)})
     with pytest.raises(InputError, match="Give the audio"):
         protovox.predict(model, {"vector": np.eye(3, 4096)})
+
+
+def test_only_a_model_of_format_version_1_keeps_noisy_pauses(model, tmp_path):
+    model.save(tmp_path)
+    assert protovox.load_model(tmp_path).recipe.trims_noise
+    assert not protovox.load_model(KEPT / "tones").recipe.trims_noise

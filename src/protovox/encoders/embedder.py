@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from protovox.audio.clip import Waveform
+from protovox.audio.endpoints import without_pauses
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import BLOCK, HELD_BYTES, Embeddings, OnDisk, Values
 from protovox.encoders.base import ClipEncoder, FrameEncoder
@@ -16,10 +17,11 @@ from protovox.encoders.cache import cache_file
 from protovox.encoders.executor import Batch, Put, cached_queue, executor_for
 from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, load_encoder
-from protovox.encoders.pooling import RECIPE, fine_spectrum, pool
+from protovox.encoders.pooling import RECIPES, fine_spectrum, pool
 from protovox.errors import InputError
-from protovox.progress import progress
+from protovox.progress import notice, progress
 from protovox.storage.spill import SpillFile
+from protovox.text import quoted
 
 SPECTRUM = -1  # stands for the long-term spectrum among the layers, where speakers are to be told apart
 _HARDWARE = ("encoder", "device", "precision")  # settings that leave an embedding the same
@@ -39,9 +41,15 @@ def embed(
     count: int,
     name: str = "clips",
     keep: bool = True,
+    trims_noise: bool = True,
 ) -> Embeddings:
     """Embed rows 0 to `count` - 1, whose audio may arrive in any order. For `keep`, see `cached_queue`."""
-    return _fill(_clip_queue(encoder, count, name, keep), waveforms)
+    return _fill(_clip_queue(encoder, count, name, keep, trims_noise), waveforms)
+
+
+def trims_noise(stored: Embeddings) -> bool:
+    """Tell whether more clips should lose their noisy pauses, to be comparable with these embeddings."""
+    return not str(stored.settings.get("recipe")).startswith(RECIPES[False])
 
 
 def _fill(
@@ -55,16 +63,19 @@ def _fill(
 
 @contextmanager
 def _clip_queue(
-    encoder: FrameEncoder, count: int, name: str, keep: bool, spectrum: bool = False
+    encoder: FrameEncoder, count: int, name: str, keep: bool, trims_noise: bool, spectrum: bool = False
 ) -> Iterator[ClipQueue]:
     whole = encoder if isinstance(encoder, ClipEncoder) else None
-    width, recipe = (encoder.width, "as trained") if whole else (2 * encoder.width, RECIPE)
+    width, recipe = (encoder.width, "as trained") if whole else (2 * encoder.width, RECIPES[trims_noise])
     work, more = (_embed_with_spectrum, (SPECTRUM,)) if spectrum and not whole else (_embed_clips, ())
     recipe += ", and the spectrum" * len(more)
     with embedding_queue(encoder, work, count, width, recipe, name, keep, more) as (put, embeddings):
-        yield ClipQueue(
-            lambda row, clip: put(whole.checked(clip) if whole else clip, {row: None}), embeddings
-        )
+
+        def put_clip(row: int, clip: Waveform) -> None:
+            clip = whole.checked(clip) if whole else clip
+            put(without_pauses(clip) if trims_noise else clip, {row: None})
+
+        yield ClipQueue(put_clip, embeddings)
 
 
 def _embed_clips(encoder: FrameEncoder, batch: Batch) -> Values:
@@ -122,6 +133,8 @@ class Embedder:
         self.uses_stored = encoder is None and len(stored) == len(corpora)
         self._model = stored[0].settings.get("encoder") if encoder is None and stored else encoder
         self._device = device
+        used = [each.embedding for each in corpora if self.uses_stored or each.clips is None]
+        self._trims_noise = all(map(trims_noise, filter(None, used)))
         self.keeps = True  # whether new embeddings go into the cache
         self.for_speakers = False  # whether the classes are speakers, so that only the voice must count
         self._all_have_audio = all(corpus.clips is not None for corpus in corpora)
@@ -163,7 +176,7 @@ class Embedder:
     @contextmanager
     def _queue(self, count: int, name: str) -> Iterator[ClipQueue]:
         spectrum = self.for_speakers and self._all_have_audio
-        with _clip_queue(self.encoder, count, name, self.keeps, spectrum) as queue:
+        with _clip_queue(self.encoder, count, name, self.keeps, self._trims_noise, spectrum) as queue:
             yield replace(queue, embeddings=self._checked(name, queue.embeddings))
 
     def _stored(self, corpus: Corpus) -> Embeddings | None:
@@ -173,14 +186,23 @@ class Embedder:
 
     def _checked(self, name: str, embedding: Embeddings) -> Embeddings:
         self._first = self._first or (name, embedding)
-        this, first = (
-            (each.shape[1:], {key: value for key, value in each.settings.items() if key not in _HARDWARE})
-            for each in (embedding, self._first[1])
-        )
-        if this != first:
+        if _design(embedding) != _design(self._first[1]):
             raise InputError(
                 f'The embeddings of "{name}" and "{self._first[0]}" come from different encoders or '
                 "settings. Give the audio of both, or embed both in the same way."
             )
+        if trims_noise(embedding) != trims_noise(self._first[1]):
+            older = self._first[0] if trims_noise(embedding) else name
+            notice(
+                f"An earlier version embedded {quoted(older)}, and kept any noisy pauses at the ends of its "
+                "clips. If they have such pauses, embed it again."
+            )
         voice = tuple(layer for layer in embedding.layers if layer in (*embedding.voice_layers, SPECTRUM))
         return replace(embedding, content_layers=voice) if self.for_speakers else embedding
+
+
+def _design(embeddings: Embeddings) -> tuple[object, ...]:
+    """What two corpora's embeddings must share to be compared."""
+    settings = {key: value for key, value in embeddings.settings.items() if key not in _HARDWARE}
+    settings["recipe"] = str(settings.get("recipe")).replace(RECIPES[False], RECIPES[True])
+    return embeddings.shape[1:], settings

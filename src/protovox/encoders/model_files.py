@@ -16,7 +16,7 @@ from protovox.storage.formats import check_version
 from protovox.storage.switch import recover
 from protovox.text import printable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, TENSORS, PAGE = "model.json", "model.safetensors", "report.html"
 
 
@@ -59,6 +59,8 @@ def read_model(folder: StrPath) -> tuple[dict[str, Any], dict[str, Tensor]]:
         raise InputError(damaged.replace("{}", f"{Path(error.filename).name}: {error.strerror}")) from error
     if stored.pop("checksum", None) != _checksum(stored, content):
         raise InputError(damaged.replace("{}", "its files are cut short, edited, or of different models"))
+    if stored["format_version"] == 1:
+        stored["recipe"]["trims_noise"] = False
     return stored, safetensors.torch.load(content)
 
 

@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.endpoints import speech_span
+from protovox.audio.endpoints import loud_span
 from protovox.audio.spectra import power_spectrogram
 from protovox.encoders.base import FrameEncoder, Frames
 from protovox.errors import InputError
 
-RECIPE = "trim 35 dB, level 0.05, mean and deviation"  # part of the cache key: change it with this file
+# How clips are pooled, by whether noisy pauses are trimmed. It is in the cache key: change it with this file.
+RECIPES = {
+    True: "trim to speech, level 0.05, mean and deviation",
+    False: "trim 35 dB, level 0.05, mean and deviation",  # as in models and embeddings of format version 1
+}
 _SPECTRUM_WEIGHT = 0.2  # makes it vary about as much as one of Whisper's layers
 BATCH_SAMPLES = 24 * RATE  # longer batches are no faster, and leave a core idle at the end
 _MOST_SAMPLES = {"cpu": 2 * BATCH_SAMPLES, "cuda": 10 * BATCH_SAMPLES}  # in one call of an encoder
@@ -23,8 +27,11 @@ _shrunk: WeakKeyDictionary[FrameEncoder, int] = WeakKeyDictionary()  # the same,
 
 
 def prepare(samples: Waveform) -> Waveform:
-    """Trim the silence at the clip's ends and fix its level, so that neither affects its embedding."""
-    return at_level(samples[speech_span(samples)])
+    """Trim the silence at the clip's ends and fix its level, so that neither affects its embedding.
+
+    Noisy pauses are removed before a clip reaches an encoder, unless a stored model was fitted with them.
+    """
+    return at_level(samples[loud_span(samples)])
 
 
 def at_level(samples: Waveform) -> Waveform:

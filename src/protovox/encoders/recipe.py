@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from protovox.audio.clip import Waveform
+from protovox.audio.endpoints import without_pauses
 from protovox.audio.transforms.waveform import change_speed
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Embeddings
@@ -32,12 +33,13 @@ class Recipe:
     in_context: bool = False
     spectrum: bool = False
     variation: Variation = "none"
+    trims_noise: bool = True  # models of format version 1 were fitted with the noisy pauses left in
 
     def embedding(self, encoder: FrameEncoder, corpus: Corpus) -> Embeddings:
         """Embed the corpus with the encoder alone."""
         if self.in_context:
             return embed_segments(encoder, corpus.clips or (), corpus.name)
-        return embed(encoder, corpus.waveforms(), len(corpus), corpus.name)
+        return embed(encoder, corpus.waveforms(), len(corpus), corpus.name, trims_noise=self.trims_noise)
 
     def blocks(self, encoder: FrameEncoder, corpus: Corpus) -> Tensor:
         """Compute every block of each clip. Shape: (clips, blocks, width)."""
@@ -53,9 +55,13 @@ class Recipe:
         """
         if self.variation == "none":
             return blocks.unsqueeze(1)[:, :0]
-        count, vary = (len(_SPEEDS), _at_speeds) if self.variation == "speed" else (_PARTS, _parts)
+        count, vary = (len(_SPEEDS), _at_speeds) if self.variation == "speed" else (_PARTS, self._parts)
         changes = self._of_variants(encoder, corpus, count, vary, "variants").sub_(blocks.unsqueeze(1))
         return changes if self.variation == "speed" else changes.div_(_PARTS**0.5)
+
+    def _parts(self, samples: Waveform) -> list[Waveform]:
+        speech = prepare(without_pauses(samples) if self.trims_noise else samples)
+        return np.array_split(speech, _PARTS) if len(speech) >= _PARTS else [speech] * _PARTS
 
     def _of_variants(
         self, encoder: FrameEncoder, corpus: Corpus, count: int, vary: Variants, name: str
@@ -66,18 +72,14 @@ class Recipe:
             for row, samples in corpus.waveforms():
                 for place, variant in enumerate(vary(samples), start=row * count):
                     if self.spectrum:
-                        spectra[place] = fine_spectrum(variant, encoder.width)
+                        speech = without_pauses(variant) if self.trims_noise else variant
+                        spectra[place] = fine_spectrum(speech, encoder.width)
                     yield place, variant
 
-        values = embed(encoder, variants(), len(spectra), name).values
+        values = embed(encoder, variants(), len(spectra), name, trims_noise=self.trims_noise).values
         values = np.concatenate([values, spectra], axis=1) if self.spectrum else values
         return torch.from_numpy(values).unflatten(0, (len(corpus), count))
 
 
 def _at_speeds(samples: Waveform) -> list[Waveform]:
     return [change_speed(samples, speed) if len(samples) > 16 else samples for speed in _SPEEDS]
-
-
-def _parts(samples: Waveform) -> list[Waveform]:
-    speech = prepare(samples)
-    return np.array_split(speech, _PARTS) if len(speech) >= _PARTS else [speech] * _PARTS

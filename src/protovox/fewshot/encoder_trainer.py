@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from protovox.audio.clip import Waveform
+from protovox.audio.endpoints import without_pauses
 from protovox.audio.transforms.chain import Step, apply_chain
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Rows
@@ -41,12 +42,12 @@ _HIDDEN = 128  # units of a side task's head
 
 
 def read_features(corpus: Corpus, read: Callable[[Waveform], Tensor]) -> list[Tensor]:
-    """Return what `read` makes of each clip. Those of a large corpus lie on disk."""
+    """Return what `read` makes of each clip's speech. Those of a large corpus lie on disk."""
     dtypes = {}
 
     def as_bytes() -> Iterator[tuple[int, np.ndarray]]:  # numpy has no bf16
         for row, samples in corpus.waveforms():
-            dtypes[row] = (features := read(samples)).dtype
+            dtypes[row] = (features := read(without_pauses(samples))).dtype
             yield row, features.contiguous().view(torch.uint8).numpy()
 
     stored = spill_to_disk(as_bytes(), cache_file().parent)
@@ -249,7 +250,7 @@ class EncoderTrainer:
             if not self.augmentation or random.random() >= _AUGMENTED:
                 return self.features[row]
             altered, _ = apply_chain(self.augmentation, self.waveforms[row], int(random.integers(2**63)))
-            return encoder.features(altered)
+            return encoder.features(without_pauses(altered))
 
         def inputs(drawn: Rows, random: np.random.Generator) -> object:
             return encoder.collate([features(row, random) for row in rows[drawn]])

@@ -14,6 +14,7 @@ from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.screen import screen
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.custom import PREFIX, ObjectName
+from protovox.encoders.embedder import trims_noise
 from protovox.encoders.hardware import Device, choose_device
 from protovox.encoders.load import EncoderSource, is_trainable, lasting_name, load_encoder, trainable
 from protovox.encoders.recipe import Recipe, Variation
@@ -128,6 +129,7 @@ def _of_stored(stored: Embeddings, task: str, layers: Sequence[int] | None, exam
     settings = stored.settings
     in_context = settings.get("recipe") == IN_CONTEXT
     recipe = Recipe(settings.get("encoder"), settings.get("weights"), stored.layers, in_context)
+    recipe = replace(recipe, trims_noise=trims_noise(stored))
     default = _default_blocks(stored, task, recipe)
     if layers is not None:
         if not layers or not set(layers) <= set(stored.layers):

@@ -8,7 +8,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from protovox.audio.clip import Waveform
-from protovox.audio.endpoints import speech_span
+from protovox.audio.endpoints import loud_span
 from protovox.encoders.hardware import reuse_memory
 from protovox.encoders.images import VIRIDIS, Levels, spectrogram_levels
 from protovox.encoders.trainable.base import TrainableEncoder
@@ -56,7 +56,7 @@ class SpectrogramCnn(TrainableEncoder):
 
     def levels(self, samples: Waveform) -> Levels:
         """Draw the spectrogram, without the silence at the clip's ends."""
-        return spectrogram_levels(samples[speech_span(samples)], self.size, self.mel)
+        return spectrogram_levels(samples[loud_span(samples)], self.size, self.mel)
 
     def features_of(self, levels: Levels) -> Tensor:
         """Return the image's bytes, then its patch moments'. Checkpoints are named after these bytes."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.endpoints import speech_span
+from protovox.audio.endpoints import speech_span, without_pauses
 from protovox.corpus.embeddings import Values
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.dense import row_products
@@ -18,7 +18,7 @@ from protovox.encoders.executor import Batch
 from protovox.encoders.pooling import in_batches, prepare
 from protovox.stats.scores import Codes
 
-RECIPE = "realism 2"  # part of the cache key: change it with this file
+RECIPE = "realism 3"  # part of the cache key: change it with this file
 FRAME_RATE = 50  # of every pretrained encoder, in Hz
 
 _PAUSE_DB = -20  # a frame this far below the clip's mean power is a pause, which tells only of the room
@@ -90,7 +90,8 @@ class FramePrototypes:
 
 def encode_frames(encoder: FrameEncoder, clips: Sequence[Waveform]) -> Iterator[tuple[int, Window]]:
     """Yield the encoder's top layer for each window of each numbered clip, prepared as for embeddings."""
-    parts = [np.array_split(each, -(-len(each) // encoder.window_samples)) for each in map(prepare, clips)]
+    prepared = map(prepare, map(without_pauses, clips))
+    parts = [np.array_split(each, -(-len(each) // encoder.window_samples)) for each in prepared]
     owners = [number for number, windows in enumerate(parts) for _ in windows]
     windows = [window for each in parts for window in each]
     for batch, frames in in_batches(encoder, windows):

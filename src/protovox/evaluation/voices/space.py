@@ -44,7 +44,8 @@ class VoiceFeatures:
 
 def voice_spectrum(samples: Waveform) -> tuple[Matrix, float]:
     """Return the mean log spectrum of a clip, fine enough to show its pitch, and its seconds of speech."""
-    return fine_spectrum(samples, 512)[_BINS], len(samples[speech_span(samples)]) / RATE
+    speech = samples[speech_span(samples)]
+    return fine_spectrum(speech, 512)[_BINS], len(speech) / RATE
 
 
 def occupied_bins(spectra: Matrix) -> int:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.decode import decode_all
+from protovox.audio.endpoints import without_pauses
 from protovox.audio.transforms.waveform import change_speed
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Rows
@@ -136,7 +137,7 @@ class AugmentedFeatures:
 
     def _clips(self, corpus: Corpus) -> Iterator[tuple[int, list[Tensor]]]:
         for row, samples in corpus.waveforms():
-            yield row, list(map(self._reader.features, self._voices(samples)))
+            yield row, list(map(self._reader.features, self._voices(without_pauses(samples))))
 
     def _segments(self, corpus: Corpus) -> Iterator[tuple[int, list[Tensor]]]:
         clips = corpus.clips or ()
