@@ -65,15 +65,18 @@ def stock_seconds_a_clip(paths):
 
 
 def matrix_ceiling(dtype):
-    """Operations a second on all cores: the best of several large products, in either layout."""
+    """Operations a second on all cores: the best of several large products, by torch's fastest kernel."""
     import torch
+
+    from protovox.encoders.dense import linear
 
     best = 0.0
     for size in sized((1024, 2048, 3072), (64,)):
-        a, b = torch.randn(2, size, size).to(dtype)
-        for second in (b, b.T):
-            for _ in range(5):
+        a, b = torch.randn(2, size, size).to(torch.float32 if dtype == torch.int8 else dtype)
+        layer = linear(b, b[0], dtype)
+        for product in (layer, b.matmul):
+            for _ in range(3):
                 start = time.perf_counter()
-                a @ second
+                product(a)
                 best = max(best, 2 * size**3 / (time.perf_counter() - start))
     return best

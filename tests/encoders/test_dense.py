@@ -23,9 +23,7 @@ def test_a_torch_without_the_private_functions_gives_the_same_products(monkeypat
     rows = torch.from_numpy(np.random.default_rng(0).standard_normal((700, 700), np.float32))
     assert fastest_dtype(torch.device("cpu")) == torch.float32
     np.testing.assert_allclose(row_products(rows, rows), rows.double() @ rows.double().T, atol=1e-2)
-    np.testing.assert_allclose(
-        Dense(rows, rows[0], few_rows=True)(rows[:2]), rows[:2] @ rows.T + rows[0], atol=1e-2
-    )
+    np.testing.assert_allclose(Dense(rows, rows[0])(rows[:2]), rows[:2] @ rows.T + rows[0], atol=1e-2)
     small = rows[:8, :8].bfloat16()
     expected = torch.nn.functional.gelu(small.double() @ small.double().T + small[0])
     np.testing.assert_allclose(Dense(small, small[0], gelu=True)(small).double(), expected, atol=0.1)

@@ -7,8 +7,6 @@ import torch
 from tokenizers import ByteLevelBPETokenizer
 from transformers import WhisperConfig, WhisperForConditionalGeneration
 
-from protovox.encoders.dense import Dense
-from protovox.encoders.pretrained.int8 import in_int8
 from protovox.encoders.pretrained.transcription import Transcriber, without_loop
 from protovox.encoders.pretrained.whisper import WhisperEncoder
 from protovox.encoders.pretrained.whisper_decoder import WhisperDecoder
@@ -39,9 +37,8 @@ def small(tmp_path_factory):
 
 
 @torch.inference_mode()
-def test_packed_steps_give_the_logits_of_transformers(small, monkeypatch):
+def test_packed_steps_give_the_logits_of_transformers(small):
     folder, stock = small
-    monkeypatch.setattr("protovox.encoders.pretrained.whisper_decoder.in_int8", lambda dense: dense)
     decoder = WhisperDecoder(folder, CPU, None)
     frames, tokens = [torch.randn(40, 32), torch.randn(7, 32)], [[257, 259, 5, 6, 7], [257, 259, 9, 8, 7, 6]]
     first = decoder.advance([decoder.start(x, torch.zeros(len(x))) for x in frames], [[257, 259, 1], [257]])
@@ -78,14 +75,6 @@ def test_an_english_only_model_refuses_other_languages(small):
     assert vocabulary.decode(vocabulary.encode(" café")) == " café"
     with pytest.raises(InputError, match="only English"):
         vocabulary.language_code("de")
-
-
-def test_int8_is_close_and_independent_of_the_batch():
-    torch.manual_seed(0)
-    weight, bias, x = torch.randn(48, 64), torch.randn(48), torch.randn(9, 64) * torch.arange(9.0)[:, None]
-    quick, exact = in_int8(Dense(weight, bias)), x @ weight.T + bias
-    assert ((quick(x) - exact).norm(dim=1) <= 0.03 * exact.norm(dim=1)).all()
-    torch.testing.assert_close(quick(x[1:3]), quick(x)[1:3])
 
 
 def test_no_draft_changes_the_transcript(data):

@@ -4,6 +4,7 @@ import soundfile
 import torch
 from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperForConditionalGeneration, WhisperModel
 
+from protovox.encoders.int8 import has_int8
 from protovox.encoders.load import load_encoder
 from protovox.encoders.pooling import pool, prepare
 from protovox.encoders.pretrained.whisper import WhisperEncoder, log_mel
@@ -79,10 +80,15 @@ def test_a_sharded_checkpoint_folder_loads_and_its_weights_key_the_cache(clips, 
     assert settings[0] != settings[1]
 
 
-def test_the_fastest_precision_gives_the_fp32_vector(encoder, clips):
+def test_the_quicker_precisions_give_the_fp32_vector(encoder, clips):
     exact = WhisperEncoder("openai/whisper-base", CPU, dtype=torch.float32)
     clips = [*clips, *clips[:2], np.resize(clips[0], 20 * 16000 + 777)]  # like lengths, and a long window
-    assert cosine(pool(encoder, clips), pool(exact, clips)).min() > 0.9999
+    expected, least = pool(exact, clips), 0.9995 if encoder.dtype == torch.int8 else 0.9999
+    assert cosine(pool(encoder, clips), expected).min() > least
+    if has_int8():
+        quick = WhisperEncoder("openai/whisper-base", CPU, dtype=torch.int8)
+        assert cosine(pool(quick, clips[:3]), expected[:3]).min() > 0.9995
+        assert quick.settings == exact.settings | {"precision": "int8"}
 
 
 def test_a_vector_does_not_depend_on_its_batch(encoder, clips):

@@ -1,8 +1,14 @@
 """Matrix products, in the forms that are quickest on a CPU."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from protovox.encoders.int8 import Int8Dense
+
+Linear = Callable[[Tensor], Tensor]
 
 _LARGE_PRODUCT = 3e8  # multiplications, which repay compiling a kernel
 
@@ -27,15 +33,21 @@ def frozen_on_cpu(weight: Tensor) -> bool:
     return frozen and has_onednn_linear()
 
 
+def linear(
+    weight: Tensor, bias: Tensor, dtype: torch.dtype, gelu: bool = False, after_gelu: bool = False
+) -> Linear:
+    """Make a linear layer that multiplies in fp32, bf16 or int8. For `after_gelu`, see `Int8Dense`."""
+    if dtype == torch.int8:
+        return Int8Dense(weight, bias, gelu, after_gelu)
+    return Dense(weight.to(dtype), bias.to(dtype), gelu)
+
+
 class Dense:
-    """This is a linear layer. On a CPU with bf16, its weights are reordered once and the GELU is fused.
+    """This is a linear layer. On an x86 CPU, frozen weights are reordered once and the GELU is fused."""
 
-    With `few_rows`, as in decoding, the same is done in fp32, where it halves the time of such products.
-    """
-
-    def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False, few_rows: bool = False) -> None:
-        decoding = few_rows and weight.is_cpu and torch.backends.mkl.is_available() and has_onednn_linear()
-        self.fused = frozen_on_cpu(weight) or decoding
+    def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> None:
+        frozen = weight.is_cpu and not weight.requires_grad and has_onednn_linear()
+        self.fused = frozen and (weight.dtype == torch.bfloat16 or torch.backends.mkl.is_available())
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if self.fused else weight
         self.bias, self.gelu = bias, gelu
 

@@ -18,7 +18,7 @@ from protovox.corpus.embeddings import Values
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.cache import EmbeddingCache
 from protovox.encoders.custom import CustomEncoder
-from protovox.encoders.hardware import one_core_each
+from protovox.encoders.hardware import no_coarser_than, one_core_each
 from protovox.encoders.load import lasting_name, load_encoder
 from protovox.encoders.pooling import BATCH_SAMPLES
 from protovox.errors import InputError
@@ -151,7 +151,7 @@ def _on_cluster(encoder: FrameEncoder, ray: cluster.Cluster) -> Executor:
     """The cluster's GPUs if it has any, else its cores."""
     gpus, settings = ray.gpu_slots, encoder.settings
     design = lasting_name(settings["encoder"]), "cuda" if gpus else "cpu", encoder.layers, settings["weights"]
-    submit = partial(ray.submit, _work_there, design, on_gpu=bool(gpus))
+    submit = partial(ray.submit, _work_there, (*design, settings["precision"]), on_gpu=bool(gpus))
     return Executor(submit, gpus or ray.cores, _GPU_BATCH_SAMPLES if gpus else BATCH_SAMPLES)
 
 
@@ -160,9 +160,12 @@ def _work_there(design: tuple[Any, ...], work: Callable[..., Values], *inputs: o
 
 
 @lru_cache(1)
-def _encoder_there(model: str, device: str, layers: tuple[int, ...], weights: str) -> FrameEncoder:
+def _encoder_there(
+    model: str, device: str, layers: tuple[int, ...], weights: str, precision: str
+) -> FrameEncoder:
     torch.set_num_threads(1)
-    encoder = load_encoder(model, device, layers)
+    with no_coarser_than(getattr(torch, precision)):  # the results are cached under that precision
+        encoder = load_encoder(model, device, layers)
     if encoder.settings["weights"] != weights:
         raise InputError(f"{printable(model)} has other weights than here. Give each node the same model.")
     return encoder

@@ -1,7 +1,6 @@
 """A clip's audio to one embedding for each layer."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,7 +21,7 @@ RECIPES = {
 }
 _SPECTRUM_WEIGHT = 0.2  # makes it vary about as much as one of Whisper's layers
 BATCH_SAMPLES = 24 * RATE  # longer batches are no faster, and leave a core idle at the end
-_MOST_SAMPLES = {"cpu": 2 * BATCH_SAMPLES, "cuda": 10 * BATCH_SAMPLES}  # in one call of an encoder
+_MOST_SAMPLES, _MOST_GPU_SAMPLES = 2 * BATCH_SAMPLES, 10 * BATCH_SAMPLES  # in one call of an encoder
 _shrunk: WeakKeyDictionary[FrameEncoder, int] = WeakKeyDictionary()  # the same, once memory has run out
 
 
@@ -53,27 +52,34 @@ def pool(encoder: FrameEncoder, clips: Sequence[Waveform]) -> NDArray[np.float32
     for batch, frames in in_batches(encoder, [window for windows in parts for window in windows]):
         lengths = torch.tensor(frames.lengths)
         counts.index_add_(0, owners[batch], lengths.view(-1, 1, 1, 1).float())
-        rows = torch.arange(sum(frames.lengths), device=encoder.device)
-        starts = (lengths.cumsum(0) - lengths).to(encoder.device)
-        add_up = partial(functional.embedding_bag, rows, offsets=starts, mode="sum")  # each window's frames
         totals = []
         for layer in frames.layers:
             normal = functional.layer_norm(layer, layer.shape[1:])
-            totals += [add_up(normal), add_up(normal.square_())]
+            totals += [_sums(normal, lengths), _sums(normal.square_(), lengths)]
         sums.index_add_(0, owners[batch], torch.stack(totals, 1).cpu().double().view(-1, *sums.shape[1:]))
     mean, square = (sums / counts).unbind(2)
     return torch.cat([mean, (square - mean**2).clamp(min=0).sqrt()], dim=2).float().numpy()
+
+
+def _sums(frames: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+    """Add up each window's frames. MPS has `embedding_bag` only in recent versions of torch."""
+    if frames.device.type == "mps":
+        return torch.stack([window.sum(0) for window in frames.split(lengths.tolist())])
+    rows, starts = torch.arange(len(frames), device=frames.device), lengths.cumsum(0) - lengths
+    return functional.embedding_bag(rows, frames, starts.to(frames.device), mode="sum")
 
 
 def in_batches(encoder: FrameEncoder, windows: Sequence[Waveform]) -> Iterator[tuple[slice, Frames]]:
     """Yield the frames of as many windows at a time as fit. Running out of memory halves that for good."""
     ends, first = np.cumsum([0, *map(len, windows)]), 0
     while first < len(windows):
-        most = _shrunk.get(encoder, _MOST_SAMPLES[encoder.device.type])
+        most = _shrunk.get(encoder, _MOST_SAMPLES if encoder.device.type == "cpu" else _MOST_GPU_SAMPLES)
         batch = slice(first, max(first + 1, int(np.searchsorted(ends, ends[first] + most, "right")) - 1))
         try:
             frames = encoder.frames(windows[batch])
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not (isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)):
+                raise
             if batch.stop == first + 1:
                 raise InputError(
                     f"{encoder.device} lacks the memory for even one clip. Free some, or use --device cpu."

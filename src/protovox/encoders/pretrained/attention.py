@@ -31,7 +31,7 @@ class Windows:
         windows = (window[None].permute(2, 0, 3, 1, 4) for window in qkv.split(self.lengths))
         masks: Sequence[Tensor | None] = [None] * len(self.lengths)
         if self.log_weights is not None:
-            masks = self.log_weights.to(qkv)[None].split(self.lengths, 1)
+            masks = self.log_weights.to(qkv)[None, None, None].split(self.lengths, 3)
         parts = [
             scaled_dot_product_attention(queries, keys, values, mask)[0].transpose(0, 1)
             for (queries, keys, values), mask in zip(windows, masks, strict=True)

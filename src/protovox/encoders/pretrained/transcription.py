@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from protovox.audio.clip import RATE, Waveform
+from protovox.encoders.hardware import ranking_dtype
 from protovox.encoders.pretrained.whisper import FRAME, WhisperEncoder
 from protovox.encoders.pretrained.whisper_decoder import Context, WhisperDecoder
 from protovox.encoders.pretrained.whisper_vocabulary import Vocabulary
@@ -63,9 +64,12 @@ class Transcriber:
     """A Whisper checkpoint's decoder and vocabulary, on top of its whole encoder."""
 
     def __init__(self, encoder: WhisperEncoder, vocabulary: Vocabulary) -> None:
-        self.encoder, self.vocabulary = encoder.in_int8(), vocabulary
+        self.encoder, self.vocabulary = encoder, vocabulary
         self.decoder = WhisperDecoder(
-            vocabulary.model, encoder.device, self.vocabulary.config.get("alignment_heads")
+            vocabulary.model,
+            encoder.device,
+            self.vocabulary.config.get("alignment_heads"),
+            ranking_dtype(encoder.device, encoder.dtype),
         )
         self.always_pads = len(encoder.blocks) > _DEEPEST_UNPADDED
         end = self.vocabulary.end

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +12,10 @@ from torch.nn import functional
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import mel_filters, power_spectrogram
 from protovox.encoders.base import Frames, choose_layers
-from protovox.encoders.dense import Dense
-from protovox.encoders.hardware import fastest_dtype
+from protovox.encoders.dense import linear
+from protovox.encoders.hardware import frozen_dtype
 from protovox.encoders.pretrained.attention import Windows
 from protovox.encoders.pretrained.checkpoint import read_config, read_weights, weights_digest
-from protovox.encoders.pretrained.int8 import in_int8
 from protovox.errors import InputError
 
 FRAME = RATE // 50  # samples in a frame of the encoder
@@ -47,16 +45,20 @@ class Block:
     """One transformer layer, with attention kept inside each window. The residual stream stays in fp32."""
 
     def __init__(self, weights: dict[str, Tensor], prefix: str, dtype: torch.dtype) -> None:
-        def pair(name: str, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-            weight = weights[f"{prefix}{name}.weight"].to(dtype)
-            return weight, weights.get(f"{prefix}{name}.bias", weight.new_zeros(len(weight))).to(dtype)
+        def pair(name: str) -> tuple[Tensor, Tensor]:
+            weight = weights[f"{prefix}{name}.weight"]
+            return weight, weights.get(f"{prefix}{name}.bias", weight.new_zeros(len(weight))).float()
 
-        matrices, biases = zip(*(pair(f"self_attn.{name}_proj", dtype) for name in "qkv"), strict=True)
-        self.attention_norm = pair("self_attn_layer_norm", torch.float32)
-        self.qkv = Dense(torch.cat(matrices), torch.cat(biases))
-        self.out = Dense(*pair("self_attn.out_proj", dtype))
-        self.mlp_norm = pair("final_layer_norm", torch.float32)
-        self.up, self.down = Dense(*pair("fc1", dtype), gelu=True), Dense(*pair("fc2", dtype))
+        # In int8, the first layer's attention alone would cause more error than all the other layers.
+        attending = _floats(dtype) if prefix == "layers.0." else dtype
+        matrices, biases = zip(*(pair(f"self_attn.{name}_proj") for name in "qkv"), strict=True)
+        self.attention_norm, self.mlp_norm = (
+            [each.float() for each in pair(name)] for name in ("self_attn_layer_norm", "final_layer_norm")
+        )
+        self.qkv = linear(torch.cat(matrices), torch.cat(biases), attending)
+        self.out = linear(*pair("self_attn.out_proj"), attending)
+        self.up = linear(*pair("fc1"), dtype, gelu=True)
+        self.down = linear(*pair("fc2"), dtype, after_gelu=True)
 
     def __call__(self, x: Tensor, windows: Windows) -> Tensor:
         qkv = self.qkv(functional.layer_norm(x, x.shape[1:], *self.attention_norm))
@@ -80,7 +82,7 @@ class WhisperEncoder:
         config = read_config(model)
         depth, self.width, self.bands = config["encoder_layers"], config["d_model"], config["num_mel_bins"]
         self.content_layers, self.voice_layers, self.layers = choose_layers(model, depth, layers)
-        self.device, self.dtype = device, dtype or fastest_dtype(device)
+        self.device, self.dtype = device, dtype or frozen_dtype(device)
         self.window_samples = config["max_source_positions"] * FRAME
         weights = read_weights(model, lambda key: encoder_key(key, range(-1, self.layers[-1])))
         self.heads = config["encoder_attention_heads"]
@@ -98,25 +100,16 @@ class WhisperEncoder:
 
     def _build(self, weights: dict[str, Tensor]) -> None:
         self.convolutions = [
-            Dense(
-                weights[f"{name}.weight"].transpose(1, 2).flatten(1).to(self.dtype),
-                weights[f"{name}.bias"].to(self.dtype),
+            linear(
+                weights[f"{name}.weight"].transpose(1, 2).flatten(1),
+                weights[f"{name}.bias"],
+                _floats(self.dtype),
                 gelu=True,
             )
             for name in ("conv1", "conv2")
         ]
         self.positions = weights["embed_positions.weight"].float().clone()
         self.blocks = [Block(weights, f"layers.{n}.", self.dtype) for n in range(self.layers[-1])]
-
-    def in_int8(self) -> "WhisperEncoder":
-        """Return a copy whose layers use int8 where that is faster. It suits transcripts, not embeddings."""
-        quick = copy(self)
-        quick.blocks = [copy(block) for block in self.blocks]
-        for block in quick.blocks:
-            block.qkv, block.out, block.up, block.down = map(
-                in_int8, (block.qkv, block.out, block.up, block.down)
-            )
-        return quick
 
     def frames(self, windows: Sequence[Waveform]) -> Frames:
         """Encode windows as they are, without padding."""
@@ -144,7 +137,7 @@ class WhisperEncoder:
     @torch.inference_mode()
     def _frames(self, windows: Sequence[Waveform], places: list[tuple[Tensor, Tensor]] | None) -> Frames:
         mels = [log_mel(window, self.bands) for window in windows]
-        x, lengths = torch.cat(mels).to(self.device, self.dtype), [len(mel) for mel in mels]
+        x, lengths = torch.cat(mels).to(self.device, _floats(self.dtype)), [len(mel) for mel in mels]
         for stride, convolution in enumerate(self.convolutions, start=1):
             x, lengths = _unfold(x, lengths, stride)
             x = convolution(x)
@@ -161,6 +154,11 @@ class WhisperEncoder:
         for block in self.blocks:
             states.append(block(states[-1], packed))
         return Frames([states[layer][:used] for layer in self.layers], lengths)
+
+
+def _floats(dtype: torch.dtype) -> torch.dtype:
+    """The precision of the layers that int8 would harm."""
+    return torch.float32 if dtype == torch.int8 else dtype
 
 
 def _unfold(x: Tensor, lengths: list[int], stride: int) -> tuple[Tensor, list[int]]:

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from protovox.encoders.dense import Dense
+from protovox.encoders.dense import Linear, linear
 from protovox.encoders.pretrained.checkpoint import read_config, read_weights
-from protovox.encoders.pretrained.int8 import in_int8
 from protovox.errors import InputError
 
 _KEY = re.compile(r"(?:model\.)?(?:decoder\.(.+)|(encoder\.layer_norm\..+|proj_out\.weight))")
@@ -45,28 +44,33 @@ class Step:
 
 
 class _Layer:
-    def __init__(self, weights: dict[str, Tensor], prefix: str) -> None:
+    def __init__(self, weights: dict[str, Tensor], prefix: str, dtype: torch.dtype) -> None:
         def pair(name: str) -> tuple[Tensor, Tensor]:
             weight = weights[f"{prefix}{name}.weight"]
             return weight, weights.get(f"{prefix}{name}.bias", weight.new_zeros(len(weight)))
 
-        def dense(*names: str, gelu: bool = False, few_rows: bool = True) -> Dense:
+        def dense(*names: str, gelu: bool = False, after_gelu: bool = False) -> Linear:
             matrices, biases = zip(*map(pair, names), strict=True)
-            return Dense(torch.cat(matrices), torch.cat(biases), gelu, few_rows)
+            return linear(torch.cat(matrices), torch.cat(biases), dtype, gelu, after_gelu)
 
         self.text_norm, self.audio_norm = pair("self_attn_layer_norm"), pair("encoder_attn_layer_norm")
         self.text_qkv = dense(*(f"self_attn.{name}_proj" for name in "qkv"))
         self.audio_q = dense("encoder_attn.q_proj")
-        self.audio_kv = in_int8(dense("encoder_attn.k_proj", "encoder_attn.v_proj", few_rows=False))
+        self.audio_kv = dense("encoder_attn.k_proj", "encoder_attn.v_proj")
         self.text_out, self.audio_out = dense("self_attn.out_proj"), dense("encoder_attn.out_proj")
-        self.mlp_norm, self.up, self.down = pair("final_layer_norm"), dense("fc1", gelu=True), dense("fc2")
+        self.mlp_norm = pair("final_layer_norm")
+        self.up, self.down = dense("fc1", gelu=True), dense("fc2", after_gelu=True)
 
 
 class WhisperDecoder:
-    """The decoder of any Whisper checkpoint. Tokens run in fp32, so that logits are ranked finely."""
+    """The decoder of any Whisper checkpoint. Its linear layers run in `dtype`, and all else in fp32."""
 
     def __init__(
-        self, model: str, device: torch.device, alignment_heads: Sequence[Sequence[int]] | None
+        self,
+        model: str,
+        device: torch.device,
+        alignment_heads: Sequence[Sequence[int]] | None,
+        dtype: torch.dtype = torch.float32,
     ) -> None:
         config = read_config(model)
         depth, self.heads = config["decoder_layers"], config["decoder_attention_heads"]
@@ -75,7 +79,7 @@ class WhisperDecoder:
         self.aligning = [[head for layer, head in named if layer == n] for n in range(depth)]
         weights = {name: weight.to(device, torch.float32) for name, weight in decoder_weights(model).items()}
         try:
-            self.layers = [_Layer(weights, f"layers.{n}.") for n in range(depth)]
+            self.layers = [_Layer(weights, f"layers.{n}.", dtype) for n in range(depth)]
             self.embeddings, self.positions = (
                 weights["embed_tokens.weight"],
                 weights["embed_positions.weight"],
@@ -85,7 +89,7 @@ class WhisperDecoder:
         except KeyError as error:
             raise InputError(f"{model} cannot transcribe: its decoder lacks {error}.") from error
         output = weights.get("proj_out.weight", self.embeddings)
-        self.output = Dense(output, output.new_zeros(len(output)), few_rows=True)
+        self.output = linear(output, output.new_zeros(len(output)), dtype)
 
     def start(self, frames: Tensor, log_weights: Tensor) -> Context:
         """Begin a window, from the frames of the encoder's last layer. Shape: (frames, width)."""

@@ -24,7 +24,7 @@ from protovox.evaluation.clips.suspects import (
 from protovox.progress import progress
 from protovox.text import printable
 
-RECIPE = "greedy transcript, edits, repeat and surplus, 1"  # in the cache key: change it with the measures
+RECIPE = "greedy transcript, edits, repeat and surplus, 2"  # in the cache key: change it with the measures
 FAILING_CER = (
     0.3  # on real speech, above which transcripts say more about the recogniser than about the clips
 )
