@@ -1,6 +1,7 @@
 """The encoder that a name or folder stands for."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,9 +12,10 @@ from torch import Tensor
 from protovox.encoders.base import FrameEncoder
 from protovox.encoders.custom import PREFIX, CustomEncoder, EncoderObject, ObjectName
 from protovox.encoders.hardware import Device, choose_device
-from protovox.encoders.model_files import is_model, read_model, section
+from protovox.encoders.model_files import ENCODER, MODEL, UNFINISHED, is_model, read_model, section
 from protovox.encoders.pretrained.checkpoint import read_config
 from protovox.encoders.trainable.base import TrainableEncoder
+from protovox.encoders.trainable.heard import BUFFER, Heard
 from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
 from protovox.text import printable, quoted
@@ -58,7 +60,7 @@ def load_encoder(
 ) -> FrameEncoder:
     """Load a pretrained encoder, up to the highest of its default layers or of `layers`.
 
-    A folder that `fit` made stands for the encoder that it used or trained.
+    A folder that `fit` or `pretrain` made stands for the encoder that it used or trained.
     """
     where = choose_device(device)
     source = source.source if isinstance(source, ObjectName) else source
@@ -82,6 +84,9 @@ def load_encoder(
             f"The {model} encoder must be trained first, on speakers that it is not judged on: run "
             f"`protovox fit OTHER_CORPUS --encoder {model} --out MODEL`, then use --encoder MODEL."
         )
+    if is_model(model, ENCODER):
+        description, tensors = read_model(model, ENCODER)
+        return TrainedEncoder(restore(description["trained_encoder"], tensors), model, where)
     if is_model(model):
         description, tensors = read_model(model)
         if description["trained_encoder"] is not None:
@@ -90,6 +95,8 @@ def load_encoder(
         if description["recipe"]["encoder"] is None:
             raise InputError(f"{printable(model)} was fitted on your own embeddings, so it has no encoder.")
         return load_encoder(description["recipe"]["encoder"], device, layers)
+    if Path(model, UNFINISHED).expanduser().is_dir():
+        raise InputError(f"{printable(model)} is not finished. Run the same `protovox pretrain` to resume.")
     kind = read_config(model).get("model_type")
     if kind not in PRETRAINED:
         raise InputError(
@@ -97,6 +104,18 @@ def load_encoder(
             f"such as {DEFAULT_ENCODER}."
         )
     return resolve_name(f"protovox.encoders.pretrained.{PRETRAINED[kind]}")(model, where, layers)
+
+
+def heard_by(settings: Mapping[str, Any]) -> Heard | None:
+    """Return what was heard by the encoder that has these settings, if `pretrain` began its training."""
+    if not settings.get("pretrained"):
+        return None
+    with suppress(InputError):  # stored embeddings can outlast their encoder
+        if any(is_model(settings["encoder"], kind) for kind in (ENCODER, MODEL)):
+            encoder = load_encoder(settings["encoder"], "cpu")
+            if isinstance(encoder, TrainedEncoder) and encoder.settings["weights"] == settings["weights"]:
+                return encoder.heard
+    return Heard()
 
 
 def lasting_name(source: EncoderSource) -> str:
@@ -112,5 +131,8 @@ def lasting_name(source: EncoderSource) -> str:
 def restore(description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> TrainableEncoder:
     """Rebuild the trained encoder of a saved model."""
     network = trainable(description["name"])(**description["options"])
-    network.load_state_dict(section(tensors, "encoder"))
+    weights = section(tensors, "encoder")
+    if BUFFER in weights:
+        network.register_buffer(BUFFER, weights[BUFFER])
+    network.load_state_dict(weights)
     return network.eval()

@@ -1,8 +1,9 @@
-"""The two files of a model that `fit` makes: a JSON description and its tensors."""
+"""The two files of a model that `fit` makes, or of an encoder that `pretrain` makes: JSON and tensors."""
 
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,48 +19,71 @@ from protovox.text import printable
 
 FORMAT_VERSION = 2
 DESCRIPTION, TENSORS, PAGE = "model.json", "model.safetensors", "report.html"
+UNFINISHED = "unfinished"  # the subfolder for the checkpoint of `pretrain`
 
 
-def is_model(folder: StrPath) -> bool:
-    """Tell whether this is a folder that `fit` made."""
+@dataclass(frozen=True)
+class Format:
+    """What such a folder holds, and the command that makes it."""
+
+    noun: str
+    command: str
+    description: str
+    tensors: str
+    version: int
+    stale: str  # a glob of what a new one outdates
+
+
+MODEL = Format("model", "fit", DESCRIPTION, TENSORS, FORMAT_VERSION, PAGE)
+ENCODER = Format("encoder", "pretrain", "encoder.json", "encoder.safetensors", 1, f"{UNFINISHED}/*")
+
+
+def is_model(folder: StrPath, kind: Format = MODEL) -> bool:
+    """Tell whether this is a folder that the command of this kind made."""
     recover(Path(folder).expanduser())
-    return Path(folder).expanduser().is_dir() and (Path(folder).expanduser() / DESCRIPTION).is_file()
+    return Path(folder).expanduser().is_dir() and (Path(folder).expanduser() / kind.description).is_file()
 
 
 def write_model(
-    folder: StrPath, description: Mapping[str, Any], tensors: Mapping[str, Tensor], page: str | None = None
+    folder: StrPath,
+    description: Mapping[str, Any],
+    tensors: Mapping[str, Tensor],
+    page: str | None = None,
+    kind: Format = MODEL,
 ) -> None:
     """Write a model's files into the folder, with a checksum that ties them together."""
     copies = {key: each.cpu().clone(memory_format=torch.contiguous_format) for key, each in tensors.items()}
     content = safetensors.torch.save(copies)
-    stored = {"format_version": FORMAT_VERSION, **description}
+    stored = {"format_version": kind.version, **description}
     stored["checksum"] = _checksum(stored, content)
-    with atomic_folder(folder, replaces=[PAGE]) as stage:
+    with atomic_folder(folder, replaces=[kind.stale]) as stage:
         if page is not None:
             (stage / PAGE).write_bytes(page.encode())
-        (stage / TENSORS).write_bytes(content)
-        (stage / DESCRIPTION).write_text(json.dumps(stored, indent=2, allow_nan=False) + "\n")
+        (stage / kind.tensors).write_bytes(content)
+        (stage / kind.description).write_text(json.dumps(stored, indent=2, allow_nan=False) + "\n")
 
 
-def read_model(folder: StrPath) -> tuple[dict[str, Any], dict[str, Tensor]]:
+def read_model(folder: StrPath, kind: Format = MODEL) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """Return what `write_model` was given, or raise an `InputError` if the files are damaged."""
     path, name = Path(folder).expanduser(), printable(folder)
-    damaged = f"The model in {name} is damaged: {{}}. Copy it again, or fit it again."
-    if not is_model(path):
-        raise InputError(f"{name} is not a model: it has no {DESCRIPTION}. Give a folder that `fit` made.")
+    damaged = f"The {kind.noun} in {name} is damaged: {{}}. Copy it again, or {kind.command} it again."
+    if not is_model(path, kind):
+        raise InputError(
+            f"{name} is not a model: it has no {kind.description}. Give a folder that `{kind.command}` made."
+        )
     try:
-        stored = json.loads((path / DESCRIPTION).read_bytes())
-        check_version(stored, FORMAT_VERSION, printable(path / DESCRIPTION))
-        content = (path / TENSORS).read_bytes()
+        stored = json.loads((path / kind.description).read_bytes())
+        check_version(stored, kind.version, printable(path / kind.description))
+        content = (path / kind.tensors).read_bytes()
     except InputError:
         raise
     except ValueError as error:
-        raise InputError(damaged.replace("{}", f"{DESCRIPTION} is not JSON")) from error
+        raise InputError(damaged.replace("{}", f"{kind.description} is not JSON")) from error
     except OSError as error:
         raise InputError(damaged.replace("{}", f"{Path(error.filename).name}: {error.strerror}")) from error
     if stored.pop("checksum", None) != _checksum(stored, content):
         raise InputError(damaged.replace("{}", "its files are cut short, edited, or of different models"))
-    if stored["format_version"] == 1:
+    if kind is MODEL and stored["format_version"] == 1:
         stored["recipe"]["trims_noise"] = False
     return stored, safetensors.torch.load(content)
 

@@ -18,6 +18,7 @@ from protovox.encoders.load import EncoderSource, is_trainable, lasting_name
 from protovox.encoders.segments import are_short_segments
 from protovox.encoders.trainable.base import TrainableEncoder
 from protovox.encoders.trainable.fine_tuned import FineTunedWhisper
+from protovox.encoders.trainable.heard import Heard, audio_digest
 from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
 from protovox.fewshot.encoder_trainer import UNKNOWN, EncoderTrainer, Learned, SideTask, read_features
@@ -27,6 +28,7 @@ from protovox.text import counted, listed, quoted
 
 Names = str | Sequence[str]
 Design = Callable[[], TrainableEncoder]
+_GENTLY = 0.05  # of the learning rate; at the full rate, a few labels undo what pre-training taught
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class EncoderOptions:
             )
 
     def continued(self, model: FrameEncoder, corpus: Corpus, layers: Sequence[int] | None) -> Design:
-        """Return what fine-tuning starts from: Whisper's top layers, or all of an encoder from `fit`."""
+        """Return what fine-tuning starts from: Whisper's top layers, or all of a trained encoder."""
         if not isinstance(model, TrainedEncoder):
             if are_short_segments(corpus.clips or ()):
                 raise InputError(
@@ -77,9 +79,12 @@ class EncoderOptions:
             return partial(FineTunedWhisper, name, layers, 1 if self.top_layers is None else self.top_layers)
         if self.top_layers is not None or layers is not None:
             raise InputError("A trained encoder is fine-tuned whole. Leave out --top-layers and --layers.")
-        for _, samples in corpus.waveforms():
-            model.checked(samples)
-        return partial(deepcopy, model.network)
+        digests = [audio_digest(model.checked(samples)) for _, samples in corpus.waveforms()]
+        network = deepcopy(model.network)
+        if model.heard:
+            Heard.of(corpus, digests).add_to(network)
+            network.learning_rate *= _GENTLY
+        return partial(deepcopy, network)
 
     def encoder_trainer(self, design: Design, corpus: Corpus, device: torch.device) -> EncoderTrainer:
         """Read the corpus's features, and return a trainer of that design on them."""

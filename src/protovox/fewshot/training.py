@@ -1,4 +1,4 @@
-"""The one episodic training loop, for any method, on a trainable encoder or on cached embeddings."""
+"""The one training loop, and its episodic form for any method, on an encoder or on cached embeddings."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -35,39 +35,30 @@ class Schedule:
     unlabelled: int = 0  # of each class's shots, so many are shown without their label
 
 
-class Trainer:
-    """Trains an encoder and a method together. For cached embeddings, the encoder is `nn.Identity()`.
+class TrainingLoop:
+    """Lowers a `loss` with Adam.
 
     All that is random in a step follows from the seed and the step's number, so a run that is resumed from
     `state()` equals an unbroken one.
     """
 
-    def __init__(
-        self,
-        encoder: nn.Module,
-        method: Method,
-        inputs: Inputs,
-        sampler: Sampler,
-        schedule: Schedule,
-        seed: int = 0,
-        extra_loss: ExtraLoss | None = None,  # if a module, its parameters are trained and saved too
-    ) -> None:
-        self.encoder, self.method, self.inputs, self.sampler = encoder, method, inputs, sampler
-        self.schedule, self.seed, self.extra_loss = schedule, seed, extra_loss
-        self.modules = nn.ModuleDict({"encoder": encoder, "method": method})
-        if isinstance(extra_loss, nn.Module):
-            self.modules["extra"] = extra_loss
-        self.parameters = [value for value in self.modules.parameters() if value.requires_grad]
+    def __init__(self, modules: nn.Module, schedule: Schedule, seed: int = 0) -> None:
+        self.modules, self.schedule, self.seed = modules, schedule, seed
+        self.parameters = [value for value in modules.parameters() if value.requires_grad]
         self.optimiser = torch.optim.Adam(self.parameters, schedule.learning_rate, fused=True)
         self.losses: list[float] = []  # one for each step so far
 
-    def run(self, until: int | None = None, description: str = "Training") -> None:
+    def loss(self, random: np.random.Generator, device: torch.device) -> Tensor:
+        """Draw a batch, and return its loss."""
+        raise NotImplementedError
+
+    def run(self, until: int | None = None, description: str = "Training", shown: bool = True) -> None:
         """Train up to step `until`, or to the end, and leave the modules in evaluation mode."""
         steps = range(len(self.losses), self.schedule.steps if until is None else until)
         device = self.parameters[0].device
         self.modules.train()
         with (
-            progress(description, len(steps)) as advance,
+            progress(description, len(steps), shown) as advance,
             torch.random.fork_rng([device] if device.type == "cuda" else []),
             torch.enable_grad(),
         ):
@@ -101,6 +92,40 @@ class Trainer:
         schedule = self.schedule
         random = np.random.default_rng([self.seed, step])
         torch.manual_seed(int(random.integers(2**63)))
+        loss = self.loss(random, device)
+        self.optimiser.zero_grad()
+        loss.backward()
+        if schedule.clip_norm:
+            nn.utils.clip_grad_norm_(self.parameters, schedule.clip_norm)
+        halvings = step // schedule.halve_every if schedule.halve_every else 0
+        self.optimiser.param_groups[0]["lr"] = schedule.learning_rate / 2**halvings
+        self.optimiser.step()
+        return loss.item()
+
+
+class Trainer(TrainingLoop):
+    """Trains an encoder and a method on episodes. For cached embeddings, the encoder is `nn.Identity()`."""
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        method: Method,
+        inputs: Inputs,
+        sampler: Sampler,
+        schedule: Schedule,
+        seed: int = 0,
+        extra_loss: ExtraLoss | None = None,  # if a module, its parameters are trained and saved too
+    ) -> None:
+        self.encoder, self.method, self.inputs, self.sampler = encoder, method, inputs, sampler
+        self.extra_loss = extra_loss
+        modules = nn.ModuleDict({"encoder": encoder, "method": method})
+        if isinstance(extra_loss, nn.Module):
+            modules["extra"] = extra_loss
+        super().__init__(modules, schedule, seed)
+
+    def loss(self, random: np.random.Generator, device: torch.device) -> Tensor:
+        """Draw episodes, and return the method's loss on them, with any extra loss."""
+        schedule = self.schedule
         episodes = self.sampler.draw(schedule.shape, schedule.episodes_per_step, random, repeat=True)
         if (episodes.query == ABSENT).all():
             raise InputError("Training needs two or more clips of each class. Add clips.")
@@ -111,14 +136,7 @@ class Trainer:
         loss = self.method.loss(*episode_task(episodes, embeddings, rows, schedule.unlabelled))
         if self.extra_loss is not None:
             loss = loss + self.extra_loss(rows, embeddings)
-        self.optimiser.zero_grad()
-        loss.backward()
-        if schedule.clip_norm:
-            nn.utils.clip_grad_norm_(self.parameters, schedule.clip_norm)
-        halvings = step // schedule.halve_every if schedule.halve_every else 0
-        self.optimiser.param_groups[0]["lr"] = schedule.learning_rate / 2**halvings
-        self.optimiser.step()
-        return loss.item()
+        return loss
 
 
 def episode_task(

@@ -1,8 +1,9 @@
 """The unit that a test holds out: speakers where possible, else the widest unit that the corpus names."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.parts import site_column
+from protovox.encoders.load import heard_by
 from protovox.encoders.segments import are_short_segments
 from protovox.errors import InputError
 from protovox.splits.folds import join
@@ -17,7 +19,7 @@ from protovox.splits.leakage import keep_together
 from protovox.splits.voices import long_term_spectra, speakers_or_voices
 from protovox.stats.intervals import Estimate
 from protovox.stats.scores import Codes
-from protovox.text import listed
+from protovox.text import counted, listed, printable, quoted
 
 # The column that names each unit. The other units are "voice" (estimated), "group" (from --group) and "clip".
 _COLUMNS = {"speaker": "speaker", "video": "video", "sentence": "sentence", "recording": "path"}
@@ -27,6 +29,11 @@ VOICES_NOTE = (
     "much too high. Name every clip's speaker in a speaker column to measure that."
 )
 _NO_SPEAKERS_NOTE = "No speakers could be held out, so the score says nothing about other voices."
+_HEARD = "heard "  # begins the unit of speakers or groups that a pre-trained encoder may have heard
+_HEARD_NOTE = (
+    "The encoder may have heard the tested speakers, so the score does not count as speaker-independent, and "
+    "can be too high for other people. To measure that, pre-train on other speakers, and name them."
+)
 
 
 @dataclass(frozen=True)
@@ -44,13 +51,23 @@ class Groups:
     @property
     def noun(self) -> str:
         """What messages call the unit. An estimated voice is never called a speaker."""
-        return "voice group" if self.unit == "voice" else self.unit
+        return "voice group" if self.unit == "voice" else self.unit.removeprefix(_HEARD)
 
     def caveat(self, task: str) -> str | None:
         """Say why a score on these groups is not speaker-independent, where a reader might assume so."""
+        if task != "speaker" and self.unit.startswith(_HEARD):
+            return _HEARD_NOTE
         if task == "speaker" or self.unit in ("speaker", "group"):
             return None
         return VOICES_NOTE if self.unit == "voice" else _NO_SPEAKERS_NOTE
+
+    def under(self, settings: Mapping[str, Any], corpus: Corpus, task: str) -> "Groups":
+        """Return the groups for scores with the encoder of these `settings`, which may have heard them."""
+        if (note := heard_note(settings, corpus)) is None:
+            return self
+        groups = replace(self, unit=_HEARD + self.unit) if self.unit in ("speaker", "group") else self
+        notes = filter(None, [*self.notes, note, groups.caveat(task)])
+        return replace(groups, notes=tuple(dict.fromkeys(notes)))
 
     def qualified(self, score: Estimate, task: str) -> Estimate:
         """Return a score on these groups with the caveat, if there is one, in its `reason`."""
@@ -59,8 +76,16 @@ class Groups:
         return replace(score, reason=f"{score.reason or ''} {caveat}".strip())
 
 
+def heard_note(settings: Mapping[str, Any], corpus: Corpus) -> str | None:
+    """Say what the pre-trained encoder of these `settings` heard of the corpus, unless that is nothing."""
+    overlap = (heard := heard_by(settings)) and heard.overlap(corpus)
+    return f"The encoder {printable(settings['encoder'])} {overlap}." if overlap else None
+
+
 def tested_on(unit: str) -> str:
     """Say what a score on held-out groups of this unit was measured on."""
+    if unit.startswith(_HEARD):
+        return f"{unit.removeprefix(_HEARD)}s that the encoder may have heard"
     return "held-out clips of the corpus's own speakers" if unit == "voice" else f"new {unit}s"
 
 
@@ -114,8 +139,20 @@ def find_groups(
     return replace(groups, notes=tuple(notes))
 
 
+def training_split(corpus: Corpus) -> Corpus:
+    """Return the corpus without the clips of its dev and test splits, and with a note if it had any."""
+    kept_out = np.isin(corpus.column("split"), ["dev", "test"])
+    if not kept_out.any():
+        return corpus
+    if kept_out.all():
+        raise InputError(f"{quoted(corpus.name)} has only dev and test clips. Add some with split=train.")
+    note = f"Left out {counted(int(kept_out.sum()), 'clip')} of the dev and test splits."
+    return replace(corpus.take(np.flatnonzero(~kept_out)), notes=(*corpus.notes, note))
+
+
 def name_digests(corpus: Corpus, unit: str) -> Texts:
     """Return a digest of each clip's speaker, video and so on, or "", so that a model holds no names."""
+    unit = unit.removeprefix(_HEARD)
     names = unit_names(corpus, "speaker" if unit == "group" else unit)
     digests = {name: hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12] for name in set(names)}
     return np.array([name and digests[name] for name in names], dtype=object)

@@ -15,20 +15,25 @@ from protovox.encoders.trainable.recurrence import Packing, Recurrence
 from protovox.encoders.trainable.sequence import SequenceEncoder, Sequences
 
 CEPSTRA, DROPOUT = 13, 0.2
-_FRAME, _HOP, _BANDS = 400, 160, 40
+BANDS, _FRAME, _HOP = 40, 400, 160
 _FLOOR = np.float32(1e-8)  # 60 dB below white noise at the level that `prepare` sets
 
 
 def mfcc(samples: Waveform, derivatives: int) -> NDArray[np.float32]:
     """Compute MFCC and their first few derivatives in time. Shape: (frames, 1 + derivatives, CEPSTRA)."""
     power = power_spectrogram(np.pad(samples, _FRAME // 2, mode="reflect"), _FRAME, _HOP)
-    logs = np.log(power @ mel_filters(_BANDS, _FRAME) + _FLOOR)
+    logs = np.log(power @ mel_filters(BANDS, _FRAME) + _FLOOR)
     orders = [scipy.fft.dct(logs, norm="ortho")[:, :CEPSTRA]]
     nearby = (np.arange(len(logs)) + np.arange(-2, 3)[:, None]).clip(0, len(logs) - 1)
     for _ in range(derivatives):  # the slope of a line through five frames
         frames = orders[-1][nearby]
         orders.append((2 * (frames[4] - frames[0]) + frames[3] - frames[1]) / 10)
     return np.stack(orders, axis=1)
+
+
+def mfcc_reach(derivatives: int) -> int:
+    """Return how far from a frame of `mfcc` the nearest plain frame is that shares no sample with it."""
+    return 2 * derivatives + -(-_FRAME // _HOP)
 
 
 def gru_step(inputs: Tensor, projected: Tensor, state: Tensor, bias: Tensor) -> Tensor:
@@ -84,6 +89,7 @@ class Gru(SequenceEncoder):
     name: ClassVar[str] = "gru"
     layer: ClassVar[type[nn.Module]] = GruLayer
     derivatives = 2
+    parts = 1  # of each number in a state
     width, window = 128, 500
 
     def __init__(self, layers: int = 2, units: int = 64, stride: int = 3, noise: float = 0.5) -> None:
@@ -102,6 +108,10 @@ class Gru(SequenceEncoder):
 
     def forward(self, clips: Sequences) -> Tensor:
         """Embed the clips. Shape: (clips, width)."""
+        return self.output(self.states(clips).means())
+
+    def states(self, clips: Sequences) -> Sequences:
+        """Return the last layer's normalised states, one for each `stride` frames."""
         clips = clips.around(range(self.stride), self.stride)
         packing = Packing.of(clips.lengths, clips.rows.device)
         frames = self.scaling(clips.rows.transpose(1, 2).flatten(1)).index_select(0, packing.order)
@@ -109,8 +119,7 @@ class Gru(SequenceEncoder):
             frames = frames + self.noise * torch.randn_like(frames)
         for layer in self.layers:
             frames = functional.dropout(layer(frames, packing), DROPOUT, self.training)
-        frames = self.norm(frames).index_select(0, packing.order.argsort())
-        return self.output(Sequences(frames, clips.lengths).means())
+        return Sequences(self.norm(frames).index_select(0, packing.order.argsort()), clips.lengths)
 
 
 class PaperGru(Gru):

@@ -53,4 +53,4 @@ class QuaternionGru(Gru):
 
     name: ClassVar[str] = "quaternion"
     layer = QuaternionLayer
-    derivatives = 3
+    derivatives, parts = 3, 4

@@ -1,22 +1,18 @@
-"""An encoder that `fit` has trained, for use wherever a pretrained one is."""
+"""An encoder that `fit` or `pretrain` has trained, for use wherever a pretrained one is."""
 
-import hashlib
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 
 from protovox.audio.clip import Waveform
 from protovox.encoders.base import ClipEncoder, Frames
 from protovox.encoders.pretrained.checkpoint import weights_digest
 from protovox.encoders.trainable.base import TrainableEncoder
+from protovox.encoders.trainable.heard import Heard, audio_digest
 from protovox.errors import InputError
 from protovox.text import printable
 
-
-def audio_digest(samples: Waveform) -> int:
-    """Return a 64-bit digest of the samples, by which a training clip is known again."""
-    return int.from_bytes(hashlib.sha256(np.ascontiguousarray(samples).data).digest()[:8], signed=True)
+__all__ = ["TrainedEncoder", "audio_digest"]
 
 
 class TrainedEncoder(ClipEncoder):
@@ -26,13 +22,15 @@ class TrainedEncoder(ClipEncoder):
         self, network: TrainableEncoder, origin: str, device: torch.device, barred: Sequence[int] = ()
     ) -> None:
         self.network, self.device, self.width = network.to(device), device, network.width
-        self.barred = frozenset(barred)
+        self.barred, self.heard = frozenset(barred), Heard.by(network)
         self.settings = {
             "encoder": origin,
             "design": network.name,
             "weights": weights_digest(network.state_dict(), network.name),
             "device": device.type,
         }
+        if self.heard:
+            self.settings["pretrained"] = True
 
     def checked(self, samples: Waveform) -> Waveform:
         """Refuse a clip that the network was trained on."""
