@@ -18,7 +18,7 @@ _SPAN, _AHEAD = 3, 4  # frames in a target, and the targets in a row that each s
 _NEGATIVES, _TEMPERATURE = 128, 0.1
 _HIDDEN, _LATENT = 128, 32  # units of the targets' encoder
 _TEMPO, _WARP_BANDS, _COLOUR = 0.3, 2.5, 0.75  # the most in log and in bands; cepstral standard deviations
-_LEARNING_RATE = 4e-3 / 3e-3  # over the encoder's own
+_LEARNING_RATE = 4 / 3  # times the encoder's own
 _WHITENED_BY, _RIDGE, _VARIANCE = 1024, 0.1, 16.0  # windows; of the mean variance; of the embeddings
 
 
@@ -98,21 +98,18 @@ class Cpc(nn.Module):
         predicted, starts, owners = self.predictions(
             Sequences(altered.rows.to(device), altered.lengths), sources.to(device)
         )
-        plain = Sequences(
-            torch.cat([each[:, 0] - each[:, 0].mean(0) for each in windows]).to(device), [*map(len, windows)]
-        )
+        centred = [each[:, 0] - each[:, 0].mean(0) for each in windows]
+        plain = Sequences(torch.cat(centred).to(device), list(map(len, windows)))
         targets = functional.normalize(self.targets(plain.around(range(_SPAN)).rows.flatten(1)), dim=1)
         bounds = np.cumsum([0, *plain.lengths])
         first, end = (torch.from_numpy(each).to(device)[owners, None] for each in (bounds[:-1], bounds[1:]))
         states, ahead = ((starts >= first) & (starts < end)).nonzero(as_tuple=True)
-        predicted = (
-            functional.normalize(predicted.flatten(0, 1).index_select(0, states * 2 * _AHEAD + ahead), dim=1)
-            / _TEMPERATURE
-        )
+        predicted = predicted.flatten(0, 1).index_select(0, states * 2 * _AHEAD + ahead)
+        predicted = functional.normalize(predicted, dim=1) / _TEMPERATURE
         right = (predicted * targets.index_select(0, starts[states, ahead])).sum(1, keepdim=True)
         sizes, wrong = torch.bincount(owners[states] // WINDOWS).tolist(), []
         for group, own in enumerate(predicted.split(sizes)):
-            drawn = random.integers(*bounds[group * WINDOWS :][: WINDOWS + 1][[0, -1]], _NEGATIVES)
+            drawn = random.integers(bounds[group * WINDOWS], bounds[(group + 1) * WINDOWS], _NEGATIVES)
             wrong.append(own @ targets.index_select(0, torch.from_numpy(drawn).to(device)).T)
         return -torch.cat([right, torch.cat(wrong)], 1).log_softmax(1)[:, 0].mean()
 
@@ -166,6 +163,6 @@ class CpcTrainer(TrainingLoop):
         whitening = axes / (variances + _RIDGE * variances.mean()).sqrt()
         variances, axes = torch.linalg.eigh(torch.cov((states @ whitening).T))
         weight = whitening @ axes[:, -encoder.width :] * (_VARIANCE / variances.sum()).sqrt()
-        encoder.output.weight.copy_(weight.T)
-        encoder.output.bias.copy_(-states.mean(0) @ weight)
+        encoder.output.weight.copy_(weight.T.float())
+        encoder.output.bias.copy_((-states.mean(0) @ weight).float())
         return encoder

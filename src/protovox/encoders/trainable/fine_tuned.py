@@ -57,7 +57,8 @@ class FineTunedWhisper(SequenceEncoder):
     def frozen(self) -> WhisperEncoder:
         """Load the layers that are not trained, and check that they have not changed."""
         model, below = self.options["model"], [layer for layer in self.layers if layer < self.lowest]
-        frozen = WhisperEncoder(model, torch.device("cpu"), [*below, self.lowest])
+        cpu = torch.device("cpu")  # in floats, never int8, as stored models were tuned above those
+        frozen = WhisperEncoder(model, cpu, [*below, self.lowest], fastest_dtype(cpu))
         if self.options["digest"] not in (None, frozen.settings["weights"]):
             raise InputError(
                 f"The weights of {printable(model)} are not those that were fine-tuned. Restore them, or fit "
