@@ -12,6 +12,8 @@ from protovox.audio.stream import CHANGES_MIDWAY, Frames, Stream, stream_of_bloc
 
 # Playlists and the like are left out: they would make FFmpeg open other files or addresses.
 _OPTIONS = {"format_whitelist": "wav,w64,flac,mp3,ogg,mov,matroska,aac,aiff,au,caf,asf,amr,nistsphere"}
+# Tags need not be UTF-8. From version 19 on, PyAV accepts them unasked and has no such option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _MAX_PADDING = 2048  # frames that an AAC encoder adds to fill its last block
 
 
@@ -19,7 +21,7 @@ _MAX_PADDING = 2048  # frames that an AAC encoder adds to fill its last block
 def open_container(file: IO[bytes]) -> Iterator[Stream]:
     """Open the first audio track of a file."""
     try:
-        with av.open(file, "r", options=_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(file, "r", options=_OPTIONS, **_ANY_TAGS) as container:
             if not container.streams.audio:
                 raise BadAudio("it has no audio track")
             track = container.streams.audio[0]

@@ -37,7 +37,7 @@ Encoder = Annotated[str | None, encoding("A model's name or folder.", shown="ope
 Layers = Annotated[str | None, encoding("The encoder's layers to use.", "N,...")]
 Augment = Annotated[bool | None, training("Learn what to disregard from altered copies of the clips.")]
 Preset = Annotated[str, option("The paper's sizes, or smaller ones for a laptop.", "paper|cpu")]
-Device = Annotated[str, _running("auto, cpu, cuda or cuda:N.")]
+Device = Annotated[str, _running("auto, cpu, cuda, cuda:N or mps.")]
 Seed = Annotated[int, _running("The same seed gives the same result.", min=0)]
 Ray = Annotated[str | None, _running("Decode and encode on Ray: local, or an address.", "ADDRESS")]
 
