@@ -77,7 +77,8 @@ _CAUSES = (
         "die away faster than the other classes, as in a room with less echo",
     ),
 )
-_MEASURES = ["treble_loss_db", "band_loss_db", "floor_db", "range_db", "decay_db"]
+_SHORTEST_DECAY_S = 0.8  # a shorter word may have no sound that stops abruptly
+_MEASURES = ["seconds", "treble_loss_db", "band_loss_db", "floor_db", "range_db", "decay_db"]
 _LOUDER_FLOOR_DB = 6  # without this, a small range shows soft speech and not noise
 
 
@@ -86,8 +87,9 @@ def class_confounds(conditions: pd.DataFrame, labels: Texts) -> list[ClassConfou
 
     Both arguments have a row for each clip, and `conditions` come from `measure_conditions`.
     """
-    conditions, labels = conditions.reindex(range(len(labels)), columns=_MEASURES), np.asarray(labels, object)
-    found = [each for cause in _CAUSES for each in _set_apart(cause, conditions.astype(float), labels)]
+    conditions = conditions.reindex(range(len(labels)), columns=_MEASURES).astype(float)
+    conditions["decay_db"] = conditions["decay_db"].where(conditions["seconds"] >= _SHORTEST_DECAY_S)
+    found = [each for cause in _CAUSES for each in _set_apart(cause, conditions, np.asarray(labels, object))]
     first: dict[str, ClassConfound] = {}
     for each in sorted(found, key=lambda each: not each.is_poorer):  # noise also adds high frequencies
         first.setdefault(each.label, each)

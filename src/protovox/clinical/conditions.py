@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 
 from protovox.audio.clip import RATE, Waveform
-from protovox.audio.measures import speech_span
 from protovox.audio.non_speech import SHORTEST_S, SOUNDS, other_sound
 from protovox.audio.spectra import power_spectrogram
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.screen import screen
 
+_COLUMNS = ["sound", "treble_loss_db", "band_loss_db", "floor_db", "range_db", "decay_db"]
 _SIZE, _HOP = 512, 256
 _EDGES = np.round(np.array([30, 130, 300, 700, 1400, 2200, 3200, 5200, 7000]) * _SIZE / RATE).astype(int)
 _BASS, _LOW, _PRESENCE, _TREBLE, _SPEECH = 0, 2, 5, 7, slice(2, 6)  # among the bands between those edges
 _DECAY_FRAMES = 4  # 64 ms
-_SHORTEST_DECAY_S = 0.8  # shorter speech may have no sound that stops abruptly
 
 
 def measure_conditions(corpus: Corpus) -> pd.DataFrame:
@@ -25,14 +25,15 @@ def measure_conditions(corpus: Corpus) -> pd.DataFrame:
     """
     if corpus.clips is None:
         return pd.DataFrame(index=range(len(corpus)))
+    (corpus,) = screen([corpus])
     found = dict(corpus.map_audio(_conditions))
-    return pd.DataFrame([found[row] for row in range(len(corpus))], dtype=np.float32)
+    table = pd.DataFrame([found[row] for row in range(len(corpus))], columns=_COLUMNS)
+    return table.assign(seconds=pd.DataFrame(corpus.signal_stats)["speech_seconds"]).astype(np.float32)
 
 
 def _conditions(samples: Waveform) -> dict[str, float]:
-    span, sound = speech_span(samples), other_sound(samples)
-    found = {"seconds": (span.stop - span.start) / RATE, "sound": SOUNDS.index(sound)}
-    if sound or len(samples) < SHORTEST_S * RATE:
+    found: dict[str, float] = {"sound": SOUNDS.index(other_sound(samples))}
+    if found["sound"] or len(samples) < SHORTEST_S * RATE:
         return found
     power = power_spectrogram(samples - samples.mean(), _SIZE, _HOP).astype(float)
     energy = power.sum(1)
@@ -49,7 +50,7 @@ def _conditions(samples: Waveform) -> dict[str, float]:
         "floor_db": floor,
         "range_db": peak - floor,
     }
-    if found["seconds"] >= _SHORTEST_DECAY_S and len(levels) > _DECAY_FRAMES:
+    if len(levels) > _DECAY_FRAMES:
         falls = (levels[:-_DECAY_FRAMES] - levels[_DECAY_FRAMES:])[:, _SPEECH]
         found["decay_db"] = np.sort(falls, 0)[-2:].mean()
     return found
