@@ -10,7 +10,7 @@ from protovox.errors import InputError
 
 def test_new_speakers_digits_are_recognised_from_audio_without_labels(model, new):
     result = protovox.predict(model, list(new["path"]))
-    assert list(result.table) == ["path", "predicted", "p_0", "p_1", "p_2", "p_3"]
+    assert list(result.table) == ["path", "predicted", "p_0", "p_1", "p_2", "p_3", "confidence", "warning"]
     assert list(result.table["path"]) == list(new["path"])
     assert np.mean(result.predicted == new["label"]) >= 0.9
     np.testing.assert_allclose(result.probabilities.sum(1), 1)
@@ -27,10 +27,10 @@ def test_rows_keep_their_order_across_sources_repeats_and_bad_files(model, new, 
     assert list(protovox.predict(model, sources, skip_bad=True).predicted) == ["3", "", "0", "0", "3", "0"]
 
 
-def test_noise_is_none_of_these_only_when_asked(model, new):
-    noise = {"audio": [np.random.default_rng(0).normal(size=8000)], "rate": 16000}
-    assert protovox.predict(model, noise).predicted[0] in model.classes
-    declined = protovox.predict(model, [noise, new], none_below=0.05).predicted == "none of these"
+def test_unfamiliar_speech_is_none_of_these_only_when_asked(model, new, data):
+    sentence = data / "emodb/anger/03a01Wa.wav"
+    assert protovox.predict(model, sentence).predicted[0] in model.classes
+    declined = protovox.predict(model, [sentence, new], none_below=0.05).predicted == "none of these"
     assert declined[0]
     assert declined[1:].mean() < 0.25
 

@@ -28,6 +28,7 @@ from protovox.cli.roger import roger
 from protovox.cli.select import select
 from protovox.cli.split import split
 from protovox.cli.status import FAILURE, exit_status
+from protovox.cli.suggest import suggest
 from protovox.cli.verify import verify
 from protovox.cli.wavegan import generate, train
 
@@ -40,7 +41,20 @@ def _group(*commands: Callable[..., None]) -> typer.Typer:
 
 
 app = _group(
-    demo, evaluate, select, listen, inspect, split, embed, fit, predict, verify, benchmark, augment, cache
+    demo,
+    evaluate,
+    select,
+    listen,
+    inspect,
+    split,
+    embed,
+    fit,
+    predict,
+    suggest,
+    verify,
+    benchmark,
+    augment,
+    cache,
 )
 app.add_typer(_group(train, generate), name="wavegan", help="Train a WaveGAN, and generate speech with it.")
 app.add_typer(_group(baird, roger), name="study", help="Repeat a published study on your own corpus.")

@@ -1,7 +1,7 @@
 """What `protovox.fit` returns where the labels belong to the speakers. docs/clinical.md gives its format."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from protovox.clinical.report import Findings, cohort_page, cohort_summary
 from protovox.clinical.targets import Scale
 from protovox.corpus.corpus import Corpus
 from protovox.encoders.hardware import Device
-from protovox.encoders.model_files import write_model
+from protovox.encoders.model_files import section, write_model
 from protovox.encoders.recipe import Recipe
 from protovox.fewshot.features import embeddings_of, named_encoder
 from protovox.stats.intervals import Estimate
@@ -37,6 +37,7 @@ class CohortModel(Printable):
     findings: Findings
     speakers: pd.DataFrame | None = None  # each one's held-out answer; not stored, as it names them
     name: str = ""
+    conditions: pd.DataFrame = field(default_factory=pd.DataFrame)  # how each training clip was recorded
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -69,6 +70,7 @@ class CohortModel(Printable):
         }
         arrays = {name: getattr(predictor, name) for name in ("centre", "weights", "clip_variance")}
         arrays |= {name: getattr(predictor.calibration, name) for name in _CALIBRATION}
+        arrays |= {f"conditions.{name}": np.array(column) for name, column in self.conditions.items()}
         if self.speakers is not None:
             page = cohort_page(self.name, predictor.scale, self.findings, self.speakers)
         write_model(out, description, {name: torch.as_tensor(value) for name, value in arrays.items()}, page)
@@ -89,7 +91,10 @@ class CohortModel(Printable):
         rebuilt = {name: _estimates(found[name]) for name in ("figures", "per_class", "by")}
         rebuilt["shortcuts"] = [Confound(**each) for each in found["shortcuts"]]
         recipe = Recipe(**stored["recipe"] | {"layers": tuple(stored["recipe"]["layers"])})
-        return cls(recipe, predictor, Findings(**found | rebuilt))
+        conditions = pd.DataFrame(
+            {name: each.numpy() for name, each in section(tensors, "conditions").items()}
+        )
+        return cls(recipe, predictor, Findings(**found | rebuilt), conditions=conditions)
 
     def __repr__(self) -> str:
         return cohort_summary(self.predictor.scale, self.findings)

@@ -7,6 +7,8 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from protovox.clinical.class_confounds import class_confounds
+from protovox.clinical.conditions import measure_conditions
 from protovox.clinical.confounds import find_confounds
 from protovox.clinical.model import CohortModel
 from protovox.clinical.predictor import Predictor
@@ -55,6 +57,10 @@ def study(
     figures, rated, notes = validation.figures(speakers), speakers.targets[:, 0], list(corpus.notes)
     if not np.allclose(speakers.targets[who], targets):
         notes.append("Some speakers' clips have different ratings; each speaker's mean was used.")
+    conditions = measure_conditions(corpus)
+    if scale.classes and not conditions.empty:
+        by_class = class_confounds(conditions.groupby(who).median(), corpus.labels[first])
+        notes += [f"Confound: {each.text}" for each in by_class]
     rivalled = figures["rank_correlation" if scale.is_graded else "auc"].value
     by = {
         part: Speakers.of(names[rows], embeddings[rows], speakers.targets[who[rows]], groups[rows])
@@ -77,7 +83,7 @@ def study(
     known |= {"rated": rated} if scale.is_graded else {}
     table = pd.DataFrame(known).join(validation.answers(speakers))
     predictor = Predictor.fit(scale, speakers, embeddings, who)
-    return CohortModel(features.recipe, predictor, findings, table, corpus.name)
+    return CohortModel(features.recipe, predictor, findings, table, corpus.name, conditions)
 
 
 def _check_speakers(corpus: Corpus, scale: Scale, targets: Floats) -> None:

@@ -3,13 +3,17 @@
 A clip's logits are modelled as its class's mean + its speaker's offset + noise, all three as seen on held-out
 speakers. Estimating the offset together with the speaker's mix of classes is safe for any mix. Where the mix
 is like those of the training speakers, assuming that it is theirs gains more.
+
+Another channel, such as babble, moves the logits further than any speaker does, so that every mix looks like
+one class. There the evidence of a mix is how widely the logits spread, which an offset cannot change.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.linalg import helmert
+from scipy.special import digamma, log_softmax, logsumexp, polygamma, softmax
 
 from protovox.fewshot.held_out import HeldOut, uar_estimate
 from protovox.stats.calibration import fit_temperature
@@ -20,6 +24,8 @@ LEAST_CLIPS = 8
 _LEAST_SPEAKERS, _MOST_SPEAKERS, _MOST_CLASSES = 3, 50, 100
 _ONE_CLASS = 0.35  # of the way from a class's usual share to all clips
 _FURTHEST_MIX = 0.35  # in total variation
+_UNMIXED, _MIXED = -1.6, -0.85  # between these, the evidence of a mix takes out none to all of the offset
+_CAUTION, _MAJORITY = 1.5, 1.125  # what it loses for a standard error, and for all answers being one class
 _ROUNDS = 30  # of each iterative estimate
 
 
@@ -62,12 +68,14 @@ class Adapter:
             raise Declined("it did not help the clips that `fit` held out")
         return replace(safe if best == 1 else bold, temperature=temperatures[best])
 
-    def __call__(self, logits: Floats) -> Floats:
-        """Adapt one speaker's logits."""
+    def __call__(self, logits: Floats, in_other_channel: bool = False) -> Floats:
+        """Adapt one speaker's logits, whose clips may have been recorded unlike the training clips."""
         if len(logits) < LEAST_CLIPS:
             raise Declined(f"fewer than {LEAST_CLIPS} clips")
         offset, mix = self._offset(logits)
         if ((mix - self.shares) / (1 - self.shares)).max() > _ONE_CLASS:
+            if in_other_channel:
+                return self._recentred(logits)
             raise Declined("the clips are mostly of one class")
         if self._distance(mix) >= self.usual_mix:
             return self._fits(logits - offset) / self.temperature
@@ -76,6 +84,29 @@ class Adapter:
             matched = log_softmax(matched, 1)
             matched = matched - 0.8 * (logsumexp(matched, 0) - np.log(len(logits) * self.shares))
         return (centred + matched) / 2 / self.temperature
+
+    def _recentred(self, logits: Floats) -> Floats:
+        """Move the logits towards the training clips' mean and spread, as far as they are surely a mix."""
+        if (trust := min(1.0, (self._evidence_of_mix(logits) - _UNMIXED) / (_MIXED - _UNMIXED))) <= 0:
+            raise Declined(
+                "in this channel, the clips differ too little to rule out that they are of one class"
+            )
+        centre, deviations = self.shares @ self.means, logits - logits.mean(0)
+        usual = np.trace(self.noise) + self.shares @ np.square(self.means - centre).sum(1)
+        stretch = np.sqrt(max(1.0, usual / deviations.var(0, ddof=1).sum()))
+        return logits + trust * (centre + stretch * deviations - logits)
+
+    def _evidence_of_mix(self, logits: Floats) -> float:
+        """The mean log variance over that of one class, less its sampling error and the answers' majority."""
+        clips, classes = logits.shape
+        if clips <= classes:
+            return -np.inf
+        basis, halves = helmert(classes), (clips - np.arange(1, classes)) / 2  # of the degrees of freedom
+        covariances = (np.cov(logits.T), self.noise)
+        spread, noise = (np.linalg.slogdet(basis @ each @ basis.T)[1] for each in covariances)
+        bias, error = (digamma(halves) - np.log(halves[0])).sum(), np.sqrt(polygamma(1, halves).sum())
+        majority = np.bincount(logits.argmax(1)).max() / clips * classes - 1
+        return float(spread - bias - noise - _CAUTION * error - _MAJORITY * majority) / (classes - 1)
 
     @classmethod
     def _moments(cls, held: HeldOut) -> "Adapter":
@@ -107,12 +138,16 @@ class Adapter:
     def _distance(self, mix: Floats) -> float:
         return float(np.abs(mix - self.shares).sum() / 2)
 
-    def of_speakers(self, logits: Floats, speakers: np.ndarray) -> tuple[Floats, dict[str, str]]:
+    def of_speakers(
+        self, logits: Floats, speakers: np.ndarray, in_other_channel: np.ndarray | None = None
+    ) -> tuple[Floats, dict[str, str]]:
         """Adapt each speaker's logits, and give the reason for each speaker that was left as it was."""
         adapted, declined = logits.astype(float), {}
         for speaker, rows in sorted(pd.Series(speakers).groupby(speakers).indices.items()):
             try:
-                adapted[rows] = self(adapted[rows])
+                adapted[rows] = self(
+                    adapted[rows], in_other_channel is not None and in_other_channel[rows].mean() > 0.5
+                )
             except Declined as reason:
                 declined[str(speaker)] = str(reason)
         return adapted, declined
