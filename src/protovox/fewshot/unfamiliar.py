@@ -52,8 +52,8 @@ def far_from_prototypes(held: HeldOut, likeness: Floats) -> np.ndarray:
 
 
 def near_examples(head: Head, blocks: Tensor) -> np.ndarray:
-    """Tell which clips are as near to some example as the examples are to each other."""
+    """Tell which clips are as near to some example as the examples are to each other on average."""
     examples = head.embeddings(head.examples.sample(2 * _MOST_ROWS, np.random.default_rng(0)).blocks)
     centre = examples.mean(0)
-    apart = torch.cdist(examples.sub_(centre), examples).fill_diagonal_(torch.inf).amin(1).max()
+    apart = torch.cdist(examples.sub_(centre), examples).sum() / (len(examples) * (len(examples) - 1))
     return (torch.cdist(head.embeddings(blocks) - centre, examples).amin(1) <= apart).numpy()

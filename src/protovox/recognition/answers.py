@@ -65,8 +65,8 @@ class Answers:
 
     @property
     def in_other_channel(self) -> Flags:
-        """Tell which clips were not recorded as the training clips were."""
-        return np.any([self.flags[code] for code in CHANNELS], axis=0)
+        """Tell which clips seem to have been recorded unlike the training clips."""
+        return np.any([self.flags[code] for code in (*CHANNELS, UNFAMILIAR)], axis=0)
 
     def notes(self, model: Model) -> list[str]:
         """Say so, with the remedy, if most clips have a warning."""
