@@ -4,6 +4,13 @@ from pathlib import Path
 
 import pytest
 
+# The first forks hundreds of times, which is quick only in a small process. The others are the longest.
+FIRST = ["test_interrupts.py", "test_benchmarks.py", "test_manual.py", "test_cluster.py"]
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: FIRST.index(item.path.name) if item.path.name in FIRST else len(FIRST))
+
 
 @pytest.fixture(scope="session")
 def data():

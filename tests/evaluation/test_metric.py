@@ -36,7 +36,8 @@ def test_padded_batches_of_tensors_score_as_evaluate_scores_the_files(digits, me
         batch.detach().zero_()  # a loop may reuse its buffer
     with torch.autocast("cpu"):
         found = metric.compute()
-    expected = protovox.evaluate(real, new).candidates[0]
+    report = protovox.evaluate(real, new)
+    expected = report.candidates[0]
     assert (found.similarity.f1, found.findings) == (expected.similarity.f1, expected.findings)
     assert found.scores == pytest.approx(
         {
@@ -47,6 +48,7 @@ def test_padded_batches_of_tensors_score_as_evaluate_scores_the_files(digits, me
             "realism": expected.realism.score.value,
             "frechet": expected.distribution["frechet"].value,
             "copied": 0,
+            "faulty": (report.clips["faults"] != "").mean(),
         },
         rel=2e-3,
     )
