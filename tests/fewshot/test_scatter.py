@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from protovox.fewshot.examples import Degraded
 from protovox.fewshot.head import Choice, Head, feature_scale
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import TrainingOptions
@@ -32,6 +33,25 @@ def test_the_sums_of_folds_give_the_prototypes_of_their_clips(make_examples, var
     found = of_speakers(examples, [0, 1]).prototypes(0.25, scale)
     for part in ("centre", "means", "directions"):
         assert_close(getattr(found, part), getattr(expected, part), atol=1e-3, rtol=1e-3)
+
+
+def test_degraded_copies_of_the_kept_clips_enter_the_covariance_with_their_weight(make_examples):
+    examples, random = make_examples(speakers=3), np.random.default_rng(1)
+    rows, changes = random.integers(len(examples), size=50), random.normal(size=(50, 48))
+    blocks = torch.tensor(changes).float().view(50, 2, 24)
+    examples = replace(examples, degraded=Degraded(blocks, rows, 0.5, blocks[:0]))
+    seen, kept = examples.take(np.flatnonzero(examples.groups < 2)), changes[examples.groups[rows] < 2]
+    values = seen.embeddings.numpy()
+    means = np.stack([values[seen.labels == each].mean(0) for each in range(seen.classes)])
+    residuals = values - means[seen.labels]
+    covariance = (residuals.T @ residuals + 0.5 * kept.T @ kept) / len(seen) + values.var(0).mean() * np.eye(
+        48
+    )
+    expected = np.linalg.solve(covariance, (means - values.mean(0)).T).T
+    summed = of_speakers(examples, [0, 1]).prototypes(1, torch.ones(2, 24))
+    direct = Prototypes.fit(seen.embeddings, seen.members, variation=seen.disregarded()[None])
+    for found in (summed, direct):
+        np.testing.assert_allclose(found.directions, expected, atol=1e-4)
 
 
 def test_a_held_out_fold_leaves_no_trace_however_wild(make_examples):

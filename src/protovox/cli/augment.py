@@ -6,8 +6,9 @@ import protovox
 from protovox.cli.options import CorpusPath, NewCorpus, Reading, Seed, option
 
 _TRANSFORMS = (
-    "time-shift (s), noise (SNR in dB), specaugment, speed (factor), pitch (semitones), reverb (RT60 in s) "
-    "or low-pass (Hz). noise=20 fixes it and noise=10:30 draws it. May be chained."
+    "time-shift (s), noise (SNR in dB), specaugment, speed (factor), pitch (semitones), reverb (RT60 in s), "
+    "low-pass (Hz), telephone, codec (kbit/s) or babble (SNR in dB). noise=20 fixes it and noise=10:30 draws "
+    "it. noise=PATH and reverb=PATH use your own noises or impulse responses. May be chained."
 )
 
 

@@ -118,7 +118,7 @@ class Training(OptionGroup):
     also_predict: Annotated[Repeated, training("Also train the encoder on these.", "COLUMN,...")] = None
     adversarial: Annotated[Repeated, training("Train the encoder to forget these.", "COLUMN,...")] = None
     augment_with: Annotated[
-        Repeated, training("Alter clips while the encoder trains, as augment --with does.", "NAME,...")
+        Repeated, training("Also learn from clips altered as by augment --with.", "NAME,...")
     ] = None
 
     def keywords(self) -> dict[str, Any]:

@@ -61,10 +61,10 @@ class EncoderOptions:
     def check(self, encoder: EncoderSource | None) -> None:
         """Refuse options of training for an encoder that stays frozen."""
         is_frozen = not (self.fine_tune or is_trainable(encoder))
-        if is_frozen and (self.also_predict or self.adversarial or self.augment_with):
+        if is_frozen and (self.also_predict or self.adversarial):
             raise InputError(
-                "--also-predict, --adversarial and --augment-with need an encoder that is trained. Add "
-                "--fine-tune, or choose one such as --encoder gru."
+                "--also-predict and --adversarial need an encoder that is trained. Add --fine-tune, or "
+                "choose one such as --encoder gru."
             )
 
     def continued(self, model: FrameEncoder, corpus: Corpus, layers: Sequence[int] | None) -> Design:

@@ -1,7 +1,8 @@
 """From a user's corpus to examples: the task, and the recipe for its embeddings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,18 +16,20 @@ from protovox.corpus.screen import screen
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.custom import PREFIX, ObjectName
 from protovox.encoders.embedder import trims_noise
-from protovox.encoders.hardware import Device, choose_device
+from protovox.encoders.hardware import Device, choose_device, no_coarser_than
 from protovox.encoders.load import EncoderSource, is_trainable, lasting_name, load_encoder, trainable
 from protovox.encoders.recipe import Recipe, Variation
 from protovox.encoders.segments import RECIPE as IN_CONTEXT
 from protovox.encoders.segments import are_short_segments
 from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
+from protovox.fewshot.degradation import degraded_copies
 from protovox.fewshot.encoder_options import EncoderOptions
 from protovox.fewshot.encoder_trainer import EncoderTrainer
 from protovox.fewshot.examples import Examples
+from protovox.splits.units import training_split
 from protovox.stats.scores import encode
-from protovox.text import counted, listed, printable, quoted
+from protovox.text import listed, printable, quoted
 
 OWN_EMBEDDINGS = "your embeddings"  # in place of an encoder's name
 _FROZEN = EncoderOptions()
@@ -43,6 +46,12 @@ class Features:
     encoder_trainer: EncoderTrainer | None = None
     trained: TrainedEncoder | None = None  # an earlier model's encoder
 
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """Those of the trained encoder that was given, or of the stored embeddings."""
+        source = self.trained or self.embeddings
+        return {} if source is None else source.settings
+
 
 def read_labelled(
     source: Source,
@@ -53,13 +62,14 @@ def read_labelled(
     spectra: bool = False,
 ) -> Corpus:
     """Load and screen a corpus of at least so many `classes`, perhaps without its dev and test splits."""
-    corpus = load_corpus(source, options)
-    kept_out = np.isin(corpus.column("split"), ["dev", "test"])
-    if only_train and kept_out.any():
-        if kept_out.all():
-            raise InputError(f"{quoted(corpus.name)} has only dev and test clips. Add some with split=train.")
-        note = f"Left out {counted(int(kept_out.sum()), 'clip')} of the dev and test splits."
-        corpus = replace(corpus.take(np.flatnonzero(~kept_out)), notes=(*corpus.notes, note))
+    return ready_to_learn(load_corpus(source, options), skip_bad, only_train, classes, spectra)
+
+
+def ready_to_learn(
+    corpus: Corpus, skip_bad: bool, only_train: bool, classes: int = 2, spectra: bool = False
+) -> Corpus:
+    """Do the same with a corpus that is already loaded."""
+    corpus = training_split(corpus) if only_train else corpus
     if len(corpus.classes) < classes:
         raise InputError(
             f"{quoted(corpus.name)} has one class, {listed(corpus.classes)}, but telling classes apart needs "
@@ -88,17 +98,21 @@ def extract_features(
     augment: bool = True,
     balance: Sequence[Texts] = (),
     options: EncoderOptions = _FROZEN,
+    degrade: bool = False,
 ) -> Features:
-    """Encode the corpus, or prepare to train its encoder. Stored embeddings serve unless one is named."""
+    """Encode the corpus, or prepare to train its encoder. Stored embeddings serve unless one is named.
+
+    With `degrade`, a frozen encoder also encodes degraded copies, unless the classes are voices or phones.
+    """
     strata = encode(np.array(list(map(repr, zip(*balance, strict=True))) or [""] * len(corpus)))
     empty = torch.empty(len(corpus), 0, 1, 0)
     labels, groups = encode(corpus.labels), np.arange(len(corpus))
     examples = Examples(empty.sum(1), empty, labels, groups, len(corpus.classes), strata)
     options.check(encoder)
-    if corpus.embedding is not None and encoder is None and not options.fine_tune:
+    if corpus.embedding is not None and encoder is None and not (options.fine_tune or options.augment_with):
         return _of_stored(corpus.embedding, task, layers, examples)
     if corpus.clips is None:
-        option = "--fine-tune" if encoder is None else "--encoder"
+        option = "--encoder" if encoder else "--fine-tune" if options.fine_tune else "--augment-with"
         raise InputError(f"{quoted(corpus.name)} has embeddings but no audio. Leave out {option}.")
     if is_trainable(encoder):
         if layers is not None:
@@ -109,7 +123,7 @@ def extract_features(
         return Features(examples, Recipe(encoder, None, (0,)), (0,), encoder_trainer=trainer)
     model = load_encoder(encoder, device, layers)
     trained = model if isinstance(model, TrainedEncoder) else None
-    name = trained.network.name if trained else lasting_name(model.settings["encoder"])
+    name = trained.network.name if trained and not trained.heard else lasting_name(model.settings["encoder"])
     if options.fine_tune:
         trainer = options.encoder_trainer(options.continued(model, corpus, layers), corpus, model.device)
         return Features(examples, Recipe(name, None, (0,)), (0,), encoder_trainer=trainer, trained=trained)
@@ -118,8 +132,16 @@ def extract_features(
     of_voices = task == "speaker" and not (as_is or in_context)
     variation: Variation = "none" if as_is or in_context or not augment else "parts" if of_voices else "speed"
     recipe = Recipe(name, model.settings["weights"], model.layers, in_context, of_voices, variation)
+    recipe = replace(recipe, augment_with=tuple(map(str, options.augmentation())))
+    if in_context and recipe.augment_with:
+        raise InputError(
+            "--augment-with would alter each short segment alone, while the frozen encoder sees it in its "
+            "recording. Leave it out."
+        )
     blocks = recipe.blocks(model, corpus)
     examples = replace(examples, blocks=blocks, changes=recipe.changes(model, corpus, blocks))
+    if degrade and task == "content" and not (as_is or in_context):
+        examples = replace(examples, degraded=degraded_copies(recipe, model, corpus, blocks))
     values = blocks[:, : len(model.layers)].numpy()
     embeddings = Embeddings(values, model.layers, model.content_layers, model.voice_layers)
     return Features(examples, recipe, _default_blocks(embeddings, task, recipe), embeddings, trained=trained)
@@ -177,7 +199,9 @@ def named_encoder(recipe: Recipe, device: Device) -> FrameEncoder:
             f"The model was fitted with the Python object {name}, which its files do not hold. Give it "
             "again in Python: `protovox.load_model(folder, encoder=that_object)`."
         )
-    encoder = load_encoder(recipe.encoder, device, recipe.layers)
+    # A model of format version 1 keeps the floating-point encoder with which it has always answered.
+    with no_coarser_than(torch.int8 if recipe.trims_noise else torch.bfloat16):
+        encoder = load_encoder(recipe.encoder, device, recipe.layers)
     if encoder.settings["weights"] != recipe.weights:
         differs = "gives other output on a test sound" if is_object else "has other weights"
         raise InputError(f"{name} {differs} than the model was fitted with. Restore it, or fit again.")

@@ -70,9 +70,13 @@ class Head:
         """Join and scale the chosen blocks. Shapes: (clips, all blocks, width) -> (clips, dimensions)."""
         return blocks.index_select(1, torch.tensor(self.choice.blocks)).div_(self.scale).flatten(1)
 
+    def support(self) -> Examples:
+        """Return the examples' chosen blocks, scaled."""
+        return _support(self.examples, self.choice, self.scale)
+
     def metric(self) -> Measure:
         """Fit the Mahalanobis metric of the examples."""
-        return fit_metric(_support(self.examples, self.choice, self.scale), self.choice.shrinkage)
+        return fit_metric(self.support(), self.choice.shrinkage)
 
     def score(self, blocks: Tensor | Iterable[Tensor]) -> tuple[Floats, Floats]:
         """Return each clip's logits and its likeness to the winner. The clips may come a few at a time."""
@@ -117,4 +121,5 @@ def _prototypes(
     if spec.distance == "mahalanobis" and (scatter or is_tall(examples, choice.blocks)):
         return (scatter or Scatter.of(examples.of_blocks(choice.blocks))).prototypes(shrinkage, scale)
     support = _support(examples, choice, scale)
-    return Prototypes.fit(support.embeddings, support.members, spec.distance, shrinkage, support.variation)
+    variation = support.disregarded()[None]
+    return Prototypes.fit(support.embeddings, support.members, spec.distance, shrinkage, variation)

@@ -26,6 +26,12 @@ _MOST_UNITS = 200  # of a jackknife; more are pooled
 _UNTESTED = Estimate(
     None, reason="No class has clips of two speakers or recordings, so none can be held out."
 )
+_ONLY_CHANNELS = Estimate(
+    None,
+    reason="The classes were recorded differently, so no test on these clips can tell skill from the "
+    "channel. Add clips of every class from each channel.",
+)
+_LEFT_OUT = "It leaves out each class that is confounded with its channel."
 _UNTESTED_MARGIN = 3.0  # without a test, a clip on its prototype gets odds of e^3 over the next class
 
 
@@ -53,9 +59,17 @@ class HeldOut:
         empty = cls(np.empty((0, classes), np.float32), np.empty((0, 2), np.float32), codes, codes, codes)
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in (empty, *parts)), strict=True)))
 
-    def uar(self) -> Estimate:
-        """Return the UAR of these clips, with an interval over their groups."""
-        return uar_estimate(self.groups, self.labels, self.logits.argmax(1))
+    def uar(self, confounded: Sequence[int] = ()) -> Estimate:
+        """Return the UAR of these clips, with an interval over their groups.
+
+        The `confounded` classes may be recognised by their channel, so their clips do not count.
+        """
+        if not confounded:
+            return uar_estimate(self.groups, self.labels, self.logits.argmax(1))
+        rest = self.take(np.flatnonzero(~np.isin(self.labels, confounded)))
+        if len(set(rest.labels)) < 2:
+            return _ONLY_CHANNELS
+        return replace(uar := rest.uar(), reason=f"{uar.reason or ''} {_LEFT_OUT}".strip())
 
 
 @dataclass(frozen=True)
@@ -97,10 +111,12 @@ def cross_validate(
     choices: Sequence[Choice],
     options: TrainingOptions,
     standardise: bool,
+    confounded: Sequence[int] = (),
 ) -> tuple[Head, CrossValidation]:
     """Select among the `choices`, the first being the default, then test a head and fit it on all examples.
 
-    Each fold's part of the UAR is measured with the choice that the other folds make.
+    Each fold's part of the UAR is measured with the choice that the other folds make. The
+    `confounded` classes do not count in it.
     """
     random = np.random.default_rng(options.seed)
     folds = even_folds(examples.groups, examples.labels, _FOLDS, random)
@@ -123,7 +139,9 @@ def cross_validate(
         unbiased += test if nested == best else hold_out(partial(learn, nested), examples, folds, fold)
     head = learn(best, np.arange(len(examples)))[0]
     result = CrossValidation.of(head, tests)
-    return head, replace(result, uar=HeldOut.joined(unbiased, examples.classes).uar()) if tests else result
+    return head, replace(
+        result, uar=HeldOut.joined(unbiased, examples.classes).uar(confounded)
+    ) if tests else result
 
 
 def hold_out(learn: Learn, examples: Examples, folds: Codes, fold: int) -> list[HeldOut]:

@@ -26,13 +26,13 @@ class Scatter:
     means: Floats  # (classes, dimensions); 0 for a class without clips
     squares: Floats  # (dimensions,): of the clips alone
     products: NDArray[np.float32]  # (dimensions, dimensions): the upper triangle
-    variants: int
+    rows: int  # the clips and their changes
 
     @classmethod
     def of(cls, examples: Examples, rows: Rows | None = None) -> "Scatter":
         """Sum these rows of the examples, or all of them."""
         rows = np.arange(len(examples)) if rows is None else rows
-        values, variation, labels = examples.embeddings.numpy(), examples.variation.numpy(), examples.labels
+        values, labels, summed = examples.embeddings.numpy(), examples.labels, 0
         parts = [rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE)]
         counts = np.bincount(labels[rows], minlength=examples.classes).astype(float)
         sums = sum(sum_by(labels[part], values[part], examples.classes) for part in parts)
@@ -41,8 +41,9 @@ class Scatter:
         for part in parts:
             residuals = values[part] - means[labels[part]].astype(np.float32)
             squares += np.square(residuals).sum(0)
-            products = _plus(products, np.concatenate([residuals, variation[part].reshape(-1, size)]))
-        return cls(counts, means, squares, products, variation.shape[1])
+            stacked = np.concatenate([residuals, examples.disregarded(part).numpy()])
+            products, summed = _plus(products, stacked), summed + len(stacked)
+        return cls(counts, means, squares, products, summed)
 
     @classmethod
     def of_folds(cls, examples: Examples, folds: Codes) -> list["Scatter"]:
@@ -59,7 +60,7 @@ class Scatter:
             moves = (np.sqrt(part.counts)[:, None] * (part.means - means))[part.counts > 0]
             squares += part.squares + np.square(moves).sum(0)
             products = _plus(np.add(products, part.products, out=products), moves)
-        return cls(counts, means, squares, products, parts[0].variants)
+        return cls(counts, means, squares, products, sum(part.rows for part in parts))
 
     @property
     def centre(self) -> Floats:
@@ -73,7 +74,7 @@ class Scatter:
         system = self.products / unit
         system /= np.float32(clips) * unit[:, None]
         spread = (self.squares + self.counts @ np.square(self.means - self.centre)) / unit / unit / clips
-        mean_square = system.diagonal().mean() / (1 + self.variants)
+        mean_square = system.diagonal().mean() * (clips / self.rows)
         variance = floored(torch.tensor(spread.mean()), torch.tensor(mean_square))
         system[np.diag_indices_from(system)] += shrinkage * variance.item()
         factor = cho_factor(system, overwrite_a=True, check_finite=False)
@@ -90,14 +91,15 @@ class Scatter:
 def is_tall(examples: Examples, blocks: Sequence[int] | None = None) -> bool:
     """Say whether the rows outnumber the dimensions, so that a `Scatter` is the cheaper way."""
     clips, variants, count, width = examples.changes.shape
-    return clips * (1 + variants) >= (count if blocks is None else len(blocks)) * width
+    rows = clips * (1 + variants) + (len(examples.degraded.rows) if examples.degraded else 0)
+    return rows >= (count if blocks is None else len(blocks)) * width
 
 
 def fit_metric(examples: Examples, shrinkage: float) -> Measure:
     """Fit the examples' Mahalanobis metric in the cheaper of the two ways."""
     if is_tall(examples):
         return Scatter.of(examples).metric(shrinkage)
-    return Metric.fit(examples.embeddings, examples.members, examples.variation, shrinkage)
+    return Metric.fit(examples.embeddings, examples.members, examples.disregarded()[None], shrinkage)
 
 
 def _plus(products: NDArray[np.float32], rows: Floats) -> NDArray[np.float32]:

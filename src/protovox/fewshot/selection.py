@@ -60,7 +60,7 @@ def select(
     scale: Tensor | None = None,
 ) -> Selection:
     """Try the choices with prototypes. Each layer's inner products are computed once, for all of them."""
-    tested = replace(examples, changes=examples.changes[:, :0], strata=folds).sample(_MOST_CLIPS, random)
+    tested = replace(examples.with_blocks(examples.blocks), strata=folds).sample(_MOST_CLIPS, random)
     tested = tested if scale is None else tested.scaled(scale)
     folds, labels = tested.strata, tested.labels
     counts = np.zeros((folds.max() + 1, examples.classes))

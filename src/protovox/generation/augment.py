@@ -8,6 +8,7 @@ from protovox.corpus.corpus import Corpus, check_rows
 from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.load import Source, load_corpus
 from protovox.corpus.screen import screen
+from protovox.corpus.talkers import with_talkers
 from protovox.errors import InputError
 from protovox.generation.new_corpus import NewClip, NewCorpus, check_folder, make_corpus
 from protovox.storage.atomic import StrPath
@@ -31,8 +32,9 @@ def augment_corpus(
 
     Args:
         corpus: A manifest, a folder, or a data frame or mapping of columns with `path` or `audio`.
-        transforms: Any of time-shift, noise, specaugment, speed, pitch, reverb and low-pass, in order.
-            "noise=20" fixes a parameter, and "noise=10:30" draws it from a range.
+        transforms: Any of time-shift, noise, specaugment, speed, pitch, reverb, low-pass, telephone, codec
+            and babble, in order. "noise=20" fixes a parameter, and "noise=10:30" draws it from a range.
+            "noise=PATH@10:30", "babble=PATH" and "reverb=PATH" use your own recordings or impulse responses.
         out: A folder for the new corpus. Without it, the audio stays in memory.
         copies: How many copies to make of each clip, each with parameters of its own.
         seed: A clip's parameters depend only on this and on its audio.
@@ -46,7 +48,8 @@ def augment_corpus(
     loaded = load_corpus(corpus, ReadOptions(label, pattern, label_map, classes), labelled=None)
     check_rows(len(loaded) * copies, "The augmented corpus")
     if out is not None:
-        check_folder(out, [corpus, *(clip.audio for clip in loaded.clips or ())])
+        sounds = [path for step in steps if step.sounds for path in (step.sounds.root, *step.sounds.files)]
+        check_folder(out, [corpus, *sounds, *(clip.audio for clip in loaded.clips or ())])
     real = with_audio(loaded, skip_bad)
     name = "+".join(step.name for step in steps)
     return make_corpus(name, _altered(real, steps, name, copies, seed), len(real) * copies, out)
@@ -70,7 +73,7 @@ def _altered(real: Corpus, steps: list[Step], name: str, copies: int, seed: int)
         table["trained_on"] = "none"
     table[free_name("augmentation", table.columns)] = name
     rows = table.to_dict("records")
-    for row, samples in real.waveforms():
+    for row, samples, talkers in with_talkers(real, any(step.needs_talkers for step in steps)):
         for copy in range(copies):
-            altered, drawn = apply_chain(steps, samples, seed, copy, rows[row])
+            altered, drawn = apply_chain(steps, samples, seed, copy, rows[row], talkers)
             yield NewClip(row * copies + copy, PurePath(paths[row]).stem, altered, rows[row] | drawn)

@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import torch
 
+from protovox.clinical.class_confounds import class_confounds
+from protovox.clinical.conditions import measure_conditions
 from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.labelling import ReadOptions
@@ -13,12 +16,14 @@ from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source
 from protovox.encoders.hardware import Device
 from protovox.errors import InputError
+from protovox.fewshot.confounded import without_channels
+from protovox.fewshot.degradation import degraded_copies
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.features import read_labelled
 from protovox.fewshot.held_out import cross_validate
 from protovox.fewshot.network import TrainingOptions
 from protovox.recognition.fit import check_model_folder
-from protovox.recognition.model import Model, ModelSource, load_clip_model
+from protovox.recognition.model import Model, ModelSource, confounded_classes, load_clip_model
 from protovox.splits.copies import link_duplicates, match_embeddings
 from protovox.splits.folds import join
 from protovox.splits.leakage import keep_together
@@ -71,25 +76,36 @@ def _enrol(model: Model, clips: Corpus, device: Device) -> Model:
     classes, codes = np.unique(np.array(labels, dtype=object), return_inverse=True)
     if head.network:
         head.network.method.check(len(classes))
-    if clips.clips is None and recipe.variation != "none":
+    degraded, is_varied = old.degraded, recipe.variation != "none" or bool(recipe.augment_with)
+    if clips.clips is None and (is_varied or degraded):
         raise InputError(f"The model was fitted on audio. Give the audio of {quoted(clips.name)} too.")
     added = torch.from_numpy(model.embeddings(clips, device).values)
     changes = old.changes.new_empty(len(clips), *old.changes.shape[1:])
-    if recipe.variation != "none":
+    if is_varied:
         changes = recipe.changes(model.encoder(device), clips, added)
+    if degraded:
+        degraded = degraded_copies(recipe, model.encoder(device), clips, added, degraded, len(old))
     blocks, changes = torch.cat([old.blocks, added]), torch.cat([old.changes, changes])
     groups, names = _regroup(model, clips, Embeddings(blocks.flatten(1).numpy()[:, None]))
-    examples = Examples(blocks, changes, codes, groups.codes, len(classes), np.zeros_like(codes))
+    examples = Examples(blocks, changes, codes, groups.codes, len(classes), np.zeros_like(codes), degraded)
+    known = model.conditions.reindex(range(len(old)))
+    conditions = pd.concat([known, measure_conditions(clips)], ignore_index=True).astype(np.float32)
+    confounded = confounded_classes(class_confounds(conditions, classes[codes]), list(classes), model.task)
+    examples = without_channels(examples, confounded)
     new = sorted(set(classes) - set(model.classes))
     if head.network is None and model.trained is None:
         options = TrainingOptions(model.seed)
-        head, validation = cross_validate(head.spec, examples, [head.choice], options, recipe.encoder is None)
+        head, validation = cross_validate(
+            head.spec, examples, [head.choice], options, recipe.encoder is None, confounded
+        )
     else:
         held = model.validation.held
         held = replace(held, logits=held.logits[:, :0]) if new else held  # only its typicality still holds
         head, validation = head.with_examples(examples), replace(model.validation, held=held, uar=_UNMEASURED)
     note = f"Added {counted(len(clips), 'clip')}" + (f", with the new class {listed(new)}." if new else ".")
-    model = replace(model, head=head, validation=validation, groups=groups, group_names=names)
+    model = replace(
+        model, head=head, validation=validation, groups=groups, group_names=names, conditions=conditions
+    )
     return replace(model, classes=tuple(map(str, classes)), notes=(*clips.notes, note)).measured()
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from protovox.clinical.class_confounds import class_confounds
+from protovox.clinical.conditions import measure_conditions
 from protovox.clinical.confounds import find_confounds
 from protovox.clinical.model import CohortModel
 from protovox.clinical.study import study
@@ -22,6 +24,7 @@ from protovox.encoders.model_files import DESCRIPTION, TENSORS, is_model
 from protovox.encoders.pretrained.checkpoint import weights_digest
 from protovox.encoders.trainable.trained import audio_digest
 from protovox.errors import InputError
+from protovox.fewshot.confounded import without_channels
 from protovox.fewshot.encoder_options import EncoderOptions, columns_named
 from protovox.fewshot.features import Features, extract_features, read_labelled, resolve_task
 from protovox.fewshot.head import Choice
@@ -29,7 +32,7 @@ from protovox.fewshot.held_out import cross_validate
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import TrainingOptions
 from protovox.fewshot.selection import candidates
-from protovox.recognition.model import Model
+from protovox.recognition.model import Model, confounded_classes
 from protovox.splits.units import Groups, find_groups, name_digests
 from protovox.stats.calibration import probabilities
 from protovox.stats.intervals import Estimate
@@ -37,7 +40,7 @@ from protovox.stats.ranks import auc
 from protovox.storage.atomic import StrPath, check_outputs
 from protovox.text import printable
 
-_MOST_CLIPS_TO_AUGMENT = 2000  # more clips show by themselves how a class varies
+_MOST_CLIPS_TO_VARY = 2000  # more clips show by themselves how voices vary, but not how channels do
 _SHRINKAGES = (0.25, 1.0, 4.0)  # that cross-validation tries
 _NOT_HELD_OUT = Estimate(None, reason="None of these clips was held out.")
 _COUNTS_CLIPS = (
@@ -97,13 +100,15 @@ def fit(
             folder, or your own function or torch module of a 16 kHz waveform.
         layers, shrinkage: The encoder's layers, and how far the covariance is shrunk. Where they are not
             given and there are enough clips, cross-validation chooses them.
-        augment: Learn what to disregard from altered copies of the clips. On by default up to 2,000 clips.
+        augment: Learn what to disregard from altered copies of the clips: other speeds, by default up to
+            2,000 clips, and other channels, unless the labels belong to the speakers.
         balance: Columns, such as sex, that training episodes are balanced by.
         steps: Training episodes, for a method or an encoder that is trained. It turns early stopping off.
         fine_tune, top_layers: Train the encoder further: Whisper's top layers (one), or a fitted model's.
         also_predict, adversarial: Columns that an encoder in training should keep, or should forget.
-        augment_with: What alters half of the clips in each of its episodes, as for `augment_corpus`.
-        device: "cpu", "cuda" or the like. "auto" takes a GPU if there is one.
+        augment_with: Your own alterations, as for `augment_corpus`. A frozen encoder's classifier learns to
+            disregard them, and an encoder in training sees them in half of each episode's clips.
+        device: "cpu", "cuda" or "mps". "auto" takes a GPU if there is one.
         seed: It decides the folds, the episodes and the first weights.
         label: The column that holds the classes.
         pattern: Columns to read from the file names, as in "{speaker}_{label}_*".
@@ -130,12 +135,17 @@ def fit(
             clips, scale, group=group, parts=parts, encoder=encoder, layers=layers, device=device, seed=seed
         )
     else:
-        augment = len(clips) <= _MOST_CLIPS_TO_AUGMENT if augment is None else augment
+        vary = len(clips) <= _MOST_CLIPS_TO_VARY if augment is None else augment
+        # A symptom such as breathiness or a weak voice sounds like a channel, and must not be disregarded.
+        degrade = not has_one_label_a_speaker(clips) if augment is None else augment
         columns = columns_named(clips, balance, "--balance")
-        features = extract_features(clips, task, encoder, device, layers, augment, columns, encoder_options)
+        features = extract_features(
+            clips, task, encoder, device, layers, vary, columns, encoder_options, degrade
+        )
         if out is not None and is_model(out) and features.recipe.encoder == lasting_name(out):
             raise InputError(f"{printable(out)} holds the encoder of these embeddings. Choose another --out.")
         groups = find_groups(clips, task, features.embeddings, seed, group)
+        groups = groups.under(features.settings, clips, task)
         choices = _choices(features, spec, layers, shrinkage)
         model = _learn(clips, task, features, groups, spec, choices, options, encoder_options)
         model = _diagnosed(replace(model, adapt_speaker=adapt_speaker).measured(), clips, parts)
@@ -188,18 +198,25 @@ def _learn(
     encoder_options: EncoderOptions,
 ) -> Model:
     examples, recipe = replace(features.examples, groups=groups.codes), features.recipe
+    conditions = measure_conditions(clips)
+    confounded = confounded_classes(class_confounds(conditions, clips.labels), clips.classes, task)
     earlier = features.trained  # it is copied into the new model, which then needs no other
     trained, seen = (earlier.network, tuple(sorted(earlier.barred))) if earlier else (None, ())
     if features.encoder_trainer is None:
-        head, validation = cross_validate(spec, examples, choices, options, recipe.encoder is None)
+        examples = without_channels(examples, confounded)
+        head, validation = cross_validate(
+            spec, examples, choices, options, recipe.encoder is None, confounded
+        )
     else:
         learned, head, validation = features.encoder_trainer.fit(spec, examples, choices[0], options)
+        if confounded and len(validation.held):
+            validation = replace(validation, uar=validation.held.uar(confounded))
         groups = replace(groups, notes=(*groups.notes, encoder_options.note(learned, groups.unit)))
         trained, seen = learned.encoder, (*seen, *(audio_digest(each) for _, each in clips.waveforms()))
         recipe = replace(recipe, weights=weights_digest(trained.state_dict(), trained.name))
     names = name_digests(clips, groups.unit)
     model = Model(tuple(clips.classes), task, recipe, head, validation, groups, names, options.seed)
-    return replace(model, trained=trained, trained_on=seen)
+    return replace(model, trained=trained, trained_on=seen, conditions=conditions)
 
 
 def _diagnosed(model: Model, clips: Corpus, parts: Parts) -> Model:
@@ -210,7 +227,10 @@ def _diagnosed(model: Model, clips: Corpus, parts: Parts) -> Model:
     known, rows = np.flatnonzero(np.isin(cells, tested)), np.empty(len(held), dtype=np.intp)
     rows[np.argsort(tested, stable=True)] = known[np.argsort(cells[known], stable=True)]
     found = {part: np.flatnonzero(np.isin(rows, own)) for part, own in parts.items()}
-    by = {part: held.take(own).uar() if len(own) else _NOT_HELD_OUT for part, own in found.items()}
+    by = {
+        part: held.take(own).uar(model.confounded) if len(own) else _NOT_HELD_OUT
+        for part, own in found.items()
+    }
     if len(held):
         rivalled = float(auc(probabilities(held.logits, 1), held.labels[:, None] == range(examples.classes)))
         random = np.random.default_rng(model.seed)

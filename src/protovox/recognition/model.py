@@ -1,15 +1,17 @@
 """A fitted model of clips: what it holds, how it prints, and its files (described in docs/few-shot.md)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 import protovox
+from protovox.clinical.class_confounds import ClassConfound, class_confounds
 from protovox.clinical.confounds import Confound, confound_lines
 from protovox.clinical.model import TASK as COHORT
 from protovox.clinical.model import CohortModel
@@ -26,7 +28,7 @@ from protovox.encoders.trainable.base import TrainableEncoder
 from protovox.encoders.trainable.trained import TrainedEncoder
 from protovox.errors import InputError
 from protovox.fewshot.adaptation import Adapter, adapted_uar
-from protovox.fewshot.examples import Examples
+from protovox.fewshot.examples import Degraded, Examples
 from protovox.fewshot.features import OWN_EMBEDDINGS, embeddings_of, named_encoder
 from protovox.fewshot.head import Choice, Head
 from protovox.fewshot.held_out import CrossValidation, HeldOut
@@ -43,6 +45,9 @@ from protovox.terminal import Printable, layer_names, note_lines, number, paragr
 from protovox.text import counted
 
 MOST_CLASSES_SHOWN = 40
+_DISCOUNTED = "The UAR does not count a class that is confounded with its channel (see below). "
+_CORRECTED = "The model disregards that channel as far as it can. If it is what you study, use --no-augment."
+_UNCORRECTED = "The model may give that class to any clip from the same channel."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,6 +67,7 @@ class Model(Printable):
     threshold: Threshold | None = None  # for `verify`
     trained: TrainableEncoder | None = None
     trained_on: tuple[int, ...] = ()  # digests of that encoder's training clips
+    conditions: pd.DataFrame = field(default_factory=pd.DataFrame)  # how each example was recorded
     notes: tuple[str, ...] = ()  # this and the next two are not stored
     by: dict[str, Estimate] = field(default_factory=dict)
     shortcuts: tuple[Confound, ...] = ()
@@ -81,13 +87,24 @@ class Model(Printable):
         return tuple(layer for at, layer in enumerate(self.recipe.layers) if at in self.head.choice.blocks)
 
     @cached_property
+    def class_confounds(self) -> list[ClassConfound]:
+        """The classes that were recorded unlike the others."""
+        return class_confounds(self.conditions, np.array(self.classes, object)[self.head.examples.labels])
+
+    @property
+    def confounded(self) -> list[int]:
+        """The places of the classes whose recall does not count in the expected UAR."""
+        return confounded_classes(self.class_confounds, self.classes, self.task)
+
+    @cached_property
     def adapter(self) -> Adapter:
         """What removes a speaker's bias. It raises `Declined` where no speaker should be adapted to."""
         return Adapter.fit(self.validation.held)
 
     def measured(self) -> "Model":
         """Return the model with the adapted UAR and the verification threshold, where they apply."""
-        can_adapt = self.expected.value is not None and self.groups.unit in ("speaker", "voice")
+        can_adapt = self.expected.value is not None and self.groups.noun in ("speaker", "voice group")
+        can_adapt = can_adapt and not self.confounded
         can_verify = self.task == "speaker" and self.trained is None  # a trained encoder knows every speaker
         return replace(
             self,
@@ -118,7 +135,7 @@ class Model(Printable):
 
     def save(self, out: StrPath) -> None:
         """Write `model.json` and `model.safetensors` into the folder `out`."""
-        head, trained = self.head, self.trained
+        head, trained, degraded = self.head, self.trained, self.head.examples.degraded
         description = {
             "protovox": protovox.__version__,
             "classes": self.classes,
@@ -136,9 +153,12 @@ class Model(Printable):
             "threshold": self.threshold and asdict(self.threshold),
             "seed": self.seed,
             "notes": self.groups.notes,
+            "degraded_weight": degraded and degraded.weight,
         }
         sections = {
             "examples": _arrays(head.examples) | {"changes": head.examples.changes.half()},
+            "degraded": _arrays(degraded) | {"changes": degraded.changes.half()} if degraded else {},
+            "conditions": {name: torch.tensor(each.to_numpy()) for name, each in self.conditions.items()},
             "prototypes": _arrays(head.prototypes),
             "held_out": _arrays(self.validation.held),
             "network": head.network.state_dict() if head.network else {},
@@ -162,6 +182,10 @@ class Model(Printable):
         parts, classes = section(tensors, "examples"), tuple(stored["classes"])
         codes = {name: parts[name].numpy() for name in ("labels", "groups", "strata")}
         examples = Examples(parts["blocks"], parts["changes"].float(), classes=len(classes), **codes)
+        if copies := section(tensors, "degraded"):
+            changes, rows = copies["changes"].float(), copies["rows"].numpy()
+            degraded = Degraded(changes, rows, stored["degraded_weight"], copies["channels"])
+            examples = replace(examples, degraded=degraded)
         prototypes = Prototypes(spec.distance, **section(tensors, "prototypes"))
         held = HeldOut(**{name: value.numpy() for name, value in section(tensors, "held_out").items()})
         names = [f"{name:012x}" if name >= 0 else "" for name in tensors["group_names"].tolist()]
@@ -179,6 +203,7 @@ class Model(Printable):
             threshold and Threshold(**threshold | {"error": Estimate(**threshold["error"])}),
             trained,
             tuple(tensors["trained_on"].tolist()),
+            pd.DataFrame({name: each.numpy() for name, each in section(tensors, "conditions").items()}),
         )
 
     def __getstate__(self) -> dict[str, object]:
@@ -192,6 +217,7 @@ class Model(Printable):
         design += [layer_names(self.layers)] * (recipe.layers != (0,))
         design += ["with the spectrum"] * recipe.spectrum + ["segments in context"] * recipe.in_context
         design += [f"shrinkage {head.choice.shrinkage:g}"] * (head.spec.distance == "mahalanobis")
+        design += ["with degraded copies"] * (head.examples.degraded is not None)
         sizes = f"{counted(len(head.examples), 'clip')} of {counted(len(self.classes), 'class')}"
         figures = {
             f"UAR to expect on {tested_on(groups.unit)}": self.validation.uar,
@@ -203,17 +229,27 @@ class Model(Printable):
             lines += paragraph(f"{name}: {with_interval(figure)}.") if figure else []
         if not len(self.validation.held):
             notes.append("Nothing could be held out, so the probabilities are not calibrated.")
+        if self.confounded:
+            notes.append(_DISCOUNTED + (_CORRECTED if head.examples.degraded else _UNCORRECTED))
         lines += ["", *self._class_table(), *[""] * bool(notes), *note_lines(notes), *uar_lines(self.by)]
-        return "\n".join([*lines, *confound_lines(self.shortcuts, False, has_model=True)])
+        return "\n".join(
+            [*lines, *confound_lines(self.shortcuts, False, has_model=True, by_class=self.class_confounds)]
+        )
 
     def _class_table(self) -> list[str]:
         held, count = self.validation.held, len(self.classes)
         sizes, recalls = np.bincount(self.head.examples.labels, minlength=count), np.full(count, np.nan)
         if self.expected.value is not None:
             recalls = mean_by(held.labels, (held.logits.argmax(1) == held.labels).astype(float), count)
+            recalls[self.confounded] = np.nan
         shown = np.sort(np.argsort(recalls, stable=True)[:MOST_CLASSES_SHOWN])
         rows = [[self.classes[each], f"{sizes[each]:,}", number(recalls[each])] for each in shown]
         return table([["class" if len(shown) == count else "weakest classes", "clips", "recall"], *rows])
+
+
+def confounded_classes(confounds: Sequence[ClassConfound], classes: Sequence[str], task: str) -> list[int]:
+    """Return the places of the named classes. A speaker's own microphone may rightly help to tell them."""
+    return sorted(list(classes).index(each.label) for each in confounds) if task == "content" else []
 
 
 ModelSource = StrPath | Model | CohortModel

@@ -76,6 +76,11 @@ def reverberate(samples: Waveform, rt60_s: float, rng: np.random.Generator) -> W
     response = rng.standard_normal(len(seconds), dtype=np.float32) * 10 ** (-3 * seconds / rt60_s)
     response *= np.float32(np.sqrt(rt60_s / 0.5)) / np.linalg.norm(response)
     response[0] = 1
+    return convolve(samples, response)
+
+
+def convolve(samples: Waveform, response: Waveform) -> Waveform:
+    """Apply an impulse response. The length and the mean power stay as they were."""
     size = scipy.fft.next_fast_len(len(samples) + len(response), real=True)
     spectrum = scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size)
     wet = scipy.fft.irfft(spectrum, size)[: len(samples)]
