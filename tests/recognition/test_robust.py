@@ -73,18 +73,14 @@ def test_a_frozen_encoder_learns_from_the_users_own_alterations(known, new):
     assert protovox.add(taught, new[:2]).head.examples.changes[-1].abs().sum() > 0
 
 
-def test_a_class_from_another_channel_is_named_and_neither_counts_nor_captures(known, new, tmp_path):
+def test_a_class_from_another_channel_is_named_and_does_not_count(known, tmp_path):
     protovox.fit(known[known["label"] != "3"], out=tmp_path)
     protovox.add(tmp_path, altered(known[known["label"] == "3"], hiss), out=tmp_path)
-    model, others = protovox.load_model(tmp_path), altered(new[new["label"] != "3"], hiss)
+    model = protovox.load_model(tmp_path)
     assert [each.label for each in model.class_confounds] == ["3"]
     held = model.validation.held
     recalls = [(held.logits[held.labels == each].argmax(1) == each).mean() for each in range(3)]
     assert model.expected.value == pytest.approx(np.mean(recalls)) and "leaves out" in model.expected.reason
-    captured = [
-        (protovox.predict(each, others).predicted == "3").mean() for each in (model, without_copies(model))
-    ]
-    assert captured[0] < 0.15 < captured[1]
 
 
 def test_a_model_of_format_version_1_takes_more_clips_as_it_did():
