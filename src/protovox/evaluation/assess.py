@@ -140,6 +140,11 @@ def _real_notes(baseline: Baseline) -> list[str]:
             f"No speaker is named for {counted(unnamed, 'clip')}, so they were grouped by voice. That is "
             "imperfect and can flatter the real scores: add a speaker column if you can."
         )
+    if baseline.heard:
+        notes.append(
+            f"{baseline.heard} The real scores thus do not count as speaker-independent, and a set in other "
+            "voices can look worse beside them than it is."
+        )
     if real.cohort:
         notes.append(
             "The labels belong to the speakers, so prototypes, F1, confusions, gain and its sizes count "

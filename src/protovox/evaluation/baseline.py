@@ -14,6 +14,7 @@ from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet, RealSet, pool_c
 from protovox.evaluation.distances import Places, nearest_by_class
 from protovox.fewshot.prototypes import Distance, Prototypes
 from protovox.splits.folds import even_folds, join
+from protovox.splits.units import heard_note
 from protovox.stats.calibration import fit_temperature
 from protovox.stats.scores import Codes, Floats, encode
 
@@ -94,6 +95,7 @@ class Baseline:
             self.default = self._hold_out("speaker" if real.named_speakers else "voice", groups)
         else:
             self.default = self.same_speakers
+        self.heard = heard_note(real.embeddings.settings, real.corpus)  # by a pre-trained encoder
         standard = self.standardise(real.content)
         self.places = Places.of(standard, real.labels, self.model.prototypes, standard, self.default.fold)
 

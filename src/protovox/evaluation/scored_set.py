@@ -79,6 +79,8 @@ class ScoredSet:
 
     def describe_baseline(self) -> str:
         """Say in a sentence which real speech the set is compared with."""
+        if self.held_out.kind == "speaker" and self.baseline.heard:
+            return "Compared with real speakers held out of the prototypes, whom the encoder may have heard."
         if self.held_out.kind == "speaker":
             return "Compared with held-out real speakers, so the baseline is speaker-independent."
         if self.held_out.kind == "voice":
