@@ -10,7 +10,6 @@ from safetensors.torch import save_file
 from transformers import WhisperConfig, WhisperForConditionalGeneration
 
 from protovox.encoders.load import load_encoder
-from protovox.encoders.pretrained import checkpoint
 from protovox.errors import InputError
 
 SIZES = {"d_model": 8, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8, "encoder_layers": 2, "decoder_layers": 1}
@@ -32,8 +31,8 @@ def serve_as_hub(folder, monkeypatch):
         assert not name.endswith(".bin")
         return folder / name
 
-    monkeypatch.setattr(checkpoint, "hf_hub_download", download)
-    monkeypatch.setattr(checkpoint, "file_exists", lambda _, name: (folder / name).exists())
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub, "file_exists", lambda _, name: (folder / name).exists())
     monkeypatch.setattr(
         huggingface_hub, "snapshot_download", lambda _, local_dir: shutil.copytree(folder, local_dir)
     )

@@ -120,7 +120,7 @@ def test_a_cached_model_needs_no_network_and_a_missing_one_says_what_to_download
     def offline(*_, **__):
         raise OSError("no network")
 
-    monkeypatch.setattr("protovox.encoders.pretrained.checkpoint.hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     assert load_encoder(device="cpu").settings == encoder.settings
     with pytest.raises(InputError, match=r"\.safetensors files from https://huggingface\.co/nobody/nothing"):
         load_encoder("nobody/nothing")

@@ -85,7 +85,7 @@ def _best_path(
     totals, best = strength[1:, :, None] - cost * (FRAMES_PER_S / 100), strength[0]
     for step in totals:
         step += best
-        best = step.max(axis=1)
+        best = np.maximum.reduce(step, 1)
     path = [int(best.argmax())]
     for origins in totals.argmax(axis=2)[::-1].tolist():
         path.append(origins[path[-1]])

@@ -10,6 +10,7 @@ from protovox.encoders.int8 import Int8Dense
 
 Linear = Callable[[Tensor], Tensor]
 
+ROW_STEP = 16  # the CPU kernels are compiled for each number of rows, so few numbers are used
 _LARGE_PRODUCT = 3e8  # multiplications, which repay compiling a kernel
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -16,6 +16,7 @@ from protovox.errors import InputError
 from protovox.progress import notice
 from protovox.text import printable, quoted
 
+T = TypeVar("T")
 Device = str | torch.device  # what `device=` takes
 
 _PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "int8": torch.int8}
@@ -130,11 +131,9 @@ def one_core_each(device: torch.device) -> Iterator[int]:
         torch.set_num_threads(threads)
 
 
-def side_by_side(work: Callable[..., None], jobs: Sequence[tuple[Any, ...]], small: bool) -> None:
+def side_by_side(work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], small: bool = True) -> list[T]:
     """Run the jobs: small ones on a core each, and large ones on all cores in turn."""
     if not small:
-        for job in jobs:
-            work(*job)
-        return
+        return [work(*job) for job in jobs]
     with one_core_each(torch.device("cpu")) as cores, ThreadPoolExecutor(cores) as threads:
-        list(threads.map(lambda job: work(*job), jobs))
+        return list(threads.map(lambda job: work(*job), jobs))

@@ -6,22 +6,28 @@ from functools import partial
 
 import numpy as np
 
+import protovox
 from protovox.audio.clip import Waveform
 from protovox.audio.fingerprint import Fingerprint, fingerprint
 from protovox.audio.measures import SPECTRUM_BANDS, long_term_spectrum
 from protovox.audio.prosody import ClipProsody, measure_prosody
 from protovox.audio.signal import Signal, measure_signal
 from protovox.corpus.corpus import Corpus
+from protovox.corpus.embeddings import Values
 from protovox.corpus.labels import is_cohort
 from protovox.encoders.embedder import Embedder
+from protovox.encoders.executor import Batch, cached_queue, in_this_thread
 from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, is_trainable
 from protovox.evaluation.clipset import UNLABELLED, Encoded, RealSet, positions
 from protovox.evaluation.loading import check_classes
-from protovox.evaluation.scratch_encoder import train_on_half
 from protovox.splits.copies import Matches, find_duplicates
 from protovox.splits.fingerprints import Fingerprints
-from protovox.stats.scores import Codes, Floats
+from protovox.stats.scores import Codes
+
+_RECIPE = "spectrum, signal and prosody 1"  # part of the cache key: change it with any of these measures
+_BATCH_SCALE = 3  # few writes to the cache, yet the encoder does not run out of clips meanwhile
+_ENDS = np.cumsum([2 * SPECTRUM_BANDS, len(Signal._fields), len(ClipProsody._fields)])  # of each, in a row
 
 
 def encode_all(
@@ -35,6 +41,8 @@ def encode_all(
     """Encode the real corpus, which comes first, and then each candidate set."""
     embedder = Embedder(corpora, encoder, device)
     if is_trainable(encoder):
+        from protovox.evaluation.scratch_encoder import train_on_half  # which imports all of `fit`
+
         embedder.encoder, corpora = train_on_half(encoder, corpora, device, seed)
         check_classes(corpora[0])  # again, as half the speakers are gone
     if realism and not embedder.uses_stored and corpora[0].clips is not None:
@@ -70,32 +78,44 @@ def encode_corpus(
     """
     if corpus.clips is None:
         return Encoded(corpus, embedder(corpus))
-    spectra = np.empty((len(corpus), 2, SPECTRUM_BANDS), np.float32)
-    signals = np.empty((len(corpus), len(Signal._fields)), np.float32)
-    spoken = np.empty((len(corpus), len(ClipProsody._fields)), np.float32) if prosody else None
+    measures = np.empty((len(corpus), _ENDS[-1]), np.float32)
     fingerprints, matches = Fingerprints(corpus), []
     originals = real.fingerprints if real else None
     sources = positions(corpus.column("source"), (real.corpus if real else corpus).column("path"))
-    with embedder.queue(corpus) as queue:
-        for row, (samples, spectrum, signal, own, delivery) in corpus.map_audio(
-            partial(_analyse, prosody=prosody)
-        ):
+    # Audio that is not in memory is measured where it is decoded, in other threads, which have no cache.
+    in_memory = all(clip in corpus.decoded for clip in corpus.clips)
+    settings = {"recipe": _RECIPE, "version": protovox.__version__, "prosody": prosody}
+    with (
+        embedder.queue(corpus) as queue,
+        cached_queue(
+            in_this_thread(prosody),
+            _measure_batch,
+            settings,
+            measures.__setitem__,
+            embedder.keeps,
+            _BATCH_SCALE,
+        ) as measure,
+    ):
+        analyse = partial(_analyse, measured=not in_memory, prosody=prosody)
+        for row, (samples, own, measured) in corpus.map_audio(analyse):
             queue.put(row, samples)
-            spectra[row], signals[row] = spectrum, signal
-            if spoken is not None:
-                spoken[row] = delivery
+            if measured is None:
+                measure(samples, {row: None})
+            else:
+                measures[row] = measured
             if originals is None:
                 fingerprints.kept.offer(corpus.clips[row], own)
             else:
                 matches.append((row, originals.original_of(own, hints=[sources[row]])))
+    spectra, signals, spoken = np.split(measures, _ENDS[:-1], axis=1)
     return Encoded(
         corpus,
         queue.embeddings,
-        spectra,
+        spectra.reshape(-1, 2, SPECTRUM_BANDS),
         fingerprints,
         signals,
         Matches.of(matches) if matches else None,
-        spoken,
+        spoken if prosody else None,
     )
 
 
@@ -114,6 +134,16 @@ def encode_windows(
     return Encoded(corpus, queue.embeddings, spectra, prosody=spoken)
 
 
-def _analyse(samples: Waveform, prosody: bool) -> tuple[Waveform, Floats, Signal, Fingerprint, ClipProsody]:
+def _analyse(samples: Waveform, measured: bool, prosody: bool) -> tuple[Waveform, Fingerprint, Values | None]:
+    return samples, fingerprint(samples), _measure(samples, prosody) if measured else None
+
+
+def _measure_batch(prosody: bool, batch: Batch) -> list[Values]:
+    return [_measure(samples, prosody) for samples, _ in batch]
+
+
+def _measure(samples: Waveform, prosody: bool) -> Values:
     delivery = measure_prosody(samples) if prosody else ClipProsody()
-    return samples, long_term_spectrum(samples), measure_signal(samples), fingerprint(samples), delivery
+    return np.hstack(
+        [long_term_spectrum(samples).ravel(), measure_signal(samples), delivery], dtype=np.float32
+    )

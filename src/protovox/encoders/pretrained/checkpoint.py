@@ -2,14 +2,15 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub as hub  # whose functions are imported on first use, with an HTTP client
 import torch
-from huggingface_hub import file_exists, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+from huggingface_hub import constants
 from safetensors import SafetensorError, safe_open
 
 from protovox.errors import InputError
@@ -109,7 +110,9 @@ def _has(model: str, *names: str) -> bool:
     if (folder := Path(model).expanduser()).is_dir():
         return any((folder / name).is_file() for name in names)
     with suppress(Exception):  # the hub cannot be reached
-        return any(isinstance(try_to_load_from_cache(model, n), str) or file_exists(model, n) for n in names)
+        return any(
+            isinstance(hub.try_to_load_from_cache(model, n), str) or hub.file_exists(model, n) for n in names
+        )
     return False
 
 
@@ -118,6 +121,15 @@ def _read_json(file: Path) -> dict[str, Any]:
         return json.loads(file.read_bytes())
     except ValueError as error:
         raise InputError(f"{file} is damaged ({error}). Delete it and fetch the model again.") from error
+
+
+def _snapshot(model: str) -> Path | None:
+    """The model's folder in the hub's cache. Asking the hub's library for it would take 0.2 s to import."""
+    if re.fullmatch(r"[\w.-]+/[\w.-]+", model):
+        folder = Path(constants.HF_HUB_CACHE, f"models--{model.replace('/', '--')}")
+        with suppress(OSError, ValueError):
+            return folder / "snapshots" / (folder / "refs" / "main").read_text()
+    return None
 
 
 def _fetch(model: str, *names: str) -> Path:
@@ -131,16 +143,20 @@ def _fetch(model: str, *names: str) -> Path:
             f"The model folder {model} has no {names[0]}. Give a folder that `save_pretrained` of "
             "transformers wrote, for the model and its processor, or a name such as openai/whisper-base."
         )
+    if (snapshot := _snapshot(model)) and (snapshot / names[0]).is_file():
+        return snapshot / names[0]
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
     try:
         for name in names:
-            if isinstance(cached := try_to_load_from_cache(model, name), str):
+            if isinstance(cached := hub.try_to_load_from_cache(model, name), str):
                 return Path(cached)
     except ValueError as error:
         raise InputError(f'"{model}" is neither a folder nor a name such as openai/whisper-base.') from error
     notice(f"{names[0]} of {model} is not on this machine yet; fetching it.")
     for name in names:
         try:
-            return Path(hf_hub_download(model, name))
+            return Path(hub.hf_hub_download(model, name))
         except Exception as error:  # the hub passes on its HTTP client's errors, which differ by version
             failure = error
     if isinstance(failure, EntryNotFoundError) and not isinstance(failure, LocalEntryNotFoundError):

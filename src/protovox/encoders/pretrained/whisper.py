@@ -12,7 +12,7 @@ from torch.nn import functional
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import mel_filters, power_spectrogram
 from protovox.encoders.base import Frames, choose_layers
-from protovox.encoders.dense import linear
+from protovox.encoders.dense import ROW_STEP, linear
 from protovox.encoders.hardware import frozen_dtype
 from protovox.encoders.pretrained.attention import Windows
 from protovox.encoders.pretrained.checkpoint import read_config, read_weights, weights_digest
@@ -23,7 +23,6 @@ FRAME = RATE // 50  # samples in a frame of the encoder
 _FFT, _HOP = 400, 160
 _NEAR_FRAMES, _FAR_FRAMES = 25, 50  # of the silence that stands in for padding: in place, and spread out
 _FAR_EXPONENT = 0.7  # a frame that stands for n weighs n ** 0.7, which came closest to true padding
-ROW_STEP = 16  # the CPU kernels are compiled for each number of rows, so few numbers are used
 _KEY = re.compile(r"(?:model\.)?(?:encoder\.)?(conv[12]\..+|embed_positions\..+|layers\.(\d+)\..+)")
 
 
@@ -78,7 +77,9 @@ class WhisperEncoder:
         device: torch.device,
         layers: Sequence[int] | None = None,
         dtype: torch.dtype | None = None,
+        built: Sequence[Block] = (),
     ) -> None:
+        """`built` are the lowest layers, if another encoder has already loaded them in this precision."""
         config = read_config(model)
         depth, self.width, self.bands = config["encoder_layers"], config["d_model"], config["num_mel_bins"]
         self.content_layers, self.voice_layers, self.layers = choose_layers(model, depth, layers)
@@ -94,11 +95,11 @@ class WhisperEncoder:
             "precision": str(self.dtype).removeprefix("torch."),
         }
         try:
-            self._build({name: weight.to(device) for name, weight in weights.items()})
+            self._build({name: weight.to(device) for name, weight in weights.items()}, built)
         except KeyError as error:
             raise InputError(f"{model} is not a whole Whisper checkpoint: it lacks {error}.") from error
 
-    def _build(self, weights: dict[str, Tensor]) -> None:
+    def _build(self, weights: dict[str, Tensor], built: Sequence[Block]) -> None:
         self.convolutions = [
             linear(
                 weights[f"{name}.weight"].transpose(1, 2).flatten(1),
@@ -109,7 +110,8 @@ class WhisperEncoder:
             for name in ("conv1", "conv2")
         ]
         self.positions = weights["embed_positions.weight"].float().clone()
-        self.blocks = [Block(weights, f"layers.{n}.", self.dtype) for n in range(self.layers[-1])]
+        new = range(len(built), self.layers[-1])
+        self.blocks = [*built, *(Block(weights, f"layers.{n}.", self.dtype) for n in new)]
 
     def frames(self, windows: Sequence[Waveform]) -> Frames:
         """Encode windows as they are, without padding."""

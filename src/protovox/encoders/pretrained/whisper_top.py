@@ -12,9 +12,10 @@ from torch.nn import functional
 
 from protovox.audio.clip import Waveform
 from protovox.encoders.base import Frames
+from protovox.encoders.dense import ROW_STEP
 from protovox.encoders.pretrained.attention import Windows
 from protovox.encoders.pretrained.checkpoint import read_config
-from protovox.encoders.pretrained.whisper import ROW_STEP, WhisperEncoder
+from protovox.encoders.pretrained.whisper import WhisperEncoder
 
 _MOST_BYTES = 128 << 20  # of remembered frames: about 20 minutes of speech in Whisper-base
 
@@ -27,8 +28,8 @@ class WhisperTop(WhisperEncoder):
     """
 
     def __init__(self, lower: WhisperEncoder) -> None:
-        model = str(lower.settings["encoder"])
-        super().__init__(model, lower.device, [read_config(model)["encoder_layers"]], lower.dtype)
+        depth = read_config(model := str(lower.settings["encoder"]))["encoder_layers"]
+        super().__init__(model, lower.device, [depth], lower.dtype, lower.blocks)
         self._known, self._bytes, self._lock = OrderedDict[bytes, Tensor](), 0, Lock()
         self._done = len(lower.blocks)
         lower.listener = self._remember

@@ -17,6 +17,7 @@ from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.cache import EmbeddingCache
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.executor import Request, run_cached
+from protovox.encoders.hardware import ranking_dtype, side_by_side
 from protovox.evaluation.clipset import LEAST_SPEAKERS, ClipSet, RealSet, positions
 from protovox.evaluation.provenance import Provenance
 from protovox.evaluation.review import NEEDS_AUDIO, SKIPPED, SpeechOptions
@@ -40,6 +41,7 @@ _WORD_S = 1.2  # clips that are typically shorter are single words
 _RECURRING = 0.4  # where a clip's sentence is this share of the sample, too little is left without it
 _LABELS_ARE_WORDS = 0.6  # the share of real words whose best match has their label
 _BACKWARD_CLIPS = 24
+_CPU = torch.device("cpu")  # where frames are matched
 
 _OTHER_WORDS = (
     "The real corpus repeats a few words or sentences, which the set may not say, and other words lower "
@@ -107,7 +109,8 @@ class _RealSample:
         self._real, self._encoder = real, encoder
         self._rows = rows = _draw(real, cropped_to or _LONGEST_S)
         frames, speech, starts_s = self._encode(cropped_to)
-        self._prototypes = prototypes = FramePrototypes.fit(frames)
+        dtype = ranking_dtype(_CPU, getattr(torch, encoder.settings.get("precision", "float32")))
+        self._prototypes = prototypes = FramePrototypes.fit(frames, dtype)
         self._voices, self._sentences = encode(real.speakers)[rows], real.corpus.column("sentence")[rows]
         self._digest = hashlib.sha256(prototypes.frames.numpy().data).hexdigest()
         cosines, alike = self._match_each_other(frames)
@@ -194,7 +197,7 @@ class _RealSample:
         """Return `FramePrototypes.match` of each real clip. It is cached, as it takes a second or two."""
         with closing(EmbeddingCache({"recipe": RECIPE, "prototypes": self._digest})) as cache:
             if (flat := cache.get(key := cache.key(np.empty(0, np.float32)))) is None:
-                cosines, alike = zip(*map(self._prototypes.match, frames), strict=True)
+                cosines, alike = zip(*side_by_side(self._prototypes.match, [*zip(frames)]), strict=True)
                 cache.put({key: (flat := np.vstack([*cosines, *alike]).ravel())})
         *each, shared = np.split(flat.reshape(-1, len(frames)), np.cumsum(self._prototypes.lengths))
         return each, shared > 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,13 @@ from protovox.audio.clip import RATE, Waveform
 from protovox.audio.endpoints import speech_span, without_pauses
 from protovox.corpus.embeddings import Values
 from protovox.encoders.base import FrameEncoder
-from protovox.encoders.dense import row_products
+from protovox.encoders.dense import ROW_STEP, Linear, linear
 from protovox.encoders.executor import Batch
+from protovox.encoders.int8 import has_int8
 from protovox.encoders.pooling import in_batches, prepare
 from protovox.stats.scores import Codes
 
-RECIPE = "realism 3"  # part of the cache key: change it with this file
+RECIPE = "realism 4"  # part of the cache key: change it with this file
 FRAME_RATE = 50  # of every pretrained encoder, in Hz
 
 _PAUSE_DB = -20  # a frame this far below the clip's mean power is a pause, which tells only of the room
@@ -50,14 +52,25 @@ class FramePrototypes:
     scale: Tensor
     frames: Tensor
     lengths: Codes  # of the clips, in frames
+    dtype: torch.dtype  # of the products with the prototypes; int8 moves a cosine by about 0.0005
 
     @classmethod
-    def fit(cls, clips: Sequence[Tensor]) -> "FramePrototypes":
+    def fit(cls, clips: Sequence[Tensor], dtype: torch.dtype = torch.float32) -> "FramePrototypes":
         """Standardise each dimension over these clips' frames, and give each frame a length of 1."""
         frames = torch.cat(list(clips))
         mean, scale = frames.mean(0), frames.std(0, correction=0).clamp_(min=1e-6)
         lengths = np.array([len(clip) for clip in clips])
-        return cls(mean, scale, functional.normalize(frames.sub_(mean).div_(scale)), lengths)
+        return cls(mean, scale, functional.normalize(frames.sub_(mean).div_(scale)), lengths, dtype)
+
+    @cached_property
+    def _products(self) -> Linear:
+        return linear(
+            self.frames, self.frames.new_zeros(len(self.frames)), self.dtype if has_int8() else torch.float32
+        )
+
+    def __getstate__(self) -> dict[str, object]:
+        """Ray's workers reorder the frames for their own CPU."""
+        return {name: value for name, value in vars(self).items() if name != "_products"}
 
     def match(self, frames: Tensor) -> tuple[Values, np.ndarray]:
         """Return each frame's best cosine in each real clip, and whether that clip says the same sentence.
@@ -65,7 +78,8 @@ class FramePrototypes:
         Two readings of one sentence match in order, passage after passage, and other clips do not.
         Shapes: (frames, width) -> (frames, real clips), (real clips,).
         """
-        cosines = row_products(functional.normalize((frames - self.mean) / self.scale), self.frames).numpy()
+        unit = functional.normalize((frames - self.mean) / self.scale)
+        cosines = self._products(functional.pad(unit, (0, 0, 0, -len(unit) % ROW_STEP))).numpy()[: len(unit)]
         starts = np.cumsum(self.lengths) - self.lengths
         places = np.stack([part.argmax(axis=1) for part in np.split(cosines, starts[1:], axis=1)], axis=1)
         advance = places[_STEP:] - places[:-_STEP]
