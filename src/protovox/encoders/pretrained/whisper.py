@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -87,27 +88,28 @@ class WhisperEncoder:
         self.window_samples = config["max_source_positions"] * FRAME
         weights = read_weights(model, lambda key: encoder_key(key, range(-1, self.layers[-1])))
         self.heads = config["encoder_attention_heads"]
+        with ThreadPoolExecutor(1) as thread:
+            digest = thread.submit(weights_digest, weights, str(self.heads))
+            try:
+                self._build({name: weight.to(device) for name, weight in weights.items()}, built)
+            except KeyError as error:
+                raise InputError(f"{model} is not a whole Whisper checkpoint: it lacks {error}.") from error
         self.settings = {
             "encoder": model,
-            "weights": weights_digest(weights, str(self.heads)),
+            "weights": digest.result(),
             "layers": list(self.layers),
             "device": device.type,
             "precision": str(self.dtype).removeprefix("torch."),
         }
-        try:
-            self._build({name: weight.to(device) for name, weight in weights.items()}, built)
-        except KeyError as error:
-            raise InputError(f"{model} is not a whole Whisper checkpoint: it lacks {error}.") from error
 
     def _build(self, weights: dict[str, Tensor], built: Sequence[Block]) -> None:
-        self.convolutions = [
-            linear(
-                weights[f"{name}.weight"].transpose(1, 2).flatten(1),
-                weights[f"{name}.bias"],
-                _floats(self.dtype),
-                gelu=True,
-            )
+        first, second = (
+            (weights[f"{name}.weight"].transpose(1, 2).flatten(1), weights[f"{name}.bias"])
             for name in ("conv1", "conv2")
+        )
+        self.convolutions = [
+            linear(*first, _floats(self.dtype), gelu=True),
+            linear(*second, self.dtype, gelu=True, after_gelu=True),
         ]
         self.positions = weights["embed_positions.weight"].float().clone()
         new = range(len(built), self.layers[-1])
