@@ -73,7 +73,7 @@ def test_a_frozen_encoder_learns_from_the_users_own_alterations(known, new):
     assert protovox.add(taught, new[:2]).head.examples.changes[-1].abs().sum() > 0
 
 
-def test_a_class_from_another_channel_is_named_and_does_not_count(known, tmp_path):
+def test_a_class_from_another_channel_is_named_and_neither_counts_nor_captures(known, new, tmp_path):
     protovox.fit(known[known["label"] != "3"], out=tmp_path)
     protovox.add(tmp_path, altered(known[known["label"] == "3"], hiss), out=tmp_path)
     model = protovox.load_model(tmp_path)
@@ -81,6 +81,10 @@ def test_a_class_from_another_channel_is_named_and_does_not_count(known, tmp_pat
     held = model.validation.held
     recalls = [(held.logits[held.labels == each].argmax(1) == each).mean() for each in range(3)]
     assert model.expected.value == pytest.approx(np.mean(recalls)) and "leaves out" in model.expected.reason
+    others = altered(new[new["label"] != "3"], hiss)
+    fair, plain = (margins(each, others).argmax(1) == 3 for each in (model, without_copies(model)))
+    assert fair.mean() < 0.1 < plain.mean()
+    assert (margins(model, altered(new[new["label"] == "3"], hiss)).argmax(1) == 3).mean() >= 0.5
 
 
 def test_a_model_of_format_version_1_takes_more_clips_as_it_did():

@@ -16,6 +16,7 @@ from protovox.stats.scores import Codes, Floats
 
 _AT_ONCE = 512  # clips, which stay in the processor's cache
 _MOST_SHOWN = 20_000  # examples that a network compares a clip with
+_IN_CHANNEL = 0.1, 0.3  # a handicap sets in between these readings of its gauge
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,21 @@ class Choice:
 
     blocks: tuple[int, ...]
     shrinkage: float = 1.0
+
+
+@dataclass(frozen=True)
+class Handicap:
+    """What a class that is confounded with a channel loses from its logit, for the clips of that channel."""
+
+    centre: Tensor  # (all dimensions,): of the other classes
+    gauges: Tensor  # (channels, all dimensions): they measure 0 at the centre, and 1 at the channel's class
+    margins: Tensor  # (channels, classes)
+
+    def __call__(self, blocks: Tensor) -> Tensor:
+        """Shapes: (clips, all blocks, width) -> (clips, classes)."""
+        low, high = _IN_CHANNEL
+        readings = (blocks.flatten(1) - self.centre) @ self.gauges.T
+        return ((readings - low) / (high - low)).clamp(0, 1) @ self.margins
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,7 @@ class Head:
     examples: Examples  # with all blocks, unscaled
     prototypes: Prototypes
     network: Network | None
+    handicap: Handicap | None = None
 
     @classmethod
     def fit(
@@ -64,7 +81,7 @@ class Head:
     def with_examples(self, examples: Examples) -> "Head":
         """Return the head on other examples, of any classes. Nothing is trained."""
         prototypes = _prototypes(self.spec, examples, self.choice, self.scale)
-        return replace(self, examples=examples, prototypes=prototypes)
+        return replace(self, examples=examples, prototypes=prototypes, handicap=None)
 
     def embeddings(self, blocks: Tensor) -> Tensor:
         """Join and scale the chosen blocks. Shapes: (clips, all blocks, width) -> (clips, dimensions)."""
@@ -84,8 +101,9 @@ class Head:
         classify = self._classifier(present)
         logits, likeness = [], []
         for piece in [blocks] if isinstance(blocks, Tensor) else blocks:
-            for embeddings in map(self.embeddings, piece.split(_AT_ONCE)):
-                known = classify(embeddings)
+            for part in piece.split(_AT_ONCE):
+                known = classify(embeddings := self.embeddings(part))
+                known = known - self.handicap(part)[:, present] if self.handicap else known
                 known = known - known.mean(1, keepdim=True)
                 # A class without examples never wins.
                 logits.append((2 * known.amin(1, keepdim=True) - 1e-6).repeat(1, self.examples.classes))

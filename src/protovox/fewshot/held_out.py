@@ -112,24 +112,26 @@ def cross_validate(
     options: TrainingOptions,
     standardise: bool,
     confounded: Sequence[int] = (),
+    adjust: Callable[[Examples], Examples] | None = None,
 ) -> tuple[Head, CrossValidation]:
     """Select among the `choices`, the first being the default, then test a head and fit it on all examples.
 
     Each fold's part of the UAR is measured with the choice that the other folds make. The
-    `confounded` classes do not count in it.
+    `confounded` classes do not count in it. Each head's examples go through `adjust` first.
     """
     random = np.random.default_rng(options.seed)
     folds = even_folds(examples.groups, examples.labels, _FOLDS, random)
     scale = feature_scale(examples) if standardise else None
     selection = select(examples, folds, choices, spec.distance, random, scale)
     best, scatters = selection.best(), []
-    if spec.distance == "mahalanobis" and is_tall(examples, best.blocks):
+    if spec.distance == "mahalanobis" and not adjust and is_tall(examples, best.blocks):
         scatters = Scatter.of_folds(examples.of_blocks(best.blocks), folds)
 
     def learn(choice: Choice, rows: Rows) -> tuple[Head, Tensor]:
         seen, scatter = examples if len(rows) == len(examples) else examples.take(rows), None
         if scatters and choice.blocks == best.blocks:
             scatter = Scatter.joined([scatters[fold] for fold in np.unique(folds[rows])])
+        seen = adjust(seen) if adjust else seen
         return Head.fit(spec, seen, choice, options, standardise, scatter=scatter), examples.blocks
 
     tests, unbiased = [], []

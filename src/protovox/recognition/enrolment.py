@@ -16,11 +16,10 @@ from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source
 from protovox.encoders.hardware import Device
 from protovox.errors import InputError
-from protovox.fewshot.confounded import without_channels
+from protovox.fewshot.confounded import cross_validate_fairly
 from protovox.fewshot.degradation import degraded_copies
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.features import read_labelled
-from protovox.fewshot.held_out import cross_validate
 from protovox.fewshot.network import TrainingOptions
 from protovox.recognition.fit import check_model_folder
 from protovox.recognition.model import Model, ModelSource, confounded_classes, load_clip_model
@@ -91,12 +90,11 @@ def _enrol(model: Model, clips: Corpus, device: Device) -> Model:
     known = model.conditions.reindex(range(len(old)))
     conditions = pd.concat([known, measure_conditions(clips)], ignore_index=True).astype(np.float32)
     confounded = confounded_classes(class_confounds(conditions, classes[codes]), list(classes), model.task)
-    examples = without_channels(examples, confounded)
     new = sorted(set(classes) - set(model.classes))
     if head.network is None and model.trained is None:
-        options = TrainingOptions(model.seed)
-        head, validation = cross_validate(
-            head.spec, examples, [head.choice], options, recipe.encoder is None, confounded
+        options, standardise = TrainingOptions(model.seed), recipe.encoder is None
+        head, validation = cross_validate_fairly(
+            head.spec, examples, [head.choice], options, standardise, confounded
         )
     else:
         held = model.validation.held

@@ -24,11 +24,10 @@ from protovox.encoders.model_files import DESCRIPTION, TENSORS, is_model
 from protovox.encoders.pretrained.checkpoint import weights_digest
 from protovox.encoders.trainable.trained import audio_digest
 from protovox.errors import InputError
-from protovox.fewshot.confounded import without_channels
+from protovox.fewshot.confounded import cross_validate_fairly
 from protovox.fewshot.encoder_options import EncoderOptions, columns_named
 from protovox.fewshot.features import Features, extract_features, read_labelled, resolve_task
 from protovox.fewshot.head import Choice
-from protovox.fewshot.held_out import cross_validate
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import TrainingOptions
 from protovox.fewshot.selection import candidates
@@ -203,10 +202,8 @@ def _learn(
     earlier = features.trained  # it is copied into the new model, which then needs no other
     trained, seen = (earlier.network, tuple(sorted(earlier.barred))) if earlier else (None, ())
     if features.encoder_trainer is None:
-        examples = without_channels(examples, confounded)
-        head, validation = cross_validate(
-            spec, examples, choices, options, recipe.encoder is None, confounded
-        )
+        standardise = recipe.encoder is None
+        head, validation = cross_validate_fairly(spec, examples, choices, options, standardise, confounded)
     else:
         learned, head, validation = features.encoder_trainer.fit(spec, examples, choices[0], options)
         if confounded and len(validation.held):

@@ -30,7 +30,7 @@ from protovox.errors import InputError
 from protovox.fewshot.adaptation import Adapter, adapted_uar
 from protovox.fewshot.examples import Degraded, Examples
 from protovox.fewshot.features import OWN_EMBEDDINGS, embeddings_of, named_encoder
-from protovox.fewshot.head import Choice, Head
+from protovox.fewshot.head import Choice, Handicap, Head
 from protovox.fewshot.held_out import CrossValidation, HeldOut
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import Network
@@ -160,6 +160,7 @@ class Model(Printable):
             "degraded": _arrays(degraded) | {"changes": degraded.changes.half()} if degraded else {},
             "conditions": {name: torch.tensor(each.to_numpy()) for name, each in self.conditions.items()},
             "prototypes": _arrays(head.prototypes),
+            "handicap": _arrays(head.handicap) if head.handicap else {},
             "held_out": _arrays(self.validation.held),
             "network": head.network.state_dict() if head.network else {},
             "encoder": trained.state_dict() if trained else {},
@@ -187,13 +188,15 @@ class Model(Printable):
             degraded = Degraded(changes, rows, stored["degraded_weight"], copies["channels"])
             examples = replace(examples, degraded=degraded)
         prototypes = Prototypes(spec.distance, **section(tensors, "prototypes"))
+        choice, margins = Choice(**_tuples(stored["choice"])), section(tensors, "handicap")
+        handicap = Handicap(**margins) if margins else None
         held = HeldOut(**{name: value.numpy() for name, value in section(tensors, "held_out").items()})
         names = [f"{name:012x}" if name >= 0 else "" for name in tensors["group_names"].tolist()]
         return cls(
             classes,
             stored["task"],
             Recipe(**_tuples(stored["recipe"])),
-            Head(spec, Choice(**_tuples(stored["choice"])), tensors["scale"], examples, prototypes, network),
+            Head(spec, choice, tensors["scale"], examples, prototypes, network, handicap),
             CrossValidation(held, stored["temperature"], Estimate(**stored["expected"])),
             Groups(stored["held_out_unit"], examples.groups, tuple(stored["notes"])),
             np.array(names, dtype=object),
@@ -230,7 +233,7 @@ class Model(Printable):
         if not len(self.validation.held):
             notes.append("Nothing could be held out, so the probabilities are not calibrated.")
         if self.confounded:
-            notes.append(_DISCOUNTED + (_CORRECTED if head.examples.degraded else _UNCORRECTED))
+            notes.append(_DISCOUNTED + (_CORRECTED if head.handicap else _UNCORRECTED))
         lines += ["", *self._class_table(), *[""] * bool(notes), *note_lines(notes), *uar_lines(self.by)]
         return "\n".join(
             [*lines, *confound_lines(self.shortcuts, False, has_model=True, by_class=self.class_confounds)]
