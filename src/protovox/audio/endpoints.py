@@ -21,6 +21,8 @@ _NOISE_BELOW_DB, _BABBLE_BELOW_DB = 12, 17  # the least by which a background li
 _NOISE_DEVIATION_DB, _NOISE_FLATNESS_DB = 2.0, -3.5  # noise is steadier and flatter than this, unlike a voice
 _DIP_DB = 8  # a clip's level hardly falls so far below a background that lasts throughout
 _SAME_DB = 4  # such a background has the same level at both ends
+_MOST_KNOWN = 50_000  # clips whose spans are kept, in about 20 MB
+_known: dict[tuple[int, int], tuple[slice, slice]] = {}
 
 
 class _Pause(NamedTuple):
@@ -31,14 +33,12 @@ class _Pause(NamedTuple):
 
 def speech_span(samples: Waveform) -> slice:
     """Find the clip without the silence or the background noise at its ends."""
-    outer = _between_pauses(samples)
-    inner = loud_span(samples[outer])
-    return slice(outer.start + inner.start, outer.start + inner.stop)
+    return _spans(samples)[1]
 
 
 def without_pauses(samples: Waveform) -> Waveform:
     """Remove the pauses at the clip's ends that are too noisy for `loud_span` to find."""
-    return samples[_between_pauses(samples)]
+    return samples[_spans(samples)[0]]
 
 
 def loud_span(samples: Waveform) -> slice:
@@ -49,6 +49,18 @@ def loud_span(samples: Waveform) -> slice:
     loud = np.flatnonzero(power >= power.max() * 10 ** (-_RANGE_DB / 10))
     start, stop = (loud[0] - _MARGIN) * _FRAME, (loud[-1] + 1 + _MARGIN) * _FRAME
     return slice(max(0, int(start)), min(len(samples), int(stop)))
+
+
+def _spans(samples: Waveform) -> tuple[slice, slice]:
+    """The clip without noisy pauses, and without silence too. Most measures ask, so the answers are kept."""
+    key = len(samples), hash(samples.tobytes())
+    if (spans := _known.get(key)) is None:
+        outer = _between_pauses(samples)
+        inner = loud_span(samples[outer])
+        if len(_known) >= _MOST_KNOWN:
+            _known.clear()
+        _known[key] = spans = outer, slice(outer.start + inner.start, outer.start + inner.stop)
+    return spans
 
 
 def _frame_power(samples: Waveform) -> NDArray[np.float32]:
