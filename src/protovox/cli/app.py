@@ -25,6 +25,7 @@ from protovox.cli.inspect import inspect
 from protovox.cli.listen import listen
 from protovox.cli.predict import predict
 from protovox.cli.roger import roger
+from protovox.cli.search import search
 from protovox.cli.select import select
 from protovox.cli.split import split
 from protovox.cli.status import FAILURE, exit_status
@@ -52,6 +53,7 @@ app = _group(
     predict,
     suggest,
     verify,
+    search,
     benchmark,
     augment,
     cache,

@@ -1,0 +1,1 @@
+"""Keyword spotting from spoken examples: `protovox.search`, its method and its outputs."""
