@@ -16,6 +16,7 @@ from sklearn.metrics import balanced_accuracy_score
 from tiny import sized
 
 import protovox
+from protovox.recognition.model import Model
 
 TINY_RUNS = ["costs fsdd"]
 
@@ -51,6 +52,7 @@ def confound(name):
     calls, new_calls, rows = through(known, "telephone"), through(new, "telephone"), []
     for label in sorted(set(known["label"]))[:4]:
         model = protovox.fit(pd.concat([known[known["label"] != label], calls[calls["label"] == label]]))
+        assert isinstance(model, Model)
         own, named = (new["label"] == label).to_numpy(), [each.label for each in model.class_confounds]
         for kind, each in both(model).items():
             called, clean = answers(each, new_calls), answers(each, new)

@@ -136,7 +136,7 @@ def fit(
     else:
         vary = len(clips) <= _MOST_CLIPS_TO_VARY if augment is None else augment
         # A symptom such as breathiness or a weak voice sounds like a channel, and must not be disregarded.
-        degrade = not has_one_label_a_speaker(clips) if augment is None else augment
+        degrade = augment in (None, True) and not has_one_label_a_speaker(clips)
         columns = columns_named(clips, balance, "--balance")
         features = extract_features(
             clips, task, encoder, device, layers, vary, columns, encoder_options, degrade

@@ -182,7 +182,9 @@ class Model(Printable):
             trained = stored["trained_encoder"] and restore(stored["trained_encoder"], tensors)
         parts, classes = section(tensors, "examples"), tuple(stored["classes"])
         codes = {name: parts[name].numpy() for name in ("labels", "groups", "strata")}
-        examples = Examples(parts["blocks"], parts["changes"].float(), classes=len(classes), **codes)
+        examples = Examples(
+            parts["blocks"], parts["changes"].float(), classes=len(classes), degraded=None, **codes
+        )
         if copies := section(tensors, "degraded"):
             changes, rows = copies["changes"].float(), copies["rows"].numpy()
             degraded = Degraded(changes, rows, stored["degraded_weight"], copies["channels"])

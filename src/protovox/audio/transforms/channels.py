@@ -89,7 +89,7 @@ def add_babble(
     for _ in range(rng.integers(*_TALKERS)):
         done = 0
         while done < len(samples):
-            talker = talkers[rng.integers(len(talkers))]
+            talker = talkers[int(rng.integers(len(talkers)))]
             start = 0 if done else rng.integers(len(talker))
             piece = talker[start : start + len(samples) - done]
             babble[done : done + len(piece)] += piece / np.float32(talker[:_TALKER_SAMPLES].std() + 1e-10)

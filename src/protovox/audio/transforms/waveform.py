@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.fft
 import soxr
+from numpy.typing import NDArray
 
 from protovox.audio.clip import RATE, Waveform
 from protovox.audio.spectra import hann
@@ -79,7 +80,7 @@ def reverberate(samples: Waveform, rt60_s: float, rng: np.random.Generator) -> W
     return convolve(samples, response)
 
 
-def convolve(samples: Waveform, response: Waveform) -> Waveform:
+def convolve(samples: Waveform, response: NDArray[np.floating]) -> Waveform:
     """Apply an impulse response. The length and the mean power stay as they were."""
     size = scipy.fft.next_fast_len(len(samples) + len(response), real=True)
     spectrum = scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size)
