@@ -20,6 +20,7 @@ from protovox.recognition.estimator import FewShotClassifier as FewShotClassifie
 from protovox.recognition.fit import fit as fit
 from protovox.recognition.model import load_model as load_model
 from protovox.recognition.predict import predict as predict
+from protovox.recognition.pretrain import pretrain as pretrain
 from protovox.recognition.spotting.search import search as search
 from protovox.recognition.suggest import suggest as suggest
 from protovox.recognition.verify import verify as verify

@@ -24,6 +24,7 @@ from protovox.cli.groups import with_groups
 from protovox.cli.inspect import inspect
 from protovox.cli.listen import listen
 from protovox.cli.predict import predict
+from protovox.cli.pretrain import pretrain
 from protovox.cli.roger import roger
 from protovox.cli.search import search
 from protovox.cli.select import select
@@ -55,6 +56,7 @@ app = _group(
     verify,
     search,
     benchmark,
+    pretrain,
     augment,
     cache,
 )
