@@ -23,6 +23,7 @@ from protovox.encoders.load import EncoderSource
 from protovox.errors import InputError
 from protovox.fewshot.features import extract_features
 from protovox.splits.leakage import keep_together
+from protovox.splits.units import Groups
 from protovox.stats.scores import Codes, Floats, encode, mean_by
 from protovox.text import counted, listed, quoted
 
@@ -47,7 +48,7 @@ def study(
     _check_groups(corpus, scale, groups, group)
     # No speed augmentation: the speaking rate may be the symptom.
     features = extract_features(corpus, "content", encoder, device, layers, augment=False)
-    if features.encoder_trainer is not None or features.trained is not None:
+    if features.encoder_trainer is not None or (features.trained and not features.trained.heard):
         raise InputError("So few speakers cannot train or test an encoder. Use a pretrained --encoder.")
     embeddings, rng = features.examples.blocks.numpy(), np.random.default_rng(seed)
     _, first, who = np.unique(names, return_index=True, return_inverse=True)
@@ -55,6 +56,9 @@ def study(
 
     validation = Validation.run(scale, speakers, speakers.groups if group else None, rng)
     figures, rated, notes = validation.figures(speakers), speakers.targets[:, 0], list(corpus.notes)
+    heard = Groups("speaker", groups).under(features.settings, corpus, "cohort")
+    notes += heard.notes
+    figures = {name: heard.qualified(figure, "cohort") for name, figure in figures.items()}
     if not np.allclose(speakers.targets[who], targets):
         notes.append("Some speakers' clips have different ratings; each speaker's mean was used.")
     conditions = measure_conditions(corpus)

@@ -104,6 +104,7 @@ def benchmark(
         features = extract_features(clips, task, source, device, layers, alter, columns, encoder_options)
         name = name or str(features.recipe.encoder or OWN_EMBEDDINGS)
         encoding_s[name] = time.perf_counter() - start
+        groups = groups.under(features.settings, clips, task)
         examples = _examples(features, groups, cases if task == "cohort" else None)
         units = examples.labels if task == "speaker" else examples.groups
         standardise, trainer = features.recipe.encoder is None, features.encoder_trainer

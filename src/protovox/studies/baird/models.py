@@ -29,6 +29,7 @@ from protovox.fewshot.prototypes import Metric, fit_scaling
 from protovox.fewshot.training import Schedule, Trainer, seeded
 from protovox.progress import notice
 from protovox.splits.folds import join
+from protovox.splits.units import heard_note
 from protovox.stats.scores import Codes, encode
 from protovox.studies.common import episode_seconds
 from protovox.text import quoted
@@ -55,6 +56,11 @@ class Pretrained:
         self._embeddings = cache(lambda corpus: torch.from_numpy(self._embedder(corpus).content))
         name = str(lasting_name(encoder) if callable(encoder) else encoder)
         self.settings = {"encoder": name, "distance": "mahalanobis"}
+
+    def notes(self, corpus: Corpus) -> list[str]:
+        """Say so if `pretrain` made the encoder from audio that may have these speakers."""
+        note = heard_note(self._embedder.encoder.settings, corpus)
+        return [f"{note} Neither model is thus independent of them."] if note else []
 
     def expected_seconds(self, trainings: Sequence[Sequence[Corpus]], more: int) -> float:
         """Extrapolate from encoding the first corpus. `more` counts sets of that size yet to be made."""
