@@ -78,15 +78,24 @@ def predict(path):
     return "a linear model of scikit-learn's"
 
 
-def verify(*paths):
+def stock_embeddings(paths):
     import torch
     from transformers import WhisperFeatureExtractor, WhisperModel
 
     encoder = WhisperModel.from_pretrained("openai/whisper-base").encoder.float()
     features = WhisperFeatureExtractor()(list(map(load, paths)), sampling_rate=16_000, return_tensors="pt")
     with torch.inference_mode():
-        first, second = encoder(features.input_features).last_hidden_state.mean(1)
-        torch.cosine_similarity(first, second, dim=0)
+        return encoder(features.input_features).last_hidden_state.mean(1)
+
+
+def one_clip(path):
+    stock_embeddings([path])
+    return "one stock Whisper embedding"
+
+
+def verify(*paths):
+    first, second = stock_embeddings(paths)
+    first @ second / (first.norm() * second.norm())
     return "the cosine of two stock Whisper embeddings"
 
 
@@ -170,9 +179,9 @@ def ceiling():
     import torch
     from timing import matrix_ceiling
 
-    from protovox.encoders.hardware import fastest_dtype
+    from protovox.encoders.hardware import frozen_dtype
 
-    dtypes = dict.fromkeys([torch.float32, fastest_dtype(torch.device("cpu"))])
+    dtypes = dict.fromkeys([torch.float32, frozen_dtype(torch.device("cpu"))])
     rates = (
         f"{matrix_ceiling(dtype) / 1e9:.0f} GFLOP/s in {str(dtype).removeprefix('torch.')}"
         for dtype in dtypes

@@ -17,12 +17,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from timing import timed_command, timed_python
+from timing import parse_with_cap, timed_command, timed_python
 from tiny import sized
 
 TINY_RUNS = [
     "demo evaluate select inspect split embed fit predict verify benchmark --size small --size vectors",
-    "'wavegan train' 'wavegan generate' 'study baird' 'study roger' --size small",
+    "'predict one' 'wavegan train' 'wavegan generate' 'study baird' 'study roger' --size small",
     "augment --size small --peers PEERS",
 ]
 HERE = Path(__file__).resolve().parent
@@ -70,6 +70,8 @@ ROWS = [
         "fit {real}", ".csv"),
     Row("predict", ("vectors",), "new", "model {new}", "predict('model', '{new}', out='{out}')",
         "predict {new}", "fit {real}", ".csv"),
+    Row("predict one", ("small",), "1 clip", "model {a}", "predict('model', '{a}', out='{out}')",
+        "one_clip {a}", "fit {real}", ".csv"),
     Row("verify", AUDIO, "2 clips, a model of {count}", "{a} {b} --model model",
         "verify('{a}', '{b}', model='model')", "verify {a} {b}", "fit {real} --label speaker"),
     Row("benchmark", AUDIO, "real", "{real} --steps {steps} --episodes 20 --no-augment",
@@ -118,7 +120,7 @@ def stock_seconds_a_clip():
     return float(helper("baselines.py", "stock")[1])
 
 
-def measure(row, size, root, peers):
+def measure(row, size, root, peers, with_call):
     folder, blanks = inputs(size, root)
     real, new = CLIPS[size]
     amounts = {"real": real, "new": new, "real new": real + new, "segments": real * SEGMENTS_A_CLIP}
@@ -131,13 +133,17 @@ def measure(row, size, root, peers):
             timed_command([*words(row.needs), "--out", "model"], work, root / "cache-fit")
         out = ["--out", f"command{row.suffix}"] if "{out}" in row.call else []
         vectors = Path(work, "cache")
-        seconds, peak = timed_command([*row.name.split(), *words(row.arguments), *out], work, vectors)
+        seconds, peak = timed_command(
+            [*row.name.removesuffix(" one").split(), *words(row.arguments), *out], work, vectors
+        )
         cached = size == "large" and vectors.exists() and row.baseline == STOCK
         if cached and row.name == "fit":  # spares the models of later rows an encoding
             shutil.rmtree(root / "cache-fit", ignore_errors=True)
             shutil.copytree(vectors, root / "cache-fit")
         call = f"{IMPORT}; print(protovox.{row.call.format(**blanks, out=f'python{row.suffix}')})"
-        called, call_peak, _ = timed_python(["-c", call], work, vectors if cached else Path(work, "empty"))
+        called, call_peak, its_cache = 0.0, 0.0, vectors if cached else Path(work, "empty")
+        if with_call:
+            called, call_peak, _ = timed_python(["-c", call], work, its_cache)
         if row.baseline == STOCK:
             clips = amounts.get(row.reads) or len(list(Path(work, "command").rglob("*.wav")))
             theirs, what = stock_seconds_a_clip() * clips, STOCK
@@ -151,7 +157,7 @@ def measure(row, size, root, peers):
         f"`{row.name}`",
         f"{amounts[row.reads]:,} {unit}" if row.reads in amounts else row.reads.format(count=f"{real:,}"),
         f"{seconds:.1f} s",
-        f"{called:.1f} s" + ", cached" * cached,
+        (f"{called:.1f} s" + ", cached" * cached) * with_call,
         f"{max(peak, call_peak):.2f} GB",
         f"{theirs:.1f} s: {what}",
         f"{theirs / seconds:.1f}",
@@ -164,10 +170,13 @@ if __name__ == "__main__":
     parser.add_argument("--size", choices=CLIPS, action="append")
     parser.add_argument("--peers", type=Path, help="an environment with audiomentations")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the inputs for the next run")
-    given = parser.parse_args()
-    if unknown := set(given.names) - {row.name for row in ROWS}:
+    parser.add_argument("--no-calls", action="store_true", help="leave out the Python calls")
+    parser.add_argument("--without", nargs="+", default=[], help="names of commands to leave out")
+    given = parse_with_cap(parser)
+    if unknown := {*given.names, *given.without} - {row.name for row in ROWS}:
         parser.error(f"no such command: {', '.join(unknown)}")
     rows = [row for row in ROWS if row.name in given.names or not given.names]
+    rows = [row for row in rows if row.name not in given.without]
     if given.peers is None and any(row.name == "augment" for row in rows):
         parser.error("the augment row needs --peers")
     peers = given.peers and given.peers.resolve() / "bin" / "python"
@@ -176,6 +185,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         for row in rows:
             for size in (size for size in row.sizes if size in (given.size or CLIPS)):
-                cells = measure(row, size, (given.keep or Path(temporary)).resolve(), peers)
+                cells = measure(
+                    row, size, (given.keep or Path(temporary)).resolve(), peers, not given.no_calls
+                )
                 print(f"| {' | '.join(cells)} |", flush=True)
     print(f"\n{helper('baselines.py', 'ceiling')[1]}")

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import soundfile
-from timing import emodb_sides, in_new_process, timed_command
+from timing import emodb_sides, in_new_process, parse_with_cap, timed_command
 from tiny import DATA, sized
 
 from protovox.audio.clip import Clip
@@ -84,7 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("counts", type=int, nargs="+")
     parser.add_argument("--real", type=int, help="clips of the real corpus")
     parser.add_argument("--within", help="a folder on a large disk")
-    arguments = parser.parse_args()
+    arguments = parse_with_cap(parser)
     with tempfile.TemporaryDirectory(dir=arguments.within) as name:
         folder = Path(name)
         write = write_audio if arguments.kind == "audio" else write_vectors

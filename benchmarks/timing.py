@@ -10,6 +10,22 @@ from statistics import median
 
 from tiny import DATA, sized
 
+AVX2 = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "CT2_FORCE_CPU_ISA": "AVX2",
+}
+
+
+def parse_with_cap(parser):
+    """Parses the command line. Its `--avx2` caps the libraries of each process that is started afterwards."""
+    parser.add_argument("--avx2", action="store_true", help="use no later instructions, as on most laptops")
+    arguments = parser.parse_args()
+    os.environ.update(AVX2 if arguments.avx2 else {})
+    return arguments
+
 
 def emodb_sides():
     """The rows of six of EmoDB's speakers, and those of the other four."""

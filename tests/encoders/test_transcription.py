@@ -1,10 +1,13 @@
 import json
+import re
+from importlib.resources import files
 
 import numpy as np
 import pytest
 import soundfile
 import torch
 from tokenizers import ByteLevelBPETokenizer
+from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import WhisperConfig, WhisperForConditionalGeneration
 
 from protovox.encoders.pretrained.transcription import Transcriber, without_loop
@@ -84,3 +87,38 @@ def test_no_draft_changes_the_transcript(data):
     texts = ["", " The Russians had been taken by surprise.", " The Prussians had not been taken by storm."]
     found = transcriber.transcribe([samples] * 3, "en", [transcriber.vocabulary.encode(x) for x in texts])
     assert [transcriber.vocabulary.decode(each.tokens) for each in found] == [texts[1]] * 3
+
+
+class Operators(TorchDispatchMode):
+    """Records the operators that run, and the types that they return."""
+
+    def __init__(self):
+        super().__init__()
+        self.names, self.dtypes = set(), set()
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        result = operator(*args, **kwargs or {})
+        self.names.add(operator.name().removeprefix("aten::"))
+        self.dtypes.add(getattr(result, "dtype", None))
+        return result
+
+
+def test_transcription_needs_nothing_that_mps_lacks(small, monkeypatch):
+    monkeypatch.setattr("protovox.encoders.dense.has_onednn_linear", lambda: False)
+    transcriber = Transcriber(WhisperEncoder(small[0], CPU, [1, 3], torch.float32), Vocabulary(small[0]))
+    noise = np.random.default_rng(0).normal(0, 0.1, 4000).astype(np.float32)
+    with Operators() as used:
+        (found,) = transcriber.transcribe([noise], "en", [[5, 6]])
+        transcriber.log_ratios("en", [(found, [5, 6], [7])])
+    table = (files("torchgen") / "packaged/ATen/native/native_functions.yaml").read_text()
+    entries = {entry.partition("(")[0]: entry for entry in table.split("\n- func: ")[1:]}
+
+    def runs_on_mps(name):
+        entry = re.sub(r"#.*", "", entries[name])
+        if delegate := re.search(r"structured_delegate: (\S+)", entry):
+            return runs_on_mps(delegate[1]) or bool(re.search(r"\bMPS\b", entry))
+        return "dispatch:" not in entry or bool(re.search(r"\bMPS\b|Composite", entry))
+
+    assert len(used.names) > 20 and torch.float64 not in used.dtypes
+    assert [name for name in used.names if not runs_on_mps(name)] == []
+    assert not runs_on_mps("mkldnn_linear")

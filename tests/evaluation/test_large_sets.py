@@ -67,6 +67,21 @@ def test_a_sampled_set_says_so_and_still_lists_every_clip_and_copy(simulate, str
     assert protovox.evaluate(real, path).report == result.report
 
 
+def test_a_sampled_real_corpus_gives_the_same_distances_for_its_sample(simulate, monkeypatch):
+    real, new = simulate("pqrstu", takes=30), simulate("wxyz", seed=1)
+    whole = protovox.evaluate(real, new)
+    monkeypatch.setattr("protovox.evaluation.clipset.MOST_CLIPS", len(real) // 2)
+    monkeypatch.setattr("protovox.evaluation.clipset.MOST_HELD", len(real) - 50)
+    monkeypatch.setattr("protovox.evaluation.distances._CELLS", 1)
+    result = protovox.evaluate(real, new)
+    asked, novelty = result.clips.nearest_real != "", whole.candidates[0].diversity.novelty.value
+    assert (~asked).sum() == 50 and result.clips.nearest_real_distance[~asked].isna().all()
+    pd.testing.assert_frame_equal(result.clips[asked], whole.clips[asked], atol=1e-3)
+    assert result.candidates[0].diversity.novelty.value == pytest.approx(novelty, abs=0.01)
+    assert result.candidates[0].undecided == whole.candidates[0].undecided
+    assert f"sample of {len(real) // 2}" in " ".join(result.real.notes)
+
+
 def test_voices_beyond_the_held_clips_join_their_own_group(simulate, monkeypatch):
     monkeypatch.setattr("protovox.splits.voices.MOST_HELD", 300)
     corpus = load_corpus(simulate("wxyz", takes=100))

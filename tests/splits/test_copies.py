@@ -129,3 +129,18 @@ def test_the_one_true_duplicate_of_an_actor_is_found(data):
     groups = find_duplicates(corpus)
     names = [path[-25:-5] for path in corpus.column("path")[np.bincount(groups)[groups] > 1]]
     assert names == ["03-01-03-01-02-01-07", "03-01-03-01-02-02-07"]
+
+
+@pytest.mark.parametrize("room_on_disk", [2**20, 20_000])
+def test_fingerprints_come_back_whole_from_disk_or_are_made_again(room_on_disk, monkeypatch):
+    monkeypatch.setattr("protovox.splits.fingerprints._KEPT_BYTES", 1)
+    monkeypatch.setattr("protovox.splits.fingerprints._SPILLED_BYTES", room_on_disk)
+    rng = np.random.default_rng(0)
+    clips = [rng.normal(0, 0.1, length).astype(np.float32) for length in (9000, 9004, 40, 16_001, 9000)]
+    prints = prints_of(clips)
+    made = dict(prints.numbered())
+    assert len(prints.kept.prints) == 1
+    assert all(clip in prints.kept for clip in prints.corpus.clips) == (room_on_disk == 2**20)
+    for row, expected in made.items():
+        for found, wanted in ((prints[row], expected), (prints[row].contour, expected.contour)):
+            np.testing.assert_equal(vars(found) | {"contour": 0}, vars(wanted) | {"contour": 0})

@@ -68,6 +68,22 @@ class Fingerprint:
         """The length of the clip without the silence at its ends."""
         return len(self.low_band) / LOW_RATE
 
+    def packed(self) -> NDArray[np.float32]:
+        """Return all its bytes as one array, to be stored."""
+        header = np.array([len(self.low_band), self.contour.centre_s, self.contour.spread_s])
+        low_band = np.append(self.low_band, self.low_band[: len(self.low_band) % 2])
+        parts = header, self.echo, self.pitch, self.contour.shape, low_band
+        return np.concatenate([part.view(np.float32) for part in parts])
+
+    @classmethod
+    def unpacked(cls, numbers: NDArray[np.float32]) -> "Fingerprint":
+        """Undo `packed`. Any numbers that follow are ignored."""
+        lags = (each.stop - each.start for each in (_ECHO_LAGS, _PITCH_LAGS))
+        ends = np.cumsum([6, *lags, 3 * (len(_CONTOUR_EDGES) - 1)])
+        header, echo, pitch, shape, low_band = np.split(numbers, ends)
+        length, centre_s, spread_s = header.view(np.float64).tolist()
+        return cls(low_band.view(np.float16)[: int(length)], echo, pitch, Contour(shape, centre_s, spread_s))
+
     def spectrogram(self) -> NDArray[np.float32]:
         """Return how the harmonics move: compressed magnitudes, less their means over frequency and time."""
         power = power_spectrogram(self.low_band.astype(np.float32), _WINDOW, _HOP)

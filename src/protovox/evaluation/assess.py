@@ -145,6 +145,10 @@ def _real_notes(baseline: Baseline) -> list[str]:
             f"{baseline.heard} The real scores thus do not count as speaker-independent, and a set in other "
             "voices can look worse beside them than it is."
         )
+    if len(real.sample) < len(real):
+        notes.append(
+            f"Real clips' own novelty and the distribution metrics use a sample of {len(real.sample):,}."
+        )
     if real.cohort:
         notes.append(
             "The labels belong to the speakers, so prototypes, F1, confusions, gain and its sizes count "

@@ -37,6 +37,7 @@ class Classifier:
         """Fit the prototypes, with the clips of each case counted as their mean."""
         first, means = pool_cases(cases, embeddings.numpy())
         members = torch.from_numpy(labels[first, None] == np.arange(classes)).float()
+        distance = distance if classes > 1 else "euclidean"  # a lone prototype has no use for a covariance
         prototypes = Prototypes.fit(torch.from_numpy(means), members, distance, standardise=True)
         return cls(prototypes, members.any(0).numpy())
 
@@ -62,19 +63,23 @@ class CrossValidation:
         self.usable = np.flatnonzero(self.present[fold, real.labels])  # clips whose class the others have
         self.temperature = fit_temperature(self.logits[self.usable], real.labels[self.usable])
 
-    def nearest(self, clips: ClipSet, fold: Codes, originals: Codes) -> tuple[Floats, Floats]:
+    def nearest(self, clips: ClipSet, fold: Codes, originals: Codes, peers: Rows) -> tuple[Floats, Floats]:
         """Return `nearest_by_class` for a set's sample and for the held-out real clips.
 
         Both search the same real clips. A candidate with no fold (-1) gets its mean over the folds, and a
-        copy always finds its original.
+        copy always finds its original. A large real corpus is sampled, `peers` first, and the rest get NaN.
         """
         real, labels = self.real, clips.labels[clips.sample]
-        found, held_out = np.full((len(self.models), len(labels), 2), np.nan), np.empty((len(real), 2))
+        found, held_out = np.full((len(self.models), len(labels), 2), np.nan), np.full((len(real), 2), np.nan)
+        order = real.rng().permutation(len(real))
+        order = order[np.lexsort((~np.isin(order, real.sample), ~np.isin(order, peers)))]
+        sampled = order[: len(real.sample)]
         for number, ((train, test), model) in enumerate(zip(self.splits, self.models, strict=True)):
             rows, standardise = np.flatnonzero((fold == number) | (fold < 0)), model.prototypes.standardise
             standard, queries = standardise(real.content), standardise(clips.sampled[rows])
             searched = standard[train], real.labels[train]
-            held_out[test] = nearest_by_class(standard[test], real.labels[test], *searched)
+            asked = np.intersect1d(test, sampled)
+            held_out[asked] = nearest_by_class(standard[asked], real.labels[asked], *searched)
             found[number, rows] = nearest_by_class(queries, labels[rows], *searched)
             copies = np.flatnonzero(originals[rows] >= 0)
             gaps = (queries[copies] - standard[originals[rows[copies]]]).norm(dim=1, keepdim=True).numpy()
@@ -97,7 +102,9 @@ class Baseline:
             self.default = self.same_speakers
         self.heard = heard_note(real.embeddings.settings, real.corpus)  # by a pre-trained encoder
         standard = self.standardise(real.content)
-        self.places = Places.of(standard, real.labels, self.model.prototypes, standard, self.default.fold)
+        self.places = Places.of(
+            standard, real.labels, self.model.prototypes, standard, self.default.fold, real.held_rows
+        )
 
     @cached_property
     def same_speakers(self) -> CrossValidation:

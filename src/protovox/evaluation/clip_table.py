@@ -98,7 +98,7 @@ def _rows(clips: ClipSet, role: str, baseline: Baseline, logits: Floats, places:
             "speaker": corpus.column("speaker"),
             **by_label,
             "prototype_distance": places.prototype_distance,
-            "nearest_real": baseline.real.corpus.column("path")[places.nearest],
+            "nearest_real": np.append(baseline.real.corpus.column("path"), "")[places.nearest],
             "nearest_real_distance": places.nearest_distance,
         }
     )

@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from protovox.corpus.embeddings import Rows
 from protovox.encoders.dense import row_products
 from protovox.fewshot.prototypes import Prototypes
 from protovox.stats.scores import Codes, Floats
 
-_BLOCK = 2048
+_CELLS = 2**23  # distances that are held at once
 
 
 def pairwise(first: Tensor, second: Tensor) -> Tensor:
@@ -23,19 +24,27 @@ def pairwise(first: Tensor, second: Tensor) -> Tensor:
 def nearest(clips: Tensor, real: Tensor, barred: tuple[Codes, Codes] | None = None) -> tuple[Floats, Codes]:
     """Return the distance to each clip's nearest real one, and its row. `barred` groups skip their own."""
     found = []
-    for start in range(0, len(clips), _BLOCK):
-        distances = pairwise(clips[start : start + _BLOCK], real)
+    for rows in _blocks(clips, real):
+        distances = pairwise(clips[rows], real)
         if barred is not None:
-            distances[torch.from_numpy(barred[0][start : start + _BLOCK, None] == barred[1])] = torch.inf
+            distances[torch.from_numpy(barred[0][rows, None] == barred[1])] = torch.inf
         found.append(distances.min(dim=1))
     return torch.cat([each.values for each in found]).numpy(), torch.cat([e.indices for e in found]).numpy()
 
 
 def nearest_by_class(clips: Tensor, labels: Codes, real: Tensor, real_labels: Codes) -> Floats:
     """Distance to the nearest real clip of the same class (NaN if none) and of any class. Shape: (n, 2)."""
-    distances = pairwise(clips, real).numpy()
-    same = np.where(labels[:, None] == real_labels, distances, np.inf).min(axis=1)
-    return np.stack([np.where(np.isfinite(same), same, np.nan), distances.min(axis=1)], axis=1)
+    found = np.empty((len(clips), 2), np.float32)
+    for rows in _blocks(clips, real):
+        distances = pairwise(clips[rows], real).numpy()
+        same = np.where(labels[rows, None] == real_labels, distances, np.inf).min(axis=1)
+        found[rows] = np.stack([np.where(np.isfinite(same), same, np.nan), distances.min(axis=1)], axis=1)
+    return found
+
+
+def _blocks(clips: Tensor, real: Tensor) -> list[slice]:
+    size = max(256, _CELLS // len(real))
+    return [slice(start, start + size) for start in range(0, len(clips), size)]
 
 
 class Places(NamedTuple):
@@ -48,8 +57,22 @@ class Places(NamedTuple):
 
     @classmethod
     def of(
-        cls, clips: Tensor, labels: Codes, model: Prototypes, real: Tensor, folds: Codes | None = None
+        cls,
+        clips: Tensor,
+        labels: Codes,
+        model: Prototypes,
+        real: Tensor,
+        folds: Codes | None = None,
+        asked: Rows | slice = slice(None),
     ) -> "Places":
-        """Locate standardised clips. Real clips, given their `folds`, find their nearest in another fold."""
-        closest = nearest(clips, real, None if folds is None else (folds, folds))
-        return cls(*closest, (clips - model.means[labels]).norm(dim=1).numpy(), clips.norm(dim=1).numpy())
+        """Locate standardised clips. Real clips, given their `folds`, find their nearest in another fold.
+
+        Only the `asked` rows look for their nearest. The others get NaN and -1.
+        """
+        distance, row = np.full(len(clips), np.nan, np.float32), np.full(len(clips), -1)
+        distance[asked], row[asked] = nearest(
+            clips[asked], real, None if folds is None else (folds[asked], folds)
+        )
+        return cls(
+            distance, row, (clips - model.means[labels]).norm(dim=1).numpy(), clips.norm(dim=1).numpy()
+        )

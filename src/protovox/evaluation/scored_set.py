@@ -34,7 +34,7 @@ class ScoredSet:
             speakers, and otherwise speaker-independent wherever the real corpus allows.
         peers: The real rows to compare with: of the set's classes and, if it imitates some, of its speakers.
         logits, predicted, places: Each candidate's classification, and its distances from the real clips.
-        distances: `CrossValidation.nearest` for the set's sample, and for every real clip.
+        distances: `CrossValidation.nearest` for the set's sample, and for the real clips.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class ScoredSet:
         self.predicted: Codes = self.logits.argmax(axis=1)
         self.places = Places(*places)
         originals = provenance.matches.originals
-        self.distances = self.held_out.nearest(clips, fold[clips.sample], originals[clips.sample])
+        self.distances = self.held_out.nearest(clips, fold[clips.sample], originals[clips.sample], self.peers)
 
     @cached_property
     def counterparts(self) -> Rows:

@@ -89,7 +89,7 @@ def _by_classifier(clips: Embeddings, labels: Codes, baseline: Baseline) -> list
         return nearest(baseline.standardise(content), standard)[0], own, chances.argmax(axis=1)
 
     distances, label_chances, predicted = clips.each(measure)
-    far = distances > _FAR * np.quantile(baseline.places.nearest_distance, 0.99)
+    far = distances > _FAR * np.nanquantile(baseline.places.nearest_distance, 0.99)
     doubted = predicted != labels
     if real.labelled:
         doubted &= chance_label_is_right(label_chances, len(real.classes)) < _SURE

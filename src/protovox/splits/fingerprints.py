@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 
@@ -12,8 +13,11 @@ from protovox.audio.fingerprint import Fingerprint, fingerprint, spectrogram_mat
 from protovox.audio.rescaled import MOST_CHANGE, fit_rescaling, resampled_match
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.embeddings import Rows
+from protovox.encoders.cache import cache_file
+from protovox.errors import InputError
 from protovox.splits.neighbours import most_alike, top
 from protovox.stats.scores import Codes, Floats, Matrix
+from protovox.storage.spill import SpillFile
 
 # Short clips resemble each other by chance, so the correlation that makes a copy falls with length.
 SHORTEST_SECONDS = 0.14  # below this, only an unaltered copy counts
@@ -25,23 +29,53 @@ _RESCALED_MATCH, _RESAMPLED_MARGIN = np.arctanh((0.97, 0.92, 0.92, 0.86)), 1.1  
 _LEAST_CONTOUR, _MOST_CONTOURS = 0.82, 3  # a shortlist of so many clips, if their contours correlate so well
 _MOST_DISTANCE = 2.0  # of a shortlisted contour from the clip's, in squared distances of the nearest
 _LEAST_RESAMPLED = 0.72  # correlation of the harmonics, below which the waveforms are not worth aligning
-_KEPT_BYTES = 2**28  # a fingerprint holds the audio's low band, so those past this are made again when needed
+# A fingerprint holds the audio's low band, 30 MB an hour. Those that fit in neither place are made again.
+_KEPT_BYTES, _SPILLED_BYTES = 2**26, 2**32  # in memory, and in a temporary file
+_PAGE = 1024  # numbers in a row of that file
+_seeking = Lock()
 
 Match = tuple[float, float, int]  # strength, correlation, and row or -1
 
 
-@dataclass(eq=False)
 class Kept:
-    """The fingerprints that are held in memory, as far as there is room."""
+    """The fingerprints that were made, as far as there is room: the first in memory, and then on disk."""
 
-    prints: dict[Clip, Fingerprint] = field(default_factory=dict)
-    room: int = _KEPT_BYTES
+    def __init__(self, prints: dict[Clip, Fingerprint] | None = None) -> None:
+        self.prints, self._room = prints or {}, _KEPT_BYTES
+        self._spilled: dict[Clip, range] = {}  # rows of the file
+        self._free = range(_SPILLED_BYTES // (4 * _PAGE))
+
+    def __contains__(self, clip: Clip) -> bool:
+        return clip in self.prints or clip in self._spilled
+
+    def get(self, clip: Clip) -> Fingerprint | None:
+        """Return the clip's fingerprint, if it was kept."""
+        if (rows := self._spilled.get(clip)) is None:
+            return self.prints.get(clip)
+        with _seeking:
+            return Fingerprint.unpacked(
+                next(self._file.read_rows((_PAGE,), len(rows), np.array(rows))).ravel()
+            )
 
     def offer(self, clip: Clip, found: Fingerprint) -> None:
         """Keep the fingerprint if there is room."""
-        if self.room > 0 and clip not in self.prints:
-            self.prints[clip] = found
-            self.room -= sum(x.nbytes for x in (found.low_band, found.echo, found.pitch, found.contour.shape))
+        if clip in self:
+            return
+        numbers = found.packed()
+        if self._room > 0:
+            self.prints[clip], self._room = found, self._room - numbers.nbytes
+        elif (count := -(-len(numbers) // _PAGE)) <= len(self._free):
+            with _seeking:
+                rows, self._free = self._free[:count], self._free[count:]
+                try:
+                    self._file.write(np.resize(numbers, count * _PAGE), 4 * _PAGE * rows.start)
+                    self._spilled[clip] = rows
+                except (InputError, OSError):  # the disk is full
+                    self._free = range(0)
+
+    @cached_property
+    def _file(self) -> SpillFile:
+        return SpillFile(cache_file().parent)
 
 
 @dataclass(frozen=True)
@@ -67,7 +101,7 @@ class Fingerprints:
 
     def __getitem__(self, row: int) -> Fingerprint:
         clip = (self.corpus.clips or ())[row]
-        return self.kept.prints.get(clip) or fingerprint(decode(clip).samples)
+        return self.kept.get(clip) or fingerprint(decode(clip).samples)
 
     def take(self, rows: Rows) -> "Fingerprints":
         """Return the fingerprints of the given rows."""
@@ -76,7 +110,7 @@ class Fingerprints:
     def numbered(self) -> Iterator[tuple[int, Fingerprint]]:
         """Yield each row's number and fingerprint, in any order."""
         clips = self.corpus.clips or ()
-        is_kept = np.array([clip in self.kept.prints for clip in clips], dtype=bool)
+        is_kept = np.array([clip in self.kept for clip in clips], dtype=bool)
         yield from ((row, self[row]) for row in np.flatnonzero(is_kept).tolist())
         rest = np.flatnonzero(~is_kept)
         for position, found in self.corpus.take(rest).map_audio(fingerprint):

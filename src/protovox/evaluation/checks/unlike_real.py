@@ -194,7 +194,8 @@ def _distance(scored: ScoredSet) -> Evidence:
     if test is scored.held_out:
         found, held_out = scored.distances
     else:
-        found, held_out = test.nearest(clips, np.full(len(rows), -1), np.full(len(rows), -1))
+        found, held_out = test.nearest(clips, np.full(len(rows), -1), np.full(len(rows), -1), peers)
+    peers = peers[np.isfinite(held_out[peers, 1])]  # a large corpus is sampled
     own, theirs = np.log(found[:, 1] + 1e-9), np.log(held_out[peers, 1] + 1e-9)
     error = gap_error(theirs, real.speakers[peers], clips.voice_count, len(rows))
     excess = float(own.mean() - theirs.mean())

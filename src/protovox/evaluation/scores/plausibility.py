@@ -20,7 +20,7 @@ from protovox.evaluation.scored_set import ScoredSet
 from protovox.evaluation.scores.protocol import Protocol, few_tested_note
 from protovox.evaluation.scores.similarity import Tally
 from protovox.stats.intervals import Estimate, Sampled, jackknife
-from protovox.stats.scores import Codes, macro_f1
+from protovox.stats.scores import Codes, Floats, macro_f1
 
 SIZES = (5, 10)  # real cases for each class, besides all of them
 CONTROL_SNR_DB = 20
@@ -60,7 +60,9 @@ class TrainingTest:
         cases = (self.real.one_row_per_case(train) for train, _ in protocol.splits)
         largest = min(np.bincount(self.real.labels[rows]).max() for rows in cases)
         self.sizes: list[int | None] = [*(size for size in SIZES if size < largest), None]
-        self.real_only = {size: self.run(None, size) for size in self.sizes}
+        self.real_only = {size: self.run(None, size) for size in self.sizes[:-1]}
+        is_fitted = protocol.splits is baseline.default.splits
+        self.real_only[None] = self._f1(baseline.default.logits[None]) if is_fitted else self.run(None, None)
         self._embedder, self._controls = embedder, dict[int, dict[int | None, Estimate]]()
 
     def run(self, added: AddedClips | None, size: int | None, favoured: Rows | None = None) -> Sampled:
@@ -68,7 +70,7 @@ class TrainingTest:
 
         A size of 0 trains on the added clips alone. `favoured` rows are drawn first.
         """
-        real, rng, tested = self.real, self.real.rng(), self.protocol.tested
+        real, rng = self.real, self.real.rng()
         draws = -(-_LEAST_FITS // len(self.protocol.splits)) if size else 1
         fits = [
             (number, draw, test, train if size is None else _draw(real, train, size, favoured, rng))
@@ -91,6 +93,11 @@ class TrainingTest:
             logits[draw, test] = model.logits(real.content[test])
 
         side_by_side(fit_and_test, fits, small=len(real) + len(added.labels if added else ()) <= _SMALL_FIT)
+        return self._f1(logits)
+
+    def _f1(self, logits: Floats) -> Sampled:
+        """Return the F1 on the tested clips, from each draw's logits of all real clips."""
+        real, tested = self.real, self.protocol.tested
         confusions = np.mean([Tally.of(real, tested, each[tested]).parts for each in logits], axis=0)
         return jackknife(real.units_of(self.tested).names, confusions, macro_f1)
 
