@@ -33,6 +33,12 @@ def fit(
     adapt_speaker: Annotated[
         bool, option("Have predict adapt to each speaker, and measure the gain.", "--adapt-speaker")
     ] = False,
+    target: Annotated[
+        Path | None, option("Adapt to this unlabelled audio, from where the model will be used.", "AUDIO")
+    ] = None,
+    transposition: Annotated[
+        str | None, training("How to adapt to --target: ridge, shift or cycle-gan.", shown="ridge")
+    ] = None,
     encoder: Encoder = None,
     shrinkage: Annotated[
         float | None, training("Of the within-class covariance.", shown="by cross-validation")
@@ -48,6 +54,10 @@ def fit(
     settings = method, adapt_speaker, encoder, shrinkage, augment, learning, scale, running.seed
     if add_to is not None and settings != ("prototypical", False, None, None, None, Training(), Scale(), 0):
         raise InputError("--add-to keeps the model's method, encoder and settings. Leave those options out.")
+    if add_to is not None and (target, transposition) != (None, None):
+        raise InputError(
+            "--target needs the audio of all training clips. Fit on them again, without --add-to."
+        )
     shared = learning.keywords() | scale.keywords() | reading.keywords() | running.keywords()
     with protovox.on_ray(ray, running.device):
         if add_to is None:
@@ -56,6 +66,8 @@ def fit(
                 out=out,
                 method=method,
                 adapt_speaker=adapt_speaker,
+                target=target,
+                transposition=transposition,
                 encoder=encoder,
                 shrinkage=shrinkage,
                 augment=augment,

@@ -90,6 +90,10 @@ class Corpus:
             else self.signal_stats.iloc[rows].reset_index(drop=True),
         )
 
+    def sample(self, most: int, random: np.random.Generator) -> "Corpus":
+        """Make a corpus of at most so many random rows, in their order."""
+        return self if len(self) <= most else self.take(np.sort(random.permutation(len(self))[:most]))
+
     def waveforms(self) -> Iterator[tuple[int, Waveform]]:
         """Yield each row's number and audio, in any order. They are never all in memory at once."""
         return ((row, samples.copy()) for row, samples in self.map_audio(lambda samples: samples))

@@ -112,6 +112,12 @@ class Embeddings:
         """Select some clips, without reading them from disk."""
         return replace(self, stored=self.stored[rows])
 
+    def mapped(self, change: Callable[[Values], Values]) -> "Embeddings":
+        """Apply a function of each clip's embedding that keeps its shape, without reading them from disk."""
+        if not isinstance(stored := self.stored, OnDisk):
+            return replace(self, stored=change(stored))
+        return replace(self, stored=replace(stored, read=lambda rows: map(change, stored.read(rows))))
+
     def loaded(self) -> "Embeddings":
         """Return the same embeddings, held in memory."""
         return replace(self, stored=self.values)

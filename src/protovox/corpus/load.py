@@ -22,7 +22,7 @@ from protovox.corpus.times import without_spent_times
 from protovox.errors import InputError
 from protovox.text import counted, listed, quoted
 
-__all__ = ["ReadOptions", "Source", "load_corpus", "load_sets"]
+__all__ = ["ReadOptions", "Source", "load_corpus", "load_partly_labelled", "load_sets"]
 
 
 def load_corpus(
@@ -33,12 +33,27 @@ def load_corpus(
     `labelled` says whether every clip needs a label; with None, either all do or none does.
     """
     options = options or ReadOptions()
+    corpus, listing = _read(source, options, labelled)
+    labelled = any(listing.column("label")) if labelled is None else labelled
+    return _picked(corpus, listing, options, labelled=labelled)
+
+
+def load_partly_labelled(source: Source, options: ReadOptions) -> tuple[Corpus, Corpus]:
+    """Read a corpus in which some clips have labels. Return those, and the others, which may be none."""
+    corpus, listing = _read(source, options, True)
+    has_label = corpus.labels != ""
+    is_partly = has_label.any() and not has_label.all()
+    labelled = corpus.take(np.flatnonzero(has_label)) if is_partly else corpus
+    labelled = _picked(labelled, listing, options, labelled=True, has_gaps=is_partly)
+    return labelled, corpus.take(np.flatnonzero(~has_label))
+
+
+def _read(source: Source, options: ReadOptions, labelled: bool | None) -> tuple[Corpus, Listing]:
     name = name_of(source, "corpus")
     listing = read_listing(source, name, options.label)
     _read_names([listing], options.pattern)
     label_corpus(listing, options, labelled=labelled)
-    labelled = any(listing.column("label")) if labelled is None else labelled
-    return _picked(_corpus(name, listing), listing, options, labelled=labelled)
+    return _corpus(name, listing), listing
 
 
 def load_sets(
@@ -80,8 +95,10 @@ def _read_names(listings: list[Listing], pattern: str | None) -> None:
         raise InputError(f"--pattern {quoted(pattern)} fits no file name, such as {quoted(example)}.")
 
 
-def _picked(corpus: Corpus, listing: Listing, options: ReadOptions, *, labelled: bool) -> Corpus:
-    if labelled and (options.classes is None or not corpus.classes):
+def _picked(
+    corpus: Corpus, listing: Listing, options: ReadOptions, *, labelled: bool, has_gaps: bool = False
+) -> Corpus:
+    if labelled and not has_gaps and (options.classes is None or not corpus.classes):
         _require_labels(
             listing, "class folders, --label COLUMN, or a --pattern such as '{speaker}_{label}_*'"
         )

@@ -70,7 +70,7 @@ class Answers:
 
     def notes(self, model: Model) -> list[str]:
         """Say so, with the remedy, if most clips have a warning."""
-        can_adapt = model.recipe.encoder is not None and not _is_transposed(model)
+        can_adapt = model.recipe.encoder is not None and model.target is None
         return mismatch_notes(self.flags, self.has_speech, _ADAPT if can_adapt else _LABEL)
 
 
@@ -94,9 +94,11 @@ def _judge(model: Model, clips: Corpus, device: Device) -> tuple[Floats, Floats,
             yield piece
 
     logits, likeness = head.score(watched())
-    flags = {} if _is_transposed(model) or model.recipe.in_context else other_channels(known, new)
-    for code in flags.keys() - {"bandwidth"}:  # a new microphone has its own floor, which does no harm
-        flags[code] = flags[code] & ~(degraded < CLEAN_BELOW)
+    is_remedied = model.transposition is not None and model.transposition.suffices
+    flags = {} if is_remedied or model.recipe.in_context else other_channels(known, new)
+    if model.transposition is None:  # mapped embeddings seem clean, however much they have lost
+        for code in flags.keys() - {"bandwidth"}:  # a new microphone has its own floor, which does no harm
+            flags[code] = flags[code] & ~(degraded < CLEAN_BELOW)
     flags["channel"] = (degraded > DEGRADED_ABOVE) & ~np.any([np.isnan(degraded), *flags.values()], axis=0)
     flags[UNFAMILIAR] = far_from_prototypes(model.validation.held, likeness)
     flags[LONG] = far_longer(known, new) & (model.task != "speaker")  # a voice is the same at any length
@@ -105,7 +107,3 @@ def _judge(model: Model, clips: Corpus, device: Device) -> tuple[Floats, Floats,
 
 def _pieces(model: Model, clips: Corpus, device: Device) -> Iterator[Tensor]:
     return (torch.from_numpy(piece.values) for _, piece in model.embeddings(clips, device).blocks())
-
-
-def _is_transposed(model: Model) -> bool:
-    return getattr(model, "transposition", None) is not None

@@ -13,16 +13,18 @@ from protovox.corpus.corpus import Corpus, Texts
 from protovox.corpus.embeddings import Embeddings
 from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import match_names
-from protovox.corpus.load import Source
+from protovox.corpus.load import Source, load_partly_labelled
 from protovox.encoders.hardware import Device
 from protovox.errors import InputError
 from protovox.fewshot.confounded import cross_validate_fairly
 from protovox.fewshot.degradation import degraded_copies
 from protovox.fewshot.examples import Examples
-from protovox.fewshot.features import read_labelled
+from protovox.fewshot.features import ready_to_learn
 from protovox.fewshot.network import TrainingOptions
 from protovox.recognition.fit import check_model_folder
 from protovox.recognition.model import Model, ModelSource, confounded_classes, load_clip_model
+from protovox.recognition.target import with_target
+from protovox.recognition.unlabelled import with_unlabelled
 from protovox.splits.copies import link_duplicates, match_embeddings
 from protovox.splits.folds import join
 from protovox.splits.leakage import keep_together
@@ -53,16 +55,17 @@ def add(
 
     Args:
         model: What `fit` or `load_model` returned, or its folder.
-        corpus: The labelled clips to add, in any form that `fit` takes.
+        corpus: The clips to add, in any form that `fit` takes. Some may lack a label.
         out: A folder for the new model, which may be the old one's. Without it, nothing is written.
         device, label, pattern, label_map, classes, skip_bad: As for `fit`.
     """
     check_model_folder(out, corpus)
     model, reading = load_clip_model(model), ReadOptions(label, pattern, label_map, classes)
-    clips = read_labelled(corpus, reading, skip_bad, only_train=True, classes=1)
+    clips, unlabelled = load_partly_labelled(corpus, reading)
+    clips = ready_to_learn(clips, skip_bad, only_train=True, classes=1)
     if model.task == "speaker" and label is None and all(clips.column("speaker")):
         clips = replace(clips, table=clips.table.assign(label=clips.table["speaker"]))
-    model = _enrol(model, clips, device)
+    model = with_target(with_unlabelled(_enrol(model, clips, device), unlabelled, skip_bad, device))
     if out is not None:
         model.save(out)
     return model
@@ -78,12 +81,13 @@ def _enrol(model: Model, clips: Corpus, device: Device) -> Model:
     degraded, is_varied = old.degraded, recipe.variation != "none" or bool(recipe.augment_with)
     if clips.clips is None and (is_varied or degraded):
         raise InputError(f"The model was fitted on audio. Give the audio of {quoted(clips.name)} too.")
-    added = torch.from_numpy(model.embeddings(clips, device).values)
+    added = torch.from_numpy(replace(model, transposition=None).embeddings(clips, device).values)
     changes = old.changes.new_empty(len(clips), *old.changes.shape[1:])
     if is_varied:
         changes = recipe.changes(model.encoder(device), clips, added)
     if degraded:
         degraded = degraded_copies(recipe, model.encoder(device), clips, added, degraded, len(old))
+    added = model.transposition(added) if model.transposition else added
     blocks, changes = torch.cat([old.blocks, added]), torch.cat([old.changes, changes])
     groups, names = _regroup(model, clips, Embeddings(blocks.flatten(1).numpy()[:, None]))
     examples = Examples(blocks, changes, codes, groups.codes, len(classes), np.zeros_like(codes), degraded)

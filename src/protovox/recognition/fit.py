@@ -16,7 +16,7 @@ from protovox.clinical.targets import Scale
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import has_one_label_a_speaker
-from protovox.corpus.load import Source
+from protovox.corpus.load import Source, load_partly_labelled
 from protovox.corpus.parts import Parts, parts_by, site_column
 from protovox.encoders.hardware import Device
 from protovox.encoders.load import EncoderSource, lasting_name
@@ -26,12 +26,14 @@ from protovox.encoders.trainable.trained import audio_digest
 from protovox.errors import InputError
 from protovox.fewshot.confounded import cross_validate_fairly
 from protovox.fewshot.encoder_options import EncoderOptions, columns_named
-from protovox.fewshot.features import Features, extract_features, read_labelled, resolve_task
+from protovox.fewshot.features import Features, extract_features, ready_to_learn, resolve_task
 from protovox.fewshot.head import Choice
 from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import TrainingOptions
 from protovox.fewshot.selection import candidates
 from protovox.recognition.model import Model, confounded_classes
+from protovox.recognition.target import Target
+from protovox.recognition.unlabelled import left_out, with_unlabelled
 from protovox.splits.units import Groups, find_groups, name_digests
 from protovox.stats.calibration import probabilities
 from protovox.stats.intervals import Estimate
@@ -59,6 +61,8 @@ def fit(
     group: str | None = None,
     by: Sequence[str] = (),
     adapt_speaker: bool = False,
+    target: Source | None = None,
+    transposition: str | None = None,
     encoder: EncoderSource | None = None,
     layers: Sequence[int] | None = None,
     shrinkage: float | None = None,
@@ -84,7 +88,7 @@ def fit(
 
     Args:
         corpus: A manifest, a folder, or a data frame or mapping of columns with `path`, `audio` or `vector`.
-            Rows whose `split` is dev or test are left out.
+            Rows whose `split` is dev or test are left out. Rows without a label refine the prototypes.
         out: A folder for the model. Without it, nothing is written.
         method: prototypical (also with :euclidean, :cosine or :trained), siamese, matching, meta-lstm, or gnn
             (also with :class or :global attention).
@@ -95,6 +99,9 @@ def fit(
         group: A column, such as site, whose values are held out whole.
         by: Columns to break the score down by.
         adapt_speaker: Have `predict` use each speaker's unlabelled clips, and measure what that gains.
+        target: About 50 clips, or a long recording, from where the model will be used. Labels are ignored.
+        transposition: How their embeddings are mapped to the corpus's: ridge, shift or cycle-gan. The
+            default is ridge, or shift where there is no audio.
         encoder: A pretrained model's name or folder, a trainable encoder such as "gru", a fitted model's
             folder, or your own function or torch module of a 16 kHz waveform.
         layers, shrinkage: The encoder's layers, and how far the covariance is shrunk. Where they are not
@@ -121,14 +128,19 @@ def fit(
     encoder_options = EncoderOptions.of(fine_tune, top_layers, also_predict, adversarial, augment_with)
     if shrinkage is not None and not 0.01 <= shrinkage < math.inf:
         raise InputError(f"--shrinkage must be at least 0.01, not {shrinkage}.")
-    check_model_folder(out, corpus)
+    check_model_folder(out, corpus, target)
     reading = ReadOptions(label, pattern, label_map, classes)
-    clips = read_labelled(corpus, reading, skip_bad, only_train=True, spectra=True)  # for the confounds
+    clips, unlabelled = load_partly_labelled(corpus, reading)
+    clips = ready_to_learn(clips, skip_bad, only_train=True, spectra=True)  # for the confounds
     task, parts = "cohort" if ordered or numeric else resolve_task(clips, task), parts_by(clips, by)
     _check(clips, task, spec, group, adapt_speaker)
+    domain = Target.read(target, transposition, clips, task, skip_bad, seed)
     model: Model | CohortModel
     if task == "cohort":
         _refuse_training(spec, shrinkage, augment, balance, steps, *vars(encoder_options).values())
+        clips = replace(
+            clips, notes=(*clips.notes, *left_out(len(unlabelled), "the labels belong to speakers"))
+        )
         scale = Scale.of(clips.labels, ordered.split(",") if isinstance(ordered, str) else ordered, numeric)
         model = study(
             clips, scale, group=group, parts=parts, encoder=encoder, layers=layers, device=device, seed=seed
@@ -148,15 +160,17 @@ def fit(
         choices = _choices(features, spec, layers, shrinkage)
         model = _learn(clips, task, features, groups, spec, choices, options, encoder_options)
         model = _diagnosed(replace(model, adapt_speaker=adapt_speaker).measured(), clips, parts)
+        model = with_unlabelled(model, unlabelled, skip_bad, device)
+        model = domain.adapt(model, clips, device) if domain else model
     if out is not None:
         model.save(out)
     return model
 
 
-def check_model_folder(out: StrPath | None, corpus: Source) -> None:
+def check_model_folder(out: StrPath | None, *corpora: Source | None) -> None:
     """Fail now, rather than after the work, if a model could not be saved there."""
     if out is not None:
-        check_outputs([Path(out) / name for name in (DESCRIPTION, TENSORS)], inputs=[corpus])
+        check_outputs([Path(out) / name for name in (DESCRIPTION, TENSORS)], inputs=corpora)
 
 
 def _check(clips: Corpus, task: str, spec: MethodSpec, group: str | None, adapt_speaker: bool) -> None:

@@ -36,6 +36,7 @@ from protovox.fewshot.methods.registry import MethodSpec
 from protovox.fewshot.network import Network
 from protovox.fewshot.prototypes import Prototypes
 from protovox.fewshot.training import seeded
+from protovox.fewshot.transposition import Transposition
 from protovox.fewshot.verification import Threshold, calibrate
 from protovox.splits.units import Groups, tested_on
 from protovox.stats.intervals import Estimate
@@ -45,6 +46,10 @@ from protovox.terminal import Printable, layer_names, note_lines, number, paragr
 from protovox.text import counted
 
 MOST_CLASSES_SHOWN = 40
+_NOT_OF_TARGET = (
+    "The UAR to expect is for clips recorded like the training clips. On the target's it is unknown, and "
+    "probably lower: label some of them to measure it."
+)
 _DISCOUNTED = "The UAR does not count a class that is confounded with its channel (see below). "
 _CORRECTED = "The model disregards that channel as far as it can. If it is what you study, use --no-augment."
 _UNCORRECTED = "The model may give that class to any clip from the same channel."
@@ -68,6 +73,10 @@ class Model(Printable):
     trained: TrainableEncoder | None = None
     trained_on: tuple[int, ...] = ()  # digests of that encoder's training clips
     conditions: pd.DataFrame = field(default_factory=pd.DataFrame)  # how each example was recorded
+    unlabelled: Tensor | None = None  # the blocks of clips without a label, for `add` to self-train on again
+    transposition: Transposition | None = None  # from the domain of `--target` to that of the examples
+    target: Tensor | None = None  # that audio's mapped blocks, for `add` too
+    target_note: str | None = None  # what was done with it
     notes: tuple[str, ...] = ()  # this and the next two are not stored
     by: dict[str, Estimate] = field(default_factory=dict)
     shortcuts: tuple[Confound, ...] = ()
@@ -79,7 +88,10 @@ class Model(Printable):
 
         Otherwise it is a guide only to more clips of the same people, and its `reason` says so.
         """
-        return self.groups.qualified(self.validation.uar, self.task)
+        uar = self.groups.qualified(self.validation.uar, self.task)
+        if uar.value is None or self.target_note is None:
+            return uar
+        return replace(uar, reason=f"{uar.reason or ''} {_NOT_OF_TARGET}".strip())
 
     @property
     def layers(self) -> tuple[int, ...]:
@@ -124,9 +136,15 @@ class Model(Printable):
         return self._encoders[device]
 
     def embeddings(self, corpus: Corpus, device: Device) -> Embeddings:
-        """Return the corpus as this model reads it: its stored embeddings if they fit, else new ones."""
+        """Return the corpus as this model reads it: its stored embeddings if they fit, else new ones.
+
+        A model that was adapted to a target maps them to the domain of its examples.
+        """
         shape = tuple(self.head.examples.blocks.shape[1:])
-        return embeddings_of(corpus, self.recipe, shape, lambda: self.encoder(device))
+        found = embeddings_of(corpus, self.recipe, shape, lambda: self.encoder(device))
+        if (mapping := self.transposition) is None:
+            return found
+        return found.mapped(lambda values: mapping(torch.from_numpy(values)).numpy())
 
     def score(self, corpus: Corpus, device: Device) -> tuple[Floats, Floats]:
         """Return each clip's calibrated logits and typicality, with few embeddings in memory at a time."""
@@ -136,6 +154,7 @@ class Model(Printable):
     def save(self, out: StrPath) -> None:
         """Write `model.json` and `model.safetensors` into the folder `out`."""
         head, trained, degraded = self.head, self.trained, self.head.examples.degraded
+        mapping = self.transposition
         description = {
             "protovox": protovox.__version__,
             "classes": self.classes,
@@ -153,12 +172,17 @@ class Model(Printable):
             "threshold": self.threshold and asdict(self.threshold),
             "seed": self.seed,
             "notes": self.groups.notes,
+            "transposition": mapping and {"method": mapping.method, "loss": mapping.loss},
+            "target_note": self.target_note,
             "degraded_weight": degraded and degraded.weight,
         }
         sections = {
             "examples": _arrays(head.examples) | {"changes": head.examples.changes.half()},
             "degraded": _arrays(degraded) | {"changes": degraded.changes.half()} if degraded else {},
             "conditions": {name: torch.tensor(each.to_numpy()) for name, each in self.conditions.items()},
+            "unlabelled": {} if self.unlabelled is None else {"blocks": self.unlabelled},
+            "target": {} if self.target is None else {"blocks": self.target},
+            "transposition": _arrays(mapping) if mapping else {},
             "prototypes": _arrays(head.prototypes),
             "handicap": _arrays(head.handicap) if head.handicap else {},
             "held_out": _arrays(self.validation.held),
@@ -194,6 +218,7 @@ class Model(Printable):
         handicap = Handicap(**margins) if margins else None
         held = HeldOut(**{name: value.numpy() for name, value in section(tensors, "held_out").items()})
         names = [f"{name:012x}" if name >= 0 else "" for name in tensors["group_names"].tolist()]
+        mapping = (stored.get("transposition") or {}) | section(tensors, "transposition")
         return cls(
             classes,
             stored["task"],
@@ -209,6 +234,10 @@ class Model(Printable):
             trained,
             tuple(tensors["trained_on"].tolist()),
             pd.DataFrame({name: each.numpy() for name, each in section(tensors, "conditions").items()}),
+            unlabelled=tensors.get("unlabelled.blocks"),
+            transposition=Transposition(**mapping) if mapping else None,
+            target=tensors.get("target.blocks"),
+            target_note=stored.get("target_note"),
         )
 
     def __getstate__(self) -> dict[str, object]:
@@ -232,6 +261,8 @@ class Model(Printable):
         lines = paragraph(f"{sizes}: {', '.join(design)}.")
         for name, figure in figures.items():
             lines += paragraph(f"{name}: {with_interval(figure)}.") if figure else []
+        if self.target_note is not None:
+            notes += [self.target_note, *[_NOT_OF_TARGET] * (self.validation.uar.value is not None)]
         if not len(self.validation.held):
             notes.append("Nothing could be held out, so the probabilities are not calibrated.")
         if self.confounded:
