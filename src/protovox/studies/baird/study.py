@@ -110,10 +110,10 @@ def study_baird(
     if isinstance(learner, Trained):
         settings["episode"], more = learner.episode_sizes({MODELS[0]: source, MODELS[1]: held_out})
         notes += more
-    else:
-        notes += learner.notes(real)
         if SPECAUGMENT in sets and learner.mask_images(sets[SPECAUGMENT], source):
             settings[SPECAUGMENT] = "images"
+    else:
+        notes += learner.notes(real)
 
     # The generated set. The expected time is announced before the first slow step.
     wavegan_s = 0.0
