@@ -1,0 +1,94 @@
+"""When `predict` warns, what it takes for speech, and what --adapt-speaker does in babble.
+
+Models are fitted on clean clips of some speakers. A batch is one other speaker's clips through one of the
+test channels, and its fall is the UAR of the same clips when clean, less its own.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from channels import CORPORA, clean_clips, through
+from tiny import sized
+
+import protovox
+
+TINY_RUNS = ["fsdd"]
+CHANNELS = sized(("clean", "telephone", "room", "babble"), ("clean", "babble"))
+FOLDS = {"fsdd": 3, "emodb": 2, "ravdess": 2}
+
+
+def uar(labels, predicted):
+    return (labels == predicted).groupby(labels).mean().mean()
+
+
+def batches(model, clips):
+    """A row for each speaker: the UAR, whether there was a warning, and the shares of clips marked."""
+    for speaker, own in clips.groupby("speaker"):
+        result = protovox.predict(model, own)
+        yield {
+            "speaker": speaker,
+            "uar": uar(own["label"], result.predicted),
+            "warned": any(note.startswith("Warning") for note in result.notes),
+            "marked": (result.table["warning"] != "").mean(),
+            "no speech": (result.predicted == "none of these").mean(),
+        }
+
+
+def adapting(model, clips):
+    """Accuracy with and without adapting, for each speaker's whole mix and for each class of eight clips."""
+    singles = [own for _, own in clips.groupby(["speaker", "label"]) if len(own) >= 8]
+    for mix, groups in {
+        "all classes": [own for _, own in clips.groupby("speaker")],
+        "one class": singles,
+    }.items():
+        if not groups:
+            continue
+        together = pd.concat([own.assign(speaker=str(number)) for number, own in enumerate(groups)])
+        plain, adapted = (protovox.predict(model, together, adapt_speaker=each) for each in (False, True))
+        rows = together.assign(
+            plain=plain.predicted == together["label"],
+            adapted=adapted.predicted == together["label"],
+            declined=np.isclose(plain.probabilities, adapted.probabilities).all(1),
+        )
+        yield rows.groupby("speaker")[["plain", "adapted", "declined"]].mean().assign(mix=mix)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    found, adaptations = [], []
+    for name in parser.parse_args().corpora:
+        clean = clean_clips(name)
+        heard = {channel: through(clean, channel) for channel in CHANNELS}
+        folds = pd.factorize(clean["speaker"], sort=True)[0] % FOLDS[name]
+        for fold in range(sized(FOLDS[name], 1)):
+            for fitting, augment in sized({"default": None, "--no-augment": False}, {"tiny": False}).items():
+                model = protovox.fit(clean[folds != fold], augment=augment)
+                keys = {"fitting": fitting, "corpus": name}
+                for channel, clips in heard.items():
+                    found += [
+                        keys | {"channel": channel} | row for row in batches(model, clips[folds == fold])
+                    ]
+                adaptations += [
+                    each.assign(**keys) for each in adapting(model, heard["babble"][folds == fold])
+                ]
+    table = pd.DataFrame(found)
+    when_clean = table.groupby(["fitting", "corpus", "speaker"])["uar"].transform("first")
+    table["batches"] = np.select(
+        [table["channel"] == "clean", when_clean - table["uar"] >= 0.1],
+        ["clean", "fell by 0.10"],
+        "fell less",
+    )
+    figures = {"count": ("warned", "size"), "warned": ("warned", "sum"), "marked": ("marked", "mean")}
+    print(table.groupby(["fitting", "batches", "corpus"]).agg(**figures).round(3).to_string())
+    print(f"Most taken for no speech, in any corpus and channel: {most_without_speech(table):.4f}")
+    print(pd.concat(adaptations).groupby(["fitting", "mix", "corpus"]).mean().round(3).to_string())
+
+
+def most_without_speech(table):
+    return table.groupby(["corpus", "channel"])["no speech"].mean().max()
+
+
+if __name__ == "__main__":
+    main()
