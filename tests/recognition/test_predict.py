@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import protovox
+from protovox.audio.transforms.waveform import add_noise
 from protovox.corpus.load import load_corpus
 from protovox.fewshot.adaptation import Adapter, Declined
 
@@ -66,3 +69,22 @@ def test_adapting_sees_a_mix_through_a_channel_that_favours_one_class():
     assert np.mean(adapter(mixed, True).argmax(1) == labels) > np.mean(mixed.argmax(1) == labels) + 0.2
     with pytest.raises(Declined, match="differ too little"):
         adapter(heard(np.zeros(40, int)), True)
+
+
+def test_noisy_clips_draw_a_warning_that_names_the_remedy(model, waveforms):
+    random = np.random.default_rng(0)
+    result = protovox.predict(model, {"audio": [add_noise(x, 5, random) for x in waveforms], "rate": 16000})
+    assert set(result.predicted) <= set(model.classes) and all(result.table["warning"])
+    assert "more background noise" in result.notes[0] and "--target" in result.notes[0]
+
+
+def test_a_far_longer_recording_is_marked_and_sent_to_search(model, waveforms):
+    result = protovox.predict(model, {"audio": [np.concatenate(waveforms)], "rate": 16000})
+    assert "long" in result.table["warning"][0] and "protovox search" in repr(result)
+
+
+def test_without_measures_of_its_training_audio_a_model_goes_by_its_embeddings(model):
+    unmeasured = replace(model, conditions=pd.DataFrame())
+    assert set(protovox.predict(unmeasured, NO_SPEECH).predicted) == {"none of these"}
+    unmeasured = replace(protovox.fit(tones(4, 0), encoder=spectrum), conditions=pd.DataFrame())
+    assert protovox.predict(unmeasured, tones(3, 1)).recall.value == 1

@@ -19,6 +19,7 @@ SHORTEST_S = 0.2  # a shorter clip may be one phone, such as /s/ or /m/, which i
 _SIZE, _HOP, _LAG = 1024, 256, 3  # frames of 64 ms, which are compared with those 48 ms later
 _BINS, _BANDS = 256, 16  # up to 4 kHz
 _HELD_HZ, _HELD_DB, _HELD_SHARE = 0.15, 0.08, 0.3  # the steadiest vowels drift by 0.3 Hz and 0.13 dB
+_CLEAR_DB, _MOST_SLACK = 41, 2.5  # a peak nearer than this to the noise is measured less exactly
 _NARROW_SHARE = 0.05  # of the bins within 60 dB of the peak, which a lone frequency does not exceed
 _EDGE_DB = 0.2  # a frame that is this much weaker than the tone is at its start or end
 _OVER_TONE_DB = 7  # the rest of the spectrum swells by more than this where someone speaks over a tone
@@ -62,7 +63,8 @@ def _strongest_frequency(spectra: NDArray[np.complexfloating], levels: Floats) -
     drift_hz = abs((last - third - second + first + np.pi) % (2 * np.pi) - np.pi) * RATE / _HOP / (2 * np.pi)
     own = levels[frames, bins]
     change_db = abs(levels[frames + _LAG, bins] - own)
-    held = (drift_hz < _HELD_HZ) & (change_db < _HELD_DB)
+    slack = np.hypot(1, 10 ** ((_CLEAR_DB - (own - np.median(levels[frames], 1))) / 20)).clip(max=_MOST_SLACK)
+    held = (drift_hz < _HELD_HZ * slack) & (change_db < _HELD_DB * slack)
     if held.mean() < _HELD_SHARE:
         return False, float(np.median(drift_hz))
     rest = _bands(np.maximum(levels[frames], own[:, None] - 45))[own > np.median(own[held]) - _EDGE_DB]

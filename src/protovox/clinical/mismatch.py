@@ -18,7 +18,7 @@ Flags = NDArray[np.bool_]
 NONE = "none of these"
 NO_SPEECH, LONG = "no_speech", "long"
 CHANNELS = {  # the warnings that point to another channel, and what each says of the clips
-    "bandwidth": "have another bandwidth, as over a telephone",
+    "bandwidth": "have another bandwidth (as over a telephone)",
     "noise": "have more background noise",
     "reverberation": "have more echo",
     "channel": "sound as if recorded in another way",
@@ -65,8 +65,12 @@ def other_channels(known: pd.DataFrame, new: pd.DataFrame) -> dict[str, Flags]:
     noise = np.where(is_word, below("range_db", 22, 6), below("range_db", 45, 12))
     is_noise = noise & ~(echo & (_column(new, "decay_db") < 0.45 * _column(new, "range_db")).to_numpy())
     narrow = below("treble_loss_db", 18, 14, -1) | (below("band_loss_db", 55, 20, -1) & ~is_word)
-    wide = below("treble_loss_db", 30, 20) & (_column(known, "treble_loss_db").median() > 18)
-    return {"bandwidth": narrow | (wide & ~noise), "noise": is_noise, "reverberation": echo & ~is_noise}
+    wide = below("treble_loss_db", 18, 20) & (_column(known, "treble_loss_db").median() > 18)
+    return {
+        "bandwidth": narrow | (wide & ~noise & ~echo),
+        "noise": is_noise,
+        "reverberation": echo & ~is_noise,
+    }
 
 
 def warning_column(flags: Mapping[str, Flags]) -> Texts:
@@ -88,7 +92,7 @@ def mismatch_notes(flags: Mapping[str, Flags], judged: Flags, remedy: str) -> li
 
     if 2 * is_long.sum() > clips:
         notes.append(
-            f"Warning: {some(int(is_long.sum()))} far longer than the training clips, and a clip gets only "
+            f"{some(int(is_long.sum()))} far longer than the training clips, and a clip gets only "
             "one answer. Cut long recordings into segments, or find words in them with `protovox search`."
         )
     elif 2 * (unlike + is_long.sum()) > clips:
@@ -97,7 +101,7 @@ def mismatch_notes(flags: Mapping[str, Flags], judged: Flags, remedy: str) -> li
         ]
         causes = [code for code in common if code not in ("channel", UNFAMILIAR)] or common[:1]
         notes.append(
-            f"Warning: {some(unlike + int(is_long.sum()))} unlike the training clips. Such clips "
+            f"{some(unlike + int(is_long.sum()))} unlike the training clips. Such clips "
             f"{joined([_MEANINGS[code] for code in causes])}. The answers may be worse than `fit` expected, "
             f"and too confident. {remedy}"
         )

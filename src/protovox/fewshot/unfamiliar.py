@@ -26,7 +26,7 @@ class Degradation:
     @classmethod
     def fit(cls, examples: Examples) -> "Degradation | None":
         """Fit it to a sample of the copies and to their clips, or return None if there are too few."""
-        degraded = getattr(examples, "degraded", None)
+        degraded = examples.degraded
         if degraded is None or len(degraded.rows) < _LEAST_COPIES:
             return None
         copies = np.random.default_rng(0).permutation(len(degraded.rows))[:_MOST_ROWS]

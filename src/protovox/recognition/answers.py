@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -76,7 +75,7 @@ class Answers:
 
 def _judge(model: Model, clips: Corpus, device: Device) -> tuple[Floats, Floats, dict[str, Flags]]:
     head, new = model.head, measure_conditions(clips)
-    known = getattr(model, "conditions", pd.DataFrame()).reindex(range(len(head.examples)))
+    known = model.conditions.reindex(range(len(head.examples)))
     no_speech = untaught_sounds(known, head.examples.labels, new).copy()
     if model.recipe.in_context and "sound" in new:  # a long fricative is steady noise
         no_speech &= (new["sound"] == SOUNDS.index("silence")).to_numpy()

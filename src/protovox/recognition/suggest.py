@@ -122,7 +122,10 @@ def choose(
     """Choose among a corpus's clips, as `suggest` does."""
     random, is_labelled = np.random.default_rng(seed), (corpus.labels != "") & ("" in corpus.labels)
     is_open = ~is_labelled & ~np.isin(corpus.column("split"), ["dev", "test"])
-    nothing = InputError(f"{quoted(corpus.name)} has no clip of speech left to label. Give other clips.")
+    nothing = InputError(
+        f"{quoted(corpus.name)} has no clip left to label: each is labelled already, a copy of one that is, "
+        "without speech, or in a dev or test split. Give other clips."
+    )
     if not is_open.any():
         raise nothing
     samples = [random.permutation(np.flatnonzero(each))[:_MOST_CLIPS] for each in (is_open, is_labelled)]

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from protovox.audio.clip import Waveform
-from protovox.audio.signal import measure_signal
-from protovox.audio.spectra import power_spectrogram
+from protovox.audio.non_speech import SHORTEST_S, other_sound
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
@@ -24,9 +22,7 @@ from protovox.storage.atomic import StrPath
 from protovox.terminal import Printable, number, with_interval
 from protovox.text import counted, printable, quoted
 
-_SHORTEST_S = 0.2
 _ENOUGH = f"at least {LEAST_SPEAKERS} speakers with two recordings each"
-_TONE_BINS = {60: 25, 32: 6}  # within so many dB of its peak, a tone fills no more bins of 31 Hz than this
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,29 +129,10 @@ def _check_speech(clip: Corpus) -> None:
     if clip.signal_stats is None:  # there is only an embedding
         return
     name = printable(clip.column("path")[0])
-    if not clip.signal_stats["peak"][0] or clip.signal_stats["speech_seconds"][0] < _SHORTEST_S:
-        raise InputError(f"{name} has under {_SHORTEST_S} s of sound. Use a longer clip.")
-    if sound := _other_sound(next(clip.waveforms())[1]):
+    if not clip.signal_stats["peak"][0] or clip.signal_stats["speech_seconds"][0] < SHORTEST_S:
+        raise InputError(f"{name} has under {SHORTEST_S} s of sound. Use a longer clip.")
+    if sound := other_sound(next(clip.waveforms())[1]):
         raise InputError(f"{name} is {sound}, not speech, so it has no speaker. Use a clip of speech.")
-
-
-def _other_sound(samples: Waveform) -> str:
-    """What a clip is if it is not speech, or ""."""
-    if not np.ptp(samples):
-        return "silence"
-    samples = (samples - samples.mean()) / np.ptp(samples)
-    signal = measure_signal(samples)
-    if _has_narrow_frames(samples):
-        return "a tone"
-    return "noise" if signal.is_noise() else "a tone" if signal.is_tone() else ""
-
-
-def _has_narrow_frames(samples: Waveform) -> bool:
-    """Whether most frames hold one frequency, as in a tone that glides, which `is_tone` lets pass."""
-    power = power_spectrogram(samples, 512, 128)[:, 2:] + 1e-20
-    power = power[power.sum(axis=1) >= 1e-3 * power.sum(axis=1).max()]
-    levels = 10 * np.log10(power / power.max(axis=1, keepdims=True))
-    return any(np.quantile((levels > -db).sum(axis=1), 0.6) <= bins for db, bins in _TONE_BINS.items())
 
 
 def _one_clip(source: Any, rate: int | None) -> Corpus:
