@@ -29,7 +29,7 @@ def batches(model, clips):
         yield {
             "speaker": speaker,
             "uar": uar(own["label"], result.predicted),
-            "warned": any(note.startswith("Warning") for note in result.notes),
+            "warned": bool(result.notes),
             "marked": (result.table["warning"] != "").mean(),
             "no speech": (result.predicted == "none of these").mean(),
         }
