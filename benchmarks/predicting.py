@@ -5,6 +5,7 @@ test channels, and its fall is the UAR of the same clips when clean, less its ow
 """
 
 import argparse
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import protovox
 
 TINY_RUNS = ["fsdd"]
 CHANNELS = sized(("clean", "telephone", "room", "babble"), ("clean", "babble"))
+FITTINGS = sized({"default": None, "--no-augment": False}, {"--no-augment": False})
 FOLDS = {"fsdd": 3, "emodb": 2, "ravdess": 2}
 
 
@@ -54,40 +56,35 @@ def adapting(model, clips):
         yield rows.groupby("speaker")[["plain", "adapted", "declined"]].mean().assign(mix=mix)
 
 
+def show_warnings(table):
+    when_clean = table.groupby(["fitting", "corpus", "speaker"])["uar"].transform("first")
+    kinds = [table["channel"] == "clean", when_clean - table["uar"] >= 0.1]
+    table["batches"] = np.select(kinds, ["clean", "fell by 0.10"], "fell less")
+    figures = {"count": ("warned", "size"), "warned": ("warned", "sum"), "marked": ("marked", "mean")}
+    print(table.groupby(["fitting", "batches", "corpus"]).agg(**figures).round(3).to_string())
+    most = table.groupby(["corpus", "channel"])["no speech"].mean().max()
+    print(f"Most taken for no speech, in any corpus and channel: {most:.4f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=CORPORA)
-    found, adaptations = [], []
-    for name in parser.parse_args().corpora:
+    parser.add_argument("--only-adapting", action="store_true")
+    options, found, adaptations = parser.parse_args(), [], []
+    channels = [] if options.only_adapting else CHANNELS
+    for name in options.corpora:
         clean = clean_clips(name)
-        heard = {channel: through(clean, channel) for channel in CHANNELS}
+        heard = {channel: through(clean, channel) for channel in {*channels, "babble"}}
         folds = pd.factorize(clean["speaker"], sort=True)[0] % FOLDS[name]
-        for fold in range(sized(FOLDS[name], 1)):
-            for fitting, augment in sized({"default": None, "--no-augment": False}, {"tiny": False}).items():
-                model = protovox.fit(clean[folds != fold], augment=augment)
-                keys = {"fitting": fitting, "corpus": name}
-                for channel, clips in heard.items():
-                    found += [
-                        keys | {"channel": channel} | row for row in batches(model, clips[folds == fold])
-                    ]
-                adaptations += [
-                    each.assign(**keys) for each in adapting(model, heard["babble"][folds == fold])
-                ]
-    table = pd.DataFrame(found)
-    when_clean = table.groupby(["fitting", "corpus", "speaker"])["uar"].transform("first")
-    table["batches"] = np.select(
-        [table["channel"] == "clean", when_clean - table["uar"] >= 0.1],
-        ["clean", "fell by 0.10"],
-        "fell less",
-    )
-    figures = {"count": ("warned", "size"), "warned": ("warned", "sum"), "marked": ("marked", "mean")}
-    print(table.groupby(["fitting", "batches", "corpus"]).agg(**figures).round(3).to_string())
-    print(f"Most taken for no speech, in any corpus and channel: {most_without_speech(table):.4f}")
+        for fold, (fitting, augment) in product(range(sized(FOLDS[name], 1)), FITTINGS.items()):
+            model, is_new = protovox.fit(clean[folds != fold], augment=augment), folds == fold
+            keys = {"fitting": fitting, "corpus": name}
+            for channel in channels:
+                found += [keys | {"channel": channel} | row for row in batches(model, heard[channel][is_new])]
+            adaptations += [each.assign(**keys) for each in adapting(model, heard["babble"][is_new])]
+    if found:
+        show_warnings(pd.DataFrame(found))
     print(pd.concat(adaptations).groupby(["fitting", "mix", "corpus"]).mean().round(3).to_string())
-
-
-def most_without_speech(table):
-    return table.groupby(["corpus", "channel"])["no speech"].mean().max()
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ _LEAST_SPEAKERS, _MOST_SPEAKERS, _MOST_CLASSES = 3, 50, 100
 _ONE_CLASS = 0.35  # of the way from a class's usual share to all clips
 _FURTHEST_MIX = 0.35  # in total variation
 _UNMIXED, _MIXED = -1.6, -0.85  # between these, the evidence of a mix takes out none to all of the offset
+_ROBUST = 0.5  # more evidence is asked of a model with degraded copies, whose logits a channel shrinks less
 _CAUTION, _MAJORITY = 1.5, 1.125  # what it loses for a standard error, and for all answers being one class
 _ROUNDS = 30  # of each iterative estimate
 
@@ -43,6 +44,7 @@ class Adapter:
     offsets: Floats  # (classes, classes): the covariance between speakers
     usual_mix: float = 0.0  # a mix of classes nearer than this to `shares` is taken to be them
     temperature: float = 1.0
+    is_robust: bool = False  # whether the model was fitted with degraded copies
 
     @classmethod
     def fit(cls, held: HeldOut) -> "Adapter":
@@ -72,10 +74,10 @@ class Adapter:
         """Adapt one speaker's logits, whose clips may have been recorded unlike the training clips."""
         if len(logits) < LEAST_CLIPS:
             raise Declined(f"fewer than {LEAST_CLIPS} clips")
+        if in_other_channel:
+            return self._recentred(logits)
         offset, mix = self._offset(logits)
         if ((mix - self.shares) / (1 - self.shares)).max() > _ONE_CLASS:
-            if in_other_channel:
-                return self._recentred(logits)
             raise Declined("the clips are mostly of one class")
         if self._distance(mix) >= self.usual_mix:
             return self._fits(logits - offset) / self.temperature
@@ -87,7 +89,8 @@ class Adapter:
 
     def _recentred(self, logits: Floats) -> Floats:
         """Move the logits towards the training clips' mean and spread, as far as they are surely a mix."""
-        if (trust := min(1.0, (self._evidence_of_mix(logits) - _UNMIXED) / (_MIXED - _UNMIXED))) <= 0:
+        evidence = self._evidence_of_mix(logits) - _ROBUST * self.is_robust
+        if (trust := min(1.0, (evidence - _UNMIXED) / (_MIXED - _UNMIXED))) <= 0:
             raise Declined(
                 "in this channel, the clips differ too little to rule out that they are of one class"
             )

@@ -224,7 +224,8 @@ def _adapted(model: Model, logits: Floats, speakers: Texts, elsewhere: Flags) ->
             raise Declined("the classes are speakers")
         if model.groups.unit not in ("speaker", "voice"):
             raise Declined("no speakers could be held out in `fit`")
-        adapted, declined = model.adapter.of_speakers(logits, speakers, elsewhere)
+        adapter = replace(model.adapter, is_robust=model.head.examples.degraded is not None)
+        adapted, declined = adapter.of_speakers(logits, speakers, elsewhere)
     except Declined as reason:
         return logits, [f"Declined to adapt: {reason}."]
     notes = ["Clips without a speaker were taken to be one speaker's."] if "" in speakers else []
