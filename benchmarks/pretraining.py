@@ -20,7 +20,7 @@ from protovox.corpus.load import load_corpus
 
 TINY_RUNS = ["{data} pretraining --rows scratch long"]
 TESTED = {"fsdd": [("jackson", "theo"), ("lucas", "yweweler")], "emodb": [("03", "08", "10", "09")]}
-SHOTS, DRAWS = sized(5, 2), sized(3, 1)
+SHOTS, DRAWS = 5, sized(3, 1)
 ROWS: dict[str, tuple[str | None, dict]] = {  # name: what is pre-trained, and the options of `fit`
     "scratch": (None, {"encoder": "gru", "steps": sized(None, 1)}),
     "frozen": ("gru", {}),

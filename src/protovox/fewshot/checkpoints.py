@@ -55,7 +55,7 @@ class Checkpoint(Generic[Loop]):
             advance(len(self.trainer.losses))
             while (done := len(self.trainer.losses)) < steps:
                 started = time.perf_counter()
-                self.trainer.run(min(done + _SAVE_EVERY, steps), shown=False)
+                self.trainer.run(min(done + _SAVE_EVERY, steps), "")
                 self.seconds += time.perf_counter() - started
                 with atomic_file(self.file) as partial:
                     seconds = torch.tensor(self.seconds, dtype=torch.float64)

@@ -52,13 +52,16 @@ class TrainingLoop:
         """Draw a batch, and return its loss."""
         raise NotImplementedError
 
-    def run(self, until: int | None = None, description: str = "Training", shown: bool = True) -> None:
-        """Train up to step `until`, or to the end, and leave the modules in evaluation mode."""
+    def run(self, until: int | None = None, description: str = "Training") -> None:
+        """Train up to step `until`, or to the end, and leave the modules in evaluation mode.
+
+        Without a `description`, no progress is shown.
+        """
         steps = range(len(self.losses), self.schedule.steps if until is None else until)
         device = self.parameters[0].device
         self.modules.train()
         with (
-            progress(description, len(steps), shown) as advance,
+            progress(description, len(steps), shown=bool(description)) as advance,
             torch.random.fork_rng([device] if device.type == "cuda" else []),
             torch.enable_grad(),
         ):
