@@ -13,9 +13,10 @@ import time
 import numpy as np
 import pandas as pd
 from channels import CORPORA, clean_clips, through
-from tiny import sized
+from tiny import DATA, sized
 
 import protovox
+from protovox.audio.clip import RATE
 from protovox.corpus.load import load_corpus
 from protovox.corpus.screen import screen
 from protovox.recognition.answers import Answers
@@ -23,7 +24,7 @@ from protovox.recognition.model import load_clip_model
 from protovox.recognition.target import METHODS, Target, with_target
 from protovox.stats.scores import encode
 
-TINY_RUNS = ["--only fsdd --channels room --folds 1 --methods ridge shift"]
+TINY_RUNS = ["--only fsdd --channels room --folds 1 --methods shift"]
 CHANNELS = "clean", "telephone", "room", "babble"
 TARGET_CLIPS = 50
 
@@ -71,6 +72,14 @@ def fold_results(clips, tested, options, seed):
                     yield scored(with_target(adapted), heard, rows).assign(**keys, method="default")
 
 
+def few_clips(name):
+    """At the tiny size, `clean_clips` are too few for a target."""
+    corpus = load_corpus(DATA / name)
+    audio = dict(corpus.waveforms())
+    table = corpus.table[["label", "speaker"]]
+    return table.assign(audio=[audio[row] for row in table.index], sample_rate=RATE)[::2]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=CORPORA, default=CORPORA)
@@ -80,7 +89,7 @@ def main():
     parser.add_argument("--folds", type=int, default=3)
     options = parser.parse_args()
     for name in options.only:
-        clips = clean_clips(name)
+        clips = sized(clean_clips, few_clips)(name)
         folds = encode(clips["speaker"].to_numpy()) % 3
         rows = pd.concat(
             each
