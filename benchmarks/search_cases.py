@@ -193,6 +193,8 @@ def held_out():
     }
     yield Case("Digits in learners' running speech, sc09's examples", wide, *spliced(learners, digits))
     yield (case := german("b", ["11", "13", "15"]))
+    others = corpus("emodb", "speaker in ['11', '13', '15'] and path.str.contains(r'/\\d\\da')")
+    yield Case("Without the German words", case.examples, *spliced(others, {}))
     rng = np.random.default_rng(0)
     yield through(
         lambda samples: channels.telephone(samples, rng).astype(np.float32), case, "telephone codec"

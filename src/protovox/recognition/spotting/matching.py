@@ -11,8 +11,8 @@ from protovox.recognition.spotting.dtw import Indices, Values, align
 
 _WORST_FRAMES = 10  # about a syllable
 _SHORTEST = 0.35  # of the template's length, for a match
-_SURE, _FEWEST_SURE, _MOST_SURE = 0.38, 3, 5  # the score and the numbers of matches that become examples
-_FEEDBACK_DISCOUNT = 0.9  # those raise the scores of the recording's other words too
+_SURE, _FEWEST_SURE, _MOST_SURE = 0.36, 3, 5  # the score and the numbers of matches that become examples
+_FEEDBACK_DISCOUNT = 0.95  # those raise the scores of the recording's other words too
 _OVERLAP = 1 / 3  # of the shorter of two matches, beyond which only the better one is kept
 
 
