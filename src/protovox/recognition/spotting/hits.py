@@ -69,7 +69,7 @@ class Hits(Printable):
         """Write the hits to the file `out`, and the page beside it. The options are those of `search`."""
         manifest, page, labels = self.files(out)
         stale = [f"{glob.escape(labels.name)}/*"]
-        with atomic_folder(manifest.parent, replaces=stale) as stage, together(manifest.parent):
+        with together(manifest.parent), atomic_folder(manifest.parent, replaces=stale) as stage:
             write_manifest(self.corpus, manifest)
             (stage / page.name).write_text(self._page(Playlist(page.parent, embed_audio)), encoding="utf-8")
             for name, text in self._label_files(audacity, textgrid):
