@@ -34,7 +34,7 @@ SENTENCES = [
 
 
 def main():
-    generator, parts = np.random.default_rng(0), []
+    generator, parts = np.random.default_rng(0), list[np.ndarray]()
     for sentence, speak, speed in zip(SENTENCES, cycle([piper(voice) for voice in VOICES]), cycle(SPEEDS)):
         samples = change_speed(take(speak, sentence, generator), speed)
         parts += [samples, generator.normal(0, 3e-4, RATE // 5)]

@@ -51,7 +51,7 @@ class Hits(Printable):
     def conclusion(self) -> str:
         """The result in one sentence."""
         return (
-            f"{counted(len(self._hits), 'hit')} in {counted(np.count_nonzero(self.seconds), 'recording')} "
+            f"{counted(len(self._hits), 'hit')} in {counted(int((self.seconds > 0).sum()), 'recording')} "
             f"({clock(self.seconds.sum())}), with scores of {self.threshold:g} or more."
         )
 

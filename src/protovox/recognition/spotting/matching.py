@@ -53,7 +53,7 @@ def aligned(examples: Sequence[Values], background: Background) -> Values:
     average = sorted(scaled, key=len)[len(scaled) // 2]
     for _ in range(2):
         found = [align(average @ example.T) for example in scaled]
-        paths = [each.paths(each.means.argmax(keepdims=True))[:, 0] for each in found]
+        paths = [each.paths(each.means.argmax(0, keepdims=True))[:, 0] for each in found]
         average = np.mean([example[path] for example, path in zip(scaled, paths, strict=True)], axis=0)
     return np.stack([example[path] for example, path in zip(examples, paths, strict=True)])
 
