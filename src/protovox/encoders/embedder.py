@@ -15,7 +15,7 @@ from protovox.corpus.embeddings import BLOCK, HELD_BYTES, Embeddings, OnDisk, Va
 from protovox.encoders.base import ClipEncoder, FrameEncoder
 from protovox.encoders.cache import cache_file
 from protovox.encoders.executor import Batch, Put, cached_queue, executor_for
-from protovox.encoders.hardware import Device
+from protovox.encoders.hardware import Device, release_memory
 from protovox.encoders.load import EncoderSource, load_encoder
 from protovox.encoders.pooling import RECIPES, fine_spectrum, pool
 from protovox.errors import InputError
@@ -155,6 +155,12 @@ class Embedder:
         from protovox.encoders.pretrained.whisper_top import WhisperEncoder, WhisperTop
 
         return WhisperTop(self.encoder) if isinstance(self.encoder, WhisperEncoder) else self.encoder
+
+    def release(self) -> None:
+        """Free what was kept for the `top_encoder`, once no more of its frames are needed."""
+        if forget := getattr(vars(self).get("top_encoder"), "forget", None):
+            forget()
+        release_memory()
 
     def __call__(self, corpus: Corpus) -> Embeddings:
         """Return the corpus's stored embeddings if they will do, and otherwise encode its audio."""

@@ -1,6 +1,8 @@
 """Where encoders run, and in which precision."""
 
+import ctypes
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -113,6 +115,12 @@ def _may_use_bf16() -> bool:
 def reuse_memory() -> None:
     """Free one large block, after which glibc reuses smaller ones instead of asking the kernel anew."""
     torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
+def release_memory() -> None:
+    """Return freed blocks to the system, where glibc would keep them for the thread that used them."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 @contextmanager

@@ -76,13 +76,15 @@ class CrossValidation:
         sampled = order[: len(real.sample)]
         for number, ((train, test), model) in enumerate(zip(self.splits, self.models, strict=True)):
             rows, standardise = np.flatnonzero((fold == number) | (fold < 0)), model.prototypes.standardise
-            standard, queries = standardise(real.content), standardise(clips.sampled[rows])
-            searched = standard[train], real.labels[train]
-            asked = np.intersect1d(test, sampled)
-            held_out[asked] = nearest_by_class(standard[asked], real.labels[asked], *searched)
+            queries, asked = standardise(clips.sampled[rows]), np.intersect1d(test, sampled)
+            searched = standardise(real.content[train]), real.labels[train]
+            held_out[asked] = nearest_by_class(
+                standardise(real.content[asked]), real.labels[asked], *searched
+            )
             found[number, rows] = nearest_by_class(queries, labels[rows], *searched)
             copies = np.flatnonzero(originals[rows] >= 0)
-            gaps = (queries[copies] - standard[originals[rows[copies]]]).norm(dim=1, keepdim=True).numpy()
+            theirs = standardise(real.content[originals[rows[copies]]])
+            gaps = (queries[copies] - theirs).norm(dim=1, keepdim=True).numpy()
             found[number, rows[copies]] = np.fmin(found[number, rows[copies]], gaps)
         return np.ma.masked_invalid(found).mean(axis=0).filled(np.nan), held_out
 

@@ -1,7 +1,9 @@
 """A corpus together with everything that evaluation reads from its audio."""
 
 import zlib
+from copy import copy
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -104,13 +106,15 @@ class ClipSet(Encoded):
         # A case counts once in a score: it is a clip or, in a cohort, all of a speaker's clips.
         self.cases = encode(speakers) * len(classes) + self.labels if cohort else np.arange(len(self))
         self.units = self.units_of(np.arange(len(self)))
-        self.held_rows, self.sample = (
-            self._draw(MOST_HELD),
-            self._draw(MOST_CLIPS),
-        )  # the first has the second
-        whole = len(self.held_rows) == len(self)
-        self.held = (self.embeddings if whole else self.embeddings.take(self.held_rows)).loaded()
+        self.held_rows = self._draw(MOST_HELD)
+        self.sample = self._draw(MOST_CLIPS)  # which lies within them
         self.sampled = torch.from_numpy(self.held_at(self.sample).content)
+
+    @cached_property
+    def held(self) -> Embeddings:
+        """The embeddings of the `held_rows`, in memory."""
+        whole = len(self.held_rows) == len(self)
+        return (self.embeddings if whole else self.embeddings.take(self.held_rows)).loaded()
 
     def rng(self) -> np.random.Generator:
         """Return a fresh generator, so that no draw depends on which other sets are evaluated."""
@@ -167,13 +171,27 @@ class RealSet(ClipSet):
         speakers: Texts | None = None,
         duplicates: Codes | None = None,
     ) -> None:
+        encoded = copy(encoded)
+        encoded.embeddings = encoded.embeddings.loaded()
         super().__init__(encoded, classes, seed, cohort, speakers)
-        self.content: Tensor = torch.from_numpy(self.embeddings.content)
-        self.voice: Tensor = torch.from_numpy(self.embeddings.voice)
+        self.content = self._side_by_side(self.embeddings.content_layers)
+        self.voice = self._side_by_side(self.embeddings.voice_layers)
         self.duplicates = (
             find_duplicates(self.corpus, self.fingerprints) if duplicates is None else duplicates
         )
         self.related = keep_together(self.corpus, duplicates=self.duplicates)
+
+    def held_at(self, rows: Rows) -> Embeddings:
+        """Return the embeddings of any rows."""
+        return self.embeddings.take(rows)
+
+    def _side_by_side(self, layers: tuple[int, ...]) -> Tensor:
+        """Adjacent layers of a large corpus are not copied."""
+        every, values = self.embeddings.layers, self.embeddings.values
+        part = slice(first := every.index(layers[0]), first + len(layers))
+        if len(self) > MOST_CLIPS and every[part] == layers and values.flags.writeable:
+            return torch.from_numpy(values[:, part]).flatten(1)
+        return torch.from_numpy(self.embeddings.of_layers(layers))
 
     def subset(self, rows: Rows) -> "RealSet":
         """Return these rows as a real corpus of their own, with the same classes and groups of voices."""

@@ -17,7 +17,7 @@ from protovox.corpus.embeddings import Values
 from protovox.corpus.labels import is_cohort
 from protovox.encoders.embedder import Embedder
 from protovox.encoders.executor import Batch, cached_queue, in_this_thread
-from protovox.encoders.hardware import Device
+from protovox.encoders.hardware import Device, release_memory
 from protovox.encoders.load import EncoderSource, is_trainable
 from protovox.evaluation.clipset import UNLABELLED, Encoded, RealSet, positions
 from protovox.evaluation.loading import check_classes
@@ -107,6 +107,9 @@ def encode_corpus(
                 fingerprints.kept.offer(corpus.clips[row], own)
             else:
                 matches.append((row, originals.original_of(own, hints=[sources[row]])))
+    if real is None and not in_memory and isinstance(corpus.decoded, dict):
+        corpus.decoded.clear()  # only samples of a large real corpus are read again
+        release_memory()
     spectra, signals, spoken = np.split(measures, _ENDS[:-1], axis=1)
     return Encoded(
         corpus,

@@ -113,6 +113,7 @@ def evaluate(
         )
         evaluator = Evaluator(real_set, cast(Distance, distance), embedder, seen, options)
         scored = [evaluator.score(each) for each in encoded]
+        embedder.release()
         assessed = [assess_set(each, evaluator, by) for each in scored]
     result = columns.add_to(_report(evaluator.baseline, scored, assessed, trained_on), scored)
     if out is not None:

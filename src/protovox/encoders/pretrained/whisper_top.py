@@ -32,7 +32,12 @@ class WhisperTop(WhisperEncoder):
         super().__init__(model, lower.device, [depth], lower.dtype, lower.blocks)
         self._known, self._bytes, self._lock = OrderedDict[bytes, Tensor](), 0, Lock()
         self._done = len(lower.blocks)
-        lower.listener = self._remember
+        self._lower, lower.listener = lower, self._remember
+
+    def forget(self) -> None:
+        """Drop the remembered frames, and remember no more."""
+        self._lower.listener, self._bytes = None, 0
+        self._known.clear()
 
     @torch.inference_mode()
     def frames(self, windows: Sequence[Waveform]) -> Frames:
