@@ -48,6 +48,14 @@ def test_streamed_vectors_give_the_report_of_vectors_in_memory(
     assert {"unlike_real"} <= set(read.candidates[0].undecided)
 
 
+def test_any_rows_are_read_from_groups_of_one_block(simulate, streamed, tmp_path):
+    frame = simulate("pqrstu")
+    stored = load_corpus(on_disk(frame, tmp_path / "set.parquet", row_group_size=37)).embedding
+    rows = np.array([len(frame) - 1, 36, 37, 0, 36])
+    np.testing.assert_allclose(stored.values[:, 0], np.stack(frame.vector), rtol=1e-6)
+    np.testing.assert_array_equal(stored.take(rows).values, stored.values[rows])
+
+
 def test_a_sampled_set_says_so_and_still_lists_every_clip_and_copy(simulate, streamed, tmp_path, monkeypatch):
     real = simulate("pqrstu")
     new = pd.concat([simulate("vwxyz", takes=200, seed=1), real[5:6]], ignore_index=True)

@@ -72,3 +72,18 @@ def test_fixed_sides_and_a_subset_of_rows_are_respected():
     episodes = draw(sampler, Shape(None, 4, 3))
     assert set(speakers[episodes.query[episodes.query != ABSENT]]) == {0, 1}
     assert set(speakers[episodes.support].flat) == {2, 3, 4, 5, 6}
+
+
+def test_a_large_class_is_drawn_evenly_from_the_right_side_without_repeats(monkeypatch):
+    monkeypatch.setattr("protovox.fewshot.episodes._LARGE_CLASS", 5)
+    labels, groups = np.repeat([0, 1], 10), np.tile(np.arange(10), 2)
+    sampler = Sampler(labels, groups, queried=groups < 3)
+    episodes = sampler.draw(Shape(2, 4, 5), 3500, np.random.default_rng(0))
+    assert (labels[episodes.support] == episodes.classes[..., None]).all()
+    assert (np.diff(np.sort(episodes.support)) > 0).all()
+    assert (np.sort(groups[episodes.query[..., :3]]) == [0, 1, 2]).all() and (
+        episodes.query[..., 3:] == -1
+    ).all()
+    for shot in range(4):
+        counts = np.bincount(groups[episodes.support[..., shot]].ravel())
+        assert not counts[:3].any() and abs(counts[3:] - 1000).max() < 120

@@ -1,7 +1,9 @@
 """Parquet files: a table, perhaps with audio, or with embeddings and the settings of their encoder."""
 
 import json
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import fields
 from itertools import islice
@@ -26,6 +28,7 @@ FORMAT_VERSION = 1
 _KEY = b"protovox"
 _DESCRIPTION = [field.name for field in fields(Embeddings) if field.name != "stored"]
 _CLIPS_IN_GROUP = 100  # Parquet reads and writes a group of rows as a whole
+_READERS = 2  # threads that decode embeddings while the caller works on earlier ones
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
@@ -183,9 +186,9 @@ def _is_embedding(kind: pa.DataType) -> bool:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def _opened(path: Path, metadata: pq.FileMetaData | None = None) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+        with pq.ParquetFile(path, metadata=metadata, buffer_size=2**20, pre_buffer=False) as file:
             yield file
     except InputError:
         raise
@@ -201,15 +204,36 @@ class _Column:
         self._written = path.stat().st_mtime_ns
 
     def read(self, rows: Rows) -> Iterator[Values]:
+        """Groups of about a block, as Protovox writes them, are decoded in threads, and only if wanted."""
         with _opened(self._path) as file:
             if self._path.stat().st_mtime_ns != self._written:
                 raise InputError(f"{self._path} changed while it was in use. Run again.")
-            start = 0
-            for batch in file.iter_batches(BLOCK, columns=[self._name], use_threads=False):
-                wanted = rows[slice(*np.searchsorted(rows, [start, start + len(batch)]))]
-                if len(wanted):
-                    yield self._checked(batch.column(0), start)[wanted - start]
-                start += len(batch)
+            sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+            if len(sizes) < 2 or max(sizes) != BLOCK:
+                yield from self._blocks(file, rows, None, 0)
+                return
+            ends, ahead = np.cumsum(sizes), deque[Future[list[Values]]]()
+
+            def decode(group: int) -> list[Values]:
+                with _opened(self._path, file.metadata) as own:
+                    return list(self._blocks(own, rows, [group], ends[group] - sizes[group]))
+
+            with ThreadPoolExecutor(_READERS) as threads:
+                for group in np.unique(np.searchsorted(ends, rows, "right")).tolist():
+                    ahead.append(threads.submit(decode, group))
+                    if len(ahead) > _READERS:
+                        yield from ahead.popleft().result()
+                while ahead:
+                    yield from ahead.popleft().result()
+
+    def _blocks(
+        self, file: pq.ParquetFile, rows: Rows, groups: list[int] | None, start: int
+    ) -> Iterator[Values]:
+        for batch in file.iter_batches(BLOCK, groups, [self._name], use_threads=False):
+            wanted = rows[slice(*np.searchsorted(rows, [start, start + len(batch)]))]
+            if len(wanted):
+                yield self._checked(batch.column(0), start)[wanted - start]
+            start += len(batch)
 
     def _checked(self, cells: pa.Array, start: int) -> Values:
         if not self._size or cells.null_count or cells.value_lengths().unique().to_pylist() != [self._size]:

@@ -13,6 +13,7 @@ from protovox.text import counted, quoted
 
 ABSENT = -1  # in place of a query that a small class could not supply
 _CELLS = 4_000_000  # episodes times clips that are drawn at once
+_LARGE_CLASS = 1000  # clips, beyond which a few are drawn without putting all in order
 _ATTEMPTS = 30  # at an order of the groups that leaves every class a query
 
 
@@ -130,13 +131,18 @@ class Sampler:
             places, cuts = self._divide(classes, shape.queries, needed, random)
         for code in np.unique(classes):
             members, (episodes, way) = self._members[code], np.nonzero(classes == code)
+            rows, strata = self._rows[members], self._strata[members]
             if self._queried is None or self._supporting is None:
                 asked = places[episodes][:, self._groups[members]] < cuts[episodes, way, None]
                 kept = ~asked
             else:
+                sides = rows[self._queried[members]], rows[self._supporting[members]]
+                if len(rows) > _LARGE_CLASS and strata[0] == strata[-1] and len(sides[1]) >= shape.shots:
+                    query[episodes, way] = _few_of(sides[0], len(episodes), shape.queries, random)
+                    support[episodes, way] = _few_of(sides[1], len(episodes), shape.shots, random)
+                    continue
                 asked = np.tile(self._queried[members], (len(episodes), 1))
                 kept = np.tile(self._supporting[members], (len(episodes), 1))
-            rows, strata = self._rows[members], self._strata[members]
             query[episodes, way] = _pick(rows, strata, asked, shape.queries, random)
             picked = _pick(rows, strata, kept, shape.shots, random)
             again = np.arange(shape.shots) % kept.sum(1, keepdims=True)
@@ -211,6 +217,17 @@ def _turns(keys: NDArray[np.float32], strata: Rows, random: np.random.Generator)
         inside = strata == stratum
         turns[:, inside] = keys[:, inside].argsort(1).argsort(1) + 0.99 * random.random((len(keys), 1))
     return turns
+
+
+def _few_of(rows: Rows, count: int, size: int, random: np.random.Generator) -> Rows:
+    """For each of `count` episodes, `size` distinct rows in a random order; ABSENT where they run out."""
+    places = np.empty((count, min(size, len(rows))), np.intp)
+    for n in range(places.shape[1]):
+        place = random.integers(len(rows) - n, size=count)  # among the rows that are left
+        for taken in np.sort(places[:, :n]).T:
+            place += place >= taken
+        places[:, n] = place
+    return np.pad(rows[places], ((0, 0), (0, size - places.shape[1])), constant_values=ABSENT)
 
 
 def _pick(
