@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from protovox.corpus.embeddings import Rows
 from protovox.encoders.dense import row_products
+from protovox.encoders.hardware import side_by_side
 from protovox.fewshot.episodes import Episodes
 from protovox.fewshot.examples import Examples
 from protovox.fewshot.network import Network
@@ -17,6 +19,7 @@ from protovox.fewshot.training import episode_task
 
 _MOST_ROWS = 12_000  # whose inner products are kept: 0.6 GB
 _NUMBERS = 2**21  # gathered at once
+_MOST_EPISODES = 200  # in one part, so that each core gets some
 
 
 class PrototypeSolver:
@@ -45,9 +48,11 @@ class PrototypeSolver:
         """Choose each query's way. The last shots of each class are `unlabelled`, and so ignored."""
         episodes = replace(episodes, support=episodes.support[:, :, : episodes.support.shape[2] - unlabelled])
         support = episodes.support[0].size * (1 + self.variants)
-        width = self.examples.embeddings.shape[1] if self.products is None else support
+        width = self.examples.embeddings.shape[1]
+        width = support if self.products is not None else min(support, width)
         size = max(1, _NUMBERS // (width * (support + episodes.query[0].size)))
-        chosen = [self.logits(part, distance).argmax(-1) for part in episodes.chunks(size)]
+        parts = [(part,) for part in episodes.chunks(min(size, _MOST_EPISODES))]
+        chosen = side_by_side(lambda part: self.logits(part, distance).argmax(-1), parts, len(parts) > 1)
         return torch.cat(chosen).view(episodes.query.shape).numpy()
 
     def logits(self, episodes: Episodes, distance: Distance) -> Tensor:
@@ -57,6 +62,10 @@ class PrototypeSolver:
         query = torch.from_numpy(episodes.query).flatten(1).clamp(min=0)
         members = torch.eye(ways).repeat_interleave(shots, 0)
         embeddings = self.examples.embeddings
+        if self.products is None and support.shape[1] * (1 + self.variants) < embeddings.shape[1]:
+            own = zip(*map(partial(self._own_products, distance), support, query), strict=True)
+            inner, cross, lengths = map(torch.stack, own)
+            return logits_from_products(inner, cross, members, distance, 1 / embeddings.shape[1], lengths)
         if self.products is None:
             known, asked = embeddings[support], embeddings[query]
             if self.standardise:
@@ -72,6 +81,18 @@ class PrototypeSolver:
         inner, cross = gathered.split([support.shape[1], query.shape[1]], 1)
         lengths = self.products.diagonal()[query]
         return logits_from_products(inner, cross, members, distance, 1 / embeddings.shape[1], lengths)
+
+    def _own_products(self, distance: Distance, support: Tensor, query: Tensor) -> tuple[Tensor, ...]:
+        """One episode's inner products. Its embeddings are read once, and then stay in the CPU's cache."""
+        known, asked = (self.examples.embeddings.index_select(0, rows) for rows in (support, query))
+        centre, scale = fit_scaling(known) if self.standardise else (known.mean(0), None)
+        for rows in (known, asked):
+            rows -= centre
+            if scale is not None:
+                rows /= scale
+        if distance == "mahalanobis" and self.variants:
+            known = torch.cat([known, self.examples.variation[support].flatten(0, 1)])
+        return known @ known.T, asked @ known.T, torch.linalg.vector_norm(asked, dim=1).square_()
 
 
 def solve_with_network(network: Network, points: Tensor, unlabelled: int, episodes: Episodes) -> Rows:

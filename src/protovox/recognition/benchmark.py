@@ -92,6 +92,8 @@ def benchmark(
     if out is not None:
         check_outputs([Path(out) / "report.html", Path(out) / "report.json"], inputs=[corpus])
     clips = read_labelled(corpus, ReadOptions(label, pattern, label_map, classes), skip_bad, only_train=False)
+    if clips.embedding is not None and not _several(encoder):  # read once, and not for each use
+        clips = replace(clips, embedding=clips.embedding.loaded())
     task, columns = resolve_task(clips, task), columns_named(clips, balance, "--balance")
     specs, notes = _methods(named, protocol.ways_of(len(clips.classes)))
     groups = _groups(clips, task, group, device, seed)
