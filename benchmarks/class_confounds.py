@@ -35,7 +35,7 @@ def main():
         alarms = sum(bool(class_confounds(clean.iloc[each].reset_index(), labels[each])) for each in parts)
         print(f"{name}: a class is named in {alarms} of {len(parts)} clean corpora.")
         for channel in ("telephone", "room", "babble"):
-            heard, causes = measure_conditions(load_corpus(through(clips, channel))), Counter()
+            heard, causes = measure_conditions(load_corpus(through(clips, channel))), Counter[str]()
             for label in classes:
                 found = class_confounds(clean.mask(pd.Series(labels == label), heard, axis=0), labels)
                 causes.update(

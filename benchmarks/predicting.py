@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from channels import CORPORA, clean_clips, through
-from tiny import sized
+from tiny import TINY, sized
 
 import protovox
 
@@ -74,6 +74,11 @@ def main():
     channels = [] if options.only_adapting else CHANNELS
     for name in options.corpora:
         clean = clean_clips(name)
+        if TINY:  # its three clips become those of three speakers
+            clean = pd.concat(
+                [clean.assign(speaker=each, label=(clean.index % 2).astype(str)) for each in "abc"],
+                ignore_index=True,
+            )
         heard = {channel: through(clean, channel) for channel in {*channels, "babble"}}
         folds = pd.factorize(clean["speaker"], sort=True)[0] % FOLDS[name]
         for fold, (fitting, augment) in product(range(sized(FOLDS[name], 1)), FITTINGS.items()):

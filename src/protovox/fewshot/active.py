@@ -29,7 +29,8 @@ def most_informative(
     Shapes: (pool, dimensions), (labelled, dimensions), (pool, classes), (classes,) -> (count,).
     """
     covariance = _posterior(pool, labelled)
-    doubt, beliefs, counts = np.ones(len(pool)), np.ones((len(pool), 1)), np.ones(1)
+    doubt, beliefs = np.ones(len(pool)), np.ones((len(pool), 1))
+    counts: Floats = np.ones(1)
     if logits is not None and sizes is not None:
         margins = np.diff(np.sort(logits)[:, -2:])[:, 0]
         usual = np.median(margins) + 1e-12

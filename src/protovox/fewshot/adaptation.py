@@ -26,6 +26,7 @@ _ONE_CLASS = 0.35  # of the way from a class's usual share to all clips
 _FURTHEST_MIX = 0.35  # in total variation
 _UNMIXED, _MIXED = -1.6, -0.85  # between these, the evidence of a mix takes out none to all of the offset
 _ROBUST = 0.5  # more evidence is asked of a model with degraded copies, whose logits a channel shrinks less
+_APART = 3.0  # the variance of a mix over that of one class, beyond which classes lie far apart
 _CAUTION, _MAJORITY = 1.5, 1.125  # what it loses for a standard error, and for all answers being one class
 _ROUNDS = 30  # of each iterative estimate
 
@@ -89,13 +90,13 @@ class Adapter:
 
     def _recentred(self, logits: Floats) -> Floats:
         """Move the logits towards the training clips' mean and spread, as far as they are surely a mix."""
-        evidence = self._evidence_of_mix(logits) - _ROBUST * self.is_robust
-        if (trust := min(1.0, (evidence - _UNMIXED) / (_MIXED - _UNMIXED))) <= 0:
-            raise Declined(
-                "in this channel, the clips differ too little to rule out that they are of one class"
-            )
         centre, deviations = self.shares @ self.means, logits - logits.mean(0)
         usual = np.trace(self.noise) + self.shares @ np.square(self.means - centre).sum(1)
+        # Classes that lie far apart would spread a mix widely, so more evidence is asked of them.
+        apart = max(0.0, np.log(usual / np.trace(self.noise) / _APART)) / 2
+        evidence = self._evidence_of_mix(logits) - apart - _ROBUST * self.is_robust
+        if (trust := min(1.0, (evidence - _UNMIXED) / (_MIXED - _UNMIXED))) <= 0:
+            raise Declined("in this channel, the clips differ too little to rule out that they are one class")
         stretch = np.sqrt(max(1.0, usual / deviations.var(0, ddof=1).sum()))
         return logits + trust * (centre + stretch * deviations - logits)
 

@@ -138,7 +138,7 @@ def choose(
     pool = pool[_are_new(embeddings[pool], labelled)] if len(pool) else pool
     if not len(pool):
         raise nothing
-    sizes = model and np.bincount(model.head.examples.labels, minlength=len(model.classes)).astype(float)
+    sizes = None if model is None else model.head.examples.members.sum(0).numpy()
     order = most_informative(
         embeddings[pool], labelled, count, None if logits is None else logits[pool], sizes
     )
