@@ -112,3 +112,6 @@ def test_the_command_imitates_the_hum_of_one_long_recording(known, new, tmp_path
     before, after = (each.embeddings(hummed, "cpu").values.mean(0) for each in (plain, model))
     centre = model.head.examples.blocks.mean(0).numpy()
     assert np.linalg.norm(after - centre) < 0.8 * np.linalg.norm(before - centre)
+    for loss, warns in (0.01, False), (0.2, True):
+        judged = replace(model, transposition=replace(model.transposition, loss=loss))
+        assert protovox.predict(judged, hummed).table["warning"].str.contains("noise").any() == warns

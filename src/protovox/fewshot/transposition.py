@@ -21,7 +21,7 @@ _PENALTY = 0.5  # of the ridge regression, relative to an embedding's mean squar
 _RANK = 256  # of a stored mapping
 _OFFSET_PRIOR = 0.3  # a domain's offset among the logits is expected to be smaller than its offset elsewhere
 _ROUNDS = 20
-_TOLERABLE_LOSS = 0.1
+_TOLERABLE_LOSS = 0.035  # of UAR on the imitation, which is easier than the real channel
 
 
 @dataclass(frozen=True)
