@@ -84,7 +84,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=CORPORA, default=CORPORA)
     parser.add_argument("--channels", nargs="+", default=CHANNELS)
-    parser.add_argument("--one-class", nargs="*", default=["clean"], help="Channels to try it on.")
+    parser.add_argument("--one-class", nargs="*", default=["clean", "babble"], help="Channels to try it on.")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--folds", type=int, default=3)
     options = parser.parse_args()
