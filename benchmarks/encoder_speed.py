@@ -83,7 +83,11 @@ def precision(names):
         exact = torch.from_numpy(embedded[0])
         expected = predictions(exact, exact, labels, folds)
         for encoder, own in zip(encoders, map(torch.from_numpy, embedded), strict=True):
-            cells = [name, encoder.settings["precision"], f"{torch.cosine_similarity(own, exact).min():.5f}"]
+            cells = [
+                name,
+                str(encoder.settings["precision"]),
+                f"{torch.cosine_similarity(own, exact).min():.5f}",
+            ]
             for training in (own, exact):
                 predicted = predictions(training, own, labels, folds)
                 score = uar(confusion(labels, predicted, labels.max() + 1))

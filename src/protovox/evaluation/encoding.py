@@ -92,11 +92,10 @@ def encode_corpus(
             _measure_batch,
             settings,
             measures.__setitem__,
-            embedder.keeps,
-            _BATCH_SCALE,
+            batch_scale=_BATCH_SCALE,
         ) as measure,
     ):
-        analyse = partial(_analyse, measured=not in_memory, prosody=prosody)
+        analyse = partial(_analyse, measured=not (in_memory and embedder.keeps), prosody=prosody)
         for row, (samples, own, measured) in corpus.map_audio(analyse):
             queue.put(row, samples)
             if measured is None:

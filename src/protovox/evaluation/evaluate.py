@@ -78,7 +78,7 @@ def evaluate(
         by: Columns of the candidates to break F1 down by.
         distance: To the prototypes: "mahalanobis" or "euclidean".
         encoder: A pretrained model's name or folder, or your own function or module from audio to embeddings.
-        device: Where the encoder runs. "auto" is CUDA where there is one, and otherwise the CPU.
+        device: Where the encoder runs. "auto" is a GPU where there is one, and otherwise the CPU.
         ray: "local", or the address of a Ray cluster, to decode and encode on its workers.
         seed: For every random draw, such as the folds.
         embed_audio: Put the playable clips inside the page instead of linking to them.

@@ -53,7 +53,7 @@ class Block:
         attending = _floats(dtype) if prefix == "layers.0." else dtype
         matrices, biases = zip(*(pair(f"self_attn.{name}_proj") for name in "qkv"), strict=True)
         self.attention_norm, self.mlp_norm = (
-            [each.float() for each in pair(name)] for name in ("self_attn_layer_norm", "final_layer_norm")
+            (weight.float(), bias) for weight, bias in map(pair, ("self_attn_layer_norm", "final_layer_norm"))
         )
         self.qkv = linear(torch.cat(matrices), torch.cat(biases), attending)
         self.out = linear(*pair("self_attn.out_proj"), attending)
