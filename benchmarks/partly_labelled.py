@@ -77,9 +77,9 @@ def draw(name, shots, seed):
         model.head.examples,
         random.permutation(labels.max() + 1)[: max(2, 3 * labels.max() // 4)],
     )
-    fewer = examples.take(np.flatnonzero(np.isin(examples.labels, known)))
-    codes = np.unique(fewer.labels, return_inverse=True)[1]
-    fewer = model.head.with_examples(replace(fewer, labels=codes, classes=len(known)))
+    kept = examples.take(np.flatnonzero(np.isin(examples.labels, known)))
+    codes = np.unique(kept.labels, return_inverse=True)[1]
+    fewer = model.head.with_examples(replace(kept, labels=codes, classes=len(known)))
     for mix, head, pool in [*cases, ("other classes too", fewer, blocks[rest])]:
         classes = np.sort(known) if head is fewer else np.unique(labels)
         rows = np.flatnonzero(tested & np.isin(labels, classes))

@@ -107,3 +107,12 @@ def test_the_shortest_clips_have_finite_measures(length):
     for samples in (RNG.normal(0, 0.1, length), np.eye(1, length)[0]):
         (signal,) = measured([samples])
         assert isinstance(signal, Signal) and np.isfinite(signal).all()
+
+
+def test_a_soft_voice_at_a_lower_gain_is_not_silent(data):
+    clips = [
+        soundfile.read(path, dtype="float32")[0] for path in sorted((data / "ravdess/Actor_13").iterdir())
+    ]
+    limits = fit_limits([measure_signal(each) for each in clips])
+    softest = measure_signal(min(clips, key=np.std) / 10)
+    assert softest.level_db < -60 and find_faults([softest], None, limits) == [[]]

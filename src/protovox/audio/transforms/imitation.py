@@ -57,8 +57,8 @@ def _background(clips: Sequence[Waveform]) -> Waveform:
     """Join the quietest fifth of each clip's frames, each clip at one level, with cross-fades."""
     pieces = []
     for clip in clips:
-        clip = np.resize(clip - clip.mean(), max(len(clip), _FRAME)) / np.float32(clip.std() + 1e-20)
-        frames = np.lib.stride_tricks.sliding_window_view(clip, _FRAME)[:: _FRAME // 2]
+        scaled = np.resize(clip - clip.mean(), max(len(clip), _FRAME)) / np.float32(clip.std() + 1e-20)
+        frames = np.lib.stride_tricks.sliding_window_view(scaled, _FRAME)[:: _FRAME // 2]
         pieces.append(frames[np.sort(np.argsort(frames.var(1))[: max(1, len(frames) // 5)])])
     rising, falling = np.split(np.concatenate(pieces) * np.sqrt(hann(_FRAME)), 2, axis=1)
     return (rising + np.roll(falling, 1, axis=0)).ravel()

@@ -25,7 +25,7 @@ _MARGIN, _MARGIN_DB = 1.2, 3.0  # beyond that quantile
 # Real readers depart from their texts too, so the limit on words is also bounded by a lower quantile.
 _BULK_FACTOR, _BULK = 1.6, 0.9
 _FOLDS = 10  # in which the real clips are held out
-_FAINT_DB = 25  # noise this far below the real clips' level is called silence
+_FAINT_DB = 25  # silence is noise this far below the real clips, or any sound so far below the softest
 _SUSTAINED_DB = 4.0  # a spectrum that varies less is one sustained sound, which may end anywhere
 _WORD_S = 1.1  # a corpus of clips up to this long holds single words, which are often trimmed tightly,
 _SHORT_S = 0.6  # and so may any clip this short be
@@ -69,7 +69,7 @@ def fit_limits(signals: Signals, words: Words = None) -> Limits:
     edits = [max((edit.score for edit in each.edits), default=0) for each in read]
     single_words = np.median(real["seconds"]) <= _WORD_S
     return Limits(
-        level_db=min(floor.level_db, float(np.median(real["level_db"])) - _FAINT_DB / 2),
+        level_db=min(floor.level_db, -_high(-real["level_db"]) - _FAINT_DB),
         faint_db=float(np.median(real["level_db"])) - _FAINT_DB,
         purity=max(floor.purity, 1 - (1 - _high(real["purity"])) / 2),
         gap_s=max(floor.gap_s, _MARGIN * _high(real["gap_s"])),
