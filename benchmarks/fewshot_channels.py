@@ -23,7 +23,7 @@ TINY_RUNS = ["costs fsdd"]
 
 def divided(clips):
     tested = clips["speaker"].isin(sorted(set(clips["speaker"]))[2::3])
-    return clips[~tested], clips[tested]
+    return sized((clips[~tested], clips[tested]), (clips, clips))
 
 
 def both(model):
