@@ -105,7 +105,7 @@ def test_segments_and_bad_files_come_back_as_from_one_process(address, data, tmp
 
 def test_a_worker_with_other_weights_is_refused(address):
     with protovox.on_ray(address), pytest.raises(protovox.InputError, match="other weights"):
-        design = "openai/whisper-base", "cpu", (1, 2, 3, 4), "another digest"
+        design = "openai/whisper-base", "cpu", (1, 2, 3, 4), "another digest", "float32"
         cluster.current.get().submit(executor._work_there, design, len).result()
 
 

@@ -39,6 +39,7 @@ def test_int8_gives_way_where_it_is_barred_or_absent(cpu_with_bf16):
     cpu_with_bf16.setattr(torch.cpu, "get_capabilities", dict)
     with no_coarser_than(torch.bfloat16):
         assert frozen_dtype(CPU) == torch.float32
+    assert frozen_dtype(CPU, bears_int8=False) == torch.float32
     assert (frozen_dtype(CPU), frozen_dtype(torch.device("mps"))) == (torch.int8, torch.float32)
     cpu_with_bf16.setattr(hardware, "has_int8", lambda: False)
     assert frozen_dtype(CPU) == torch.float32

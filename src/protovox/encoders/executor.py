@@ -161,7 +161,7 @@ def _work_there(design: tuple[Any, ...], work: Callable[..., Values], *inputs: o
 
 @lru_cache(1)
 def _encoder_there(
-    model: str, device: str, layers: tuple[int, ...], weights: str, precision: str = "int8"
+    model: str, device: str, layers: tuple[int, ...], weights: str, precision: str
 ) -> FrameEncoder:
     torch.set_num_threads(1)
     with no_coarser_than(getattr(torch, precision)):  # the results are cached under that precision

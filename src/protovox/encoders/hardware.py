@@ -70,10 +70,13 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native and _may_use_bf16() else torch.float32
 
 
-def frozen_dtype(device: torch.device) -> torch.dtype:
-    """Choose the precision of a frozen Whisper: native bf16, or else int8 on an x86 CPU, or else fp32."""
+def frozen_dtype(device: torch.device, bears_int8: bool = True) -> torch.dtype:
+    """Choose the precision of a frozen Whisper: native bf16, or else int8 on an x86 CPU, or else fp32.
+
+    Unless the model `bears_int8`, it gets that only if the user asks.
+    """
     floats, asked = fastest_dtype(device), _asked_dtype()
-    wanted = asked == torch.int8 or (asked is None and floats == torch.float32)
+    wanted = asked == torch.int8 or (asked is None and floats == torch.float32 and bears_int8)
     possible = device.type == "cpu" and _coarsest.get() == torch.int8
     return torch.int8 if wanted and possible and has_int8() else floats
 

@@ -24,6 +24,8 @@ FRAME = RATE // 50  # samples in a frame of the encoder
 _FFT, _HOP = 400, 160
 _NEAR_FRAMES, _FAR_FRAMES = 25, 50  # of the silence that stands in for padding: in place, and spread out
 _FAR_EXPONENT = 0.7  # a frame that stands for n weighs n ** 0.7, which came closest to true padding
+# The layers and width of Whisper-base. int8 moves large-v3-turbo's embeddings several times as far as its.
+_BASE = 6, 512
 _KEY = re.compile(r"(?:model\.)?(?:encoder\.)?(conv[12]\..+|embed_positions\..+|layers\.(\d+)\..+)")
 
 
@@ -84,7 +86,7 @@ class WhisperEncoder:
         config = read_config(model)
         depth, self.width, self.bands = config["encoder_layers"], config["d_model"], config["num_mel_bins"]
         self.content_layers, self.voice_layers, self.layers = choose_layers(model, depth, layers)
-        self.device, self.dtype = device, dtype or frozen_dtype(device)
+        self.device, self.dtype = device, dtype or frozen_dtype(device, (depth, self.width) == _BASE)
         self.window_samples = config["max_source_positions"] * FRAME
         weights = read_weights(model, lambda key: encoder_key(key, range(-1, self.layers[-1])))
         self.heads = config["encoder_attention_heads"]

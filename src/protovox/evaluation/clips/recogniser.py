@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from protovox.audio.clip import Waveform
 from protovox.encoders.executor import Batch, run_cached
-from protovox.encoders.hardware import Device, choose_device
+from protovox.encoders.hardware import Device, choose_device, frozen_dtype
 from protovox.encoders.load import DEFAULT_ENCODER
 from protovox.encoders.pretrained.checkpoint import read_config, weights_digest
 from protovox.encoders.pretrained.transcription import Transcriber
@@ -52,7 +52,7 @@ class SpeechRecogniser:
     def encoder(self) -> WhisperEncoder:
         """The whole encoder, which gives the frames of a middle layer and of its last."""
         depth = read_config(self.vocabulary.model)["encoder_layers"]
-        return WhisperEncoder(self.model, self._device, [depth // 2, depth])
+        return WhisperEncoder(self.model, self._device, [depth // 2, depth], frozen_dtype(self._device))
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
