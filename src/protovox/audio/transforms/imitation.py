@@ -61,7 +61,7 @@ def _background(clips: Sequence[Waveform]) -> Waveform:
         frames = np.lib.stride_tricks.sliding_window_view(scaled, _FRAME)[:: _FRAME // 2]
         pieces.append(frames[np.sort(np.argsort(frames.var(1))[: max(1, len(frames) // 5)])])
     rising, falling = np.split(np.concatenate(pieces) * np.sqrt(hann(_FRAME)), 2, axis=1)
-    return (rising + np.roll(falling, 1, axis=0)).ravel()
+    return (rising + np.roll(falling, 1, axis=0)).ravel().astype(np.float32)
 
 
 def _in_room(rt60_s: float, samples: Waveform, rng: np.random.Generator) -> Waveform:
