@@ -63,6 +63,21 @@ def test_the_smallest_and_most_uneven_corpora_can_be_fitted(vectors, method, row
     np.testing.assert_allclose(protovox.predict(model, vectors).probabilities.sum(1), 1)
 
 
+def test_adding_a_clip_again_corrects_its_label(model, known):
+    again = protovox.add(model, known[:3].assign(label="1"))
+    counts = np.bincount(again.head.examples.labels) - np.bincount(model.head.examples.labels)
+    assert counts.tolist() == [-3, 3, 0, 0] and "already held 3" in repr(again)
+    assert protovox.add(model, known).expected.value == pytest.approx(model.expected.value)
+
+
+def test_labels_that_are_nearly_alike_are_matched_or_named(vectors):
+    model = protovox.fit(vectors.replace({"label": {"a": "0.0", "b": "1.0", "c": "2.0"}}))
+    numbered = vectors.replace({"label": {"a": "0", "b": "1", "c": "2"}})
+    assert protovox.predict(model, numbered).recall.value > 0.9
+    assert 'no class "c"' in repr(protovox.predict(model, numbered.replace({"label": {"2": "c"}})))
+    assert "letter case" in repr(protovox.fit(vectors.replace({"label": {"a": "One", "b": "one"}})))
+
+
 def test_one_clip_under_two_labels_gives_even_odds(known):
     model = protovox.fit(known.iloc[[0, 0]].assign(label=["a", "b"]))
     np.testing.assert_allclose(protovox.predict(model, known.head(3)).probabilities, 0.5)

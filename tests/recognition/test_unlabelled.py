@@ -56,7 +56,7 @@ def test_rows_of_one_class_or_of_other_sounds_cost_little():
 @pytest.mark.parametrize(
     ("labelled", "split", "method", "why"),
     [
-        (20, "test", "prototypical", "are training clips"),
+        (20, "test", "prototypical", "resemble the labelled"),
         (20, "train", "prototypical:cosine", "only the default method"),
         (400, "train", "prototypical", "labels a class"),
     ],

@@ -56,7 +56,8 @@ def fit(
         raise InputError("--add-to keeps the model's method, encoder and settings. Leave those options out.")
     if add_to is not None and (target, transposition) != (None, None):
         raise InputError(
-            "--target needs the audio of all training clips. Fit on them again, without --add-to."
+            "--target needs the audio of all training clips, which a model does not hold. Put all their rows "
+            "in one table, and fit that without --add-to."
         )
     shared = learning.keywords() | scale.keywords() | reading.keywords() | running.keywords()
     with protovox.on_ray(ray, running.device):

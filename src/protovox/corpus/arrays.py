@@ -1,6 +1,7 @@
 """Columns that hold audio or embeddings instead of text."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,8 @@ def listing_in_memory(table: pd.DataFrame | Mapping[str, Any]) -> Listing:
         for name, values in given.items()
         if hasattr(values, "__len__") and not isinstance(values, str) and getattr(values, "ndim", 1) != 0
     }
+    if not isinstance(table, pd.DataFrame) and isinstance(next(iter(lists.get("audio", ())), None), Number):
+        raise InputError("The audio column is one waveform. Give a list with a waveform for each clip.")
     lengths = {len(values) for values in lists.values()} or {1}
     if len(lengths) > 1:
         found = ", ".join(f"{quoted(name)} has {len(values):,}" for name, values in lists.items())

@@ -51,9 +51,18 @@ def match_names(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 
 def _by_spelling(names: Iterable[str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
-    for name in names:  # a spreadsheet makes 3 of 03
-        groups.setdefault(re.sub(r"^0+(?=\d+$)", "", folded(name)), []).append(name)
+    for name in names:  # a spreadsheet makes 3 of 03, and pandas 3.0 where other cells are empty
+        groups.setdefault(re.sub(r"^0*(\d+)(\.0)?$", r"\1", folded(name)), []).append(name)
     return groups
+
+
+def case_note(column: str, names: Collection[str]) -> str | None:
+    """Say which labels or speakers differ only in letter case. Short ones, such as phones, may do so."""
+    groups = Counter(folded(name) for name in set(names) if len(name) > 2)
+    if not (alike := sorted(sorted({name for name in names if groups[folded(name)] > 1}), key=folded)):
+        return None
+    fix = " If they are one class, join them with --map." * (column == "label")
+    return f"Some {column}s differ only in letter case: {listed(alike)}.{fix}"
 
 
 def renamed(labels: list[str], label_map: Mapping[str, str] | None) -> list[str]:

@@ -115,6 +115,8 @@ def _picked(
 def _require_labels(listing: Listing, ways: str) -> None:
     rows = [row for row, label in enumerate(listing.column("label")) if not label]
     paths = [listing.columns["path"][row] for row in rows]
+    if len(rows) == len(listing) and "label" in listing.columns and not listing.is_tree:
+        raise InputError(f"{listing.origin} has no labels: its label column is empty. Fill in some rows.")
     if len(rows) == len(listing):
         has = (
             f"a file such as {quoted(paths[0])}"

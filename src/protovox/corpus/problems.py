@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from protovox.corpus.corpus import Corpus
-from protovox.corpus.names import folded
+from protovox.corpus.labels import case_note
 from protovox.text import counted, listed, quoted
 
 SILENT_PEAK = 10 ** (-60 / 20)  # -60 dB of full scale
@@ -107,11 +107,5 @@ def _classes(table: pd.DataFrame) -> Iterator[Problem]:
             "one_speaker", f"One speaker has all of class {listed(alone)}, so the voice gives it away."
         )
     for column in ("label", "speaker"):
-        names = pd.Series(sorted(set(table[column].dropna())), dtype=object)
-        names = names[names.map(len) > 2]  # phones such as "E" and "e" do differ
-        if len(alike := names[names.map(folded).duplicated(keep=False)]):
-            fix = " If they are one class, join them with --map." if column == "label" else ""
-            alike = sorted(alike, key=folded)
-            yield Problem(
-                f"alike_{column}s", f"Some {column}s differ only in letter case: {listed(alike)}.{fix}"
-            )
+        if note := case_note(column, set(table[column].dropna())):
+            yield Problem(f"alike_{column}s", note)

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from protovox.clinical.class_confounds import class_confounds
 from protovox.clinical.conditions import measure_conditions
 from protovox.corpus.corpus import Corpus, Texts
-from protovox.corpus.embeddings import Embeddings
+from protovox.corpus.embeddings import Embeddings, Rows
 from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source, load_partly_labelled
@@ -51,7 +52,8 @@ def add(
     """Return the model with a corpus's clips as further examples, of known classes or new ones.
 
     Nothing is trained. Prototypes on a frozen encoder are tested and calibrated again. A trained method or
-    encoder keeps its calibration, and no longer states a UAR to expect.
+    encoder keeps its calibration, and no longer states a UAR to expect. Audio that the model already holds
+    replaces that example, so a label can be corrected.
 
     Args:
         model: What `fit` or `load_model` returned, or its folder.
@@ -73,28 +75,32 @@ def add(
 
 def _enrol(model: Model, clips: Corpus, device: Device) -> Model:
     head, old, recipe = model.head, model.head.examples, model.recipe
+    is_varied = recipe.variation != "none" or bool(recipe.augment_with)
+    if clips.clips is None and (is_varied or old.degraded):
+        raise InputError(f"The model was fitted on audio. Give the audio of {quoted(clips.name)} too.")
+    added = torch.from_numpy(replace(model, transposition=None).embeddings(clips, device).values)
+    kept = np.arange(len(old)) if clips.clips is None else _not_among(old.blocks, added, model)
+    replaced, old = len(old) - len(kept), old.take(kept)
     spellings = match_names(clips.labels, model.classes)
     labels = [*np.array(model.classes)[old.labels], *(spellings.get(label, label) for label in clips.labels)]
     classes, codes = np.unique(np.array(labels, dtype=object), return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"{quoted(clips.name)} gives all of the model's clips one label. Check its labels.")
     if head.network:
         head.network.method.check(len(classes))
-    degraded, is_varied = old.degraded, recipe.variation != "none" or bool(recipe.augment_with)
-    if clips.clips is None and (is_varied or degraded):
-        raise InputError(f"The model was fitted on audio. Give the audio of {quoted(clips.name)} too.")
-    added = torch.from_numpy(replace(model, transposition=None).embeddings(clips, device).values)
-    changes = old.changes.new_empty(len(clips), *old.changes.shape[1:])
+    degraded, changes = old.degraded, old.changes.new_empty(len(clips), *old.changes.shape[1:])
     if is_varied:
         changes = recipe.changes(model.encoder(device), clips, added)
     if degraded:
         degraded = degraded_copies(recipe, model.encoder(device), clips, added, degraded, len(old))
     added = model.transposition(added) if model.transposition else added
     blocks, changes = torch.cat([old.blocks, added]), torch.cat([old.changes, changes])
-    groups, names = _regroup(model, clips, Embeddings(blocks.flatten(1).numpy()[:, None]))
+    groups, names = _regroup(model, kept, clips, _whole(blocks))
     examples = Examples(blocks, changes, codes, groups.codes, len(classes), np.zeros_like(codes), degraded)
-    known = model.conditions.reindex(range(len(old)))
+    known = model.conditions.reindex(kept)
     conditions = pd.concat([known, measure_conditions(clips)], ignore_index=True).astype(np.float32)
     confounded = confounded_classes(class_confounds(conditions, classes[codes]), list(classes), model.task)
-    new = sorted(set(classes) - set(model.classes))
+    new, changed = sorted(set(classes) - set(model.classes)), set(classes) != set(model.classes)
     if head.network is None and model.trained is None:
         options, standardise = TrainingOptions(model.seed), recipe.encoder is None
         head, validation = cross_validate_fairly(
@@ -102,20 +108,34 @@ def _enrol(model: Model, clips: Corpus, device: Device) -> Model:
         )
     else:
         held = model.validation.held
-        held = replace(held, logits=held.logits[:, :0]) if new else held  # only its typicality still holds
+        held = replace(held, logits=held.logits[:, :0]) if changed else held  # only its typicality holds
         head, validation = head.with_examples(examples), replace(model.validation, held=held, uar=_UNMEASURED)
     note = f"Added {counted(len(clips), 'clip')}" + (f", with the new class {listed(new)}." if new else ".")
+    note += f" The model already held {replaced:,} of them, which now have these labels." * bool(replaced)
+    if groups.unit != model.groups.unit:
+        note += f" Some name no {model.groups.noun}, so recordings were held out instead."
     model = replace(
         model, head=head, validation=validation, groups=groups, group_names=names, conditions=conditions
     )
     return replace(model, classes=tuple(map(str, classes)), notes=(*clips.notes, note)).measured()
 
 
-def _regroup(model: Model, clips: Corpus, everything: Embeddings) -> tuple[Groups, Texts]:
+def _whole(blocks: Tensor) -> Embeddings:
+    return Embeddings(blocks.flatten(1).numpy()[:, None])
+
+
+def _not_among(examples: Tensor, added: Tensor, model: Model) -> Rows:
+    """Find the examples that are not added again, whether or not they were transposed at the time."""
+    again = torch.cat([added, model.transposition(added)]) if model.transposition else added
+    found = match_embeddings(_whole(again), _whole(examples)).originals
+    return np.setdiff1d(np.arange(len(examples)), found)
+
+
+def _regroup(model: Model, kept: Rows, clips: Corpus, everything: Embeddings) -> tuple[Groups, Texts]:
     """Put each new clip in the old group of its speaker, or of an old clip with the same embedding."""
-    old, unit = model.groups.codes, model.groups.unit
+    old, unit = model.groups.codes[kept], model.groups.unit
     if not all(names := name_digests(clips, unit)) and unit != "clip":
         names, unit = name_digests(clips, "recording"), "recording"
-    apart = np.concatenate([old, keep_together(clips) + len(old)])
-    names = np.concatenate([model.group_names, names])
+    apart = np.concatenate([old, keep_together(clips) + len(model.groups.codes)])
+    names = np.concatenate([model.group_names[kept], names])
     return Groups(unit, join(names, apart, link_duplicates(match_embeddings(everything, everything)))), names

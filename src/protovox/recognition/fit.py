@@ -15,7 +15,7 @@ from protovox.clinical.study import study
 from protovox.clinical.targets import Scale
 from protovox.corpus.corpus import Corpus
 from protovox.corpus.labelling import ReadOptions
-from protovox.corpus.labels import has_one_label_a_speaker
+from protovox.corpus.labels import case_note, has_one_label_a_speaker
 from protovox.corpus.load import Source, load_partly_labelled
 from protovox.corpus.parts import Parts, parts_by, site_column
 from protovox.encoders.hardware import Device
@@ -247,4 +247,5 @@ def _diagnosed(model: Model, clips: Corpus, parts: Parts) -> Model:
         random = np.random.default_rng(model.seed)
         confounds = find_confounds(clips, Scale.of(clips.labels), examples.groups, False, random, rivalled)
     notes = (*clips.notes, *[_COUNTS_CLIPS] * has_one_label_a_speaker(clips))
+    notes += tuple(filter(None, [case_note("label", clips.classes)]))
     return replace(model, by=by, shortcuts=tuple(confounds), notes=notes)

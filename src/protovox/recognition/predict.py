@@ -146,6 +146,9 @@ def predict(
             model, whole, Answers.of(model, placed, len(whole), device), adapt, none_below
         )
         uars = _uars(model, whole, answers["predicted"].to_numpy(dtype=object), breakdown, label)
+        known, given = match_names(whole.classes, model.classes), whole.classes
+        if "" not in uars and (known or label or pattern) and (others := sorted(set(given) - set(known))):
+            notes.append(f"There is no UAR, as the model has no class {listed(others)}. Rename with --map.")
         result = Predictions(answers, model.classes, uars.pop("", None), tuple(notes), uars)
         if suggest:
             result = replace(result, suggested=_suggested(model, whole, readable, suggest, device))

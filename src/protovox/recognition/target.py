@@ -167,7 +167,7 @@ def _imitated(
     originals = rows.repeat(count)
     loss = None if model.trained is not None else remaining_loss(model.head, degraded, originals, random)
     if loss is not None:
-        how += f". On held-out clips, that imitation still lowers the UAR by {max(0, loss):.2f}"
+        how += f". On held-out clips, that imitation now costs {max(0, loss):.2f} of UAR"
         how += ", and the real channel may cost much more"
     return replace(by_ridge(degraded, examples.blocks[originals], examples.blocks[rows]), loss=loss), how
 

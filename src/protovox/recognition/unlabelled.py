@@ -45,7 +45,7 @@ def with_unlabelled(model: Model, unlabelled: Corpus, skip_bad: bool, device: De
         pool = torch.cat([pool, added])[-_MOST_CLIPS:]
     used = like_the_examples(head, pool)
     if len(used) < LEAST_CLIPS:
-        notes = left_out(rows, f"fewer than {LEAST_CLIPS} of them are training clips like the labelled ones")
+        notes = left_out(rows, f"learning from them needs {LEAST_CLIPS} that resemble the labelled clips")
         return replace(model, unlabelled=pool, notes=(*model.notes, *notes))
     note = f"Found {counted(rows, 'row')} without a label. " * bool(rows)
     note += f"Refined the prototypes by self-training on {counted(len(used), 'unlabelled clip')}"

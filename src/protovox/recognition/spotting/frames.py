@@ -14,6 +14,7 @@ from protovox.encoders.base import FrameEncoder
 from protovox.encoders.executor import Batch, run_cached
 from protovox.encoders.hardware import Device
 from protovox.encoders.load import DEFAULT_ENCODER, load_encoder
+from protovox.encoders.model_files import is_model
 from protovox.encoders.pooling import at_level, in_batches
 from protovox.encoders.pretrained.checkpoint import read_config
 from protovox.encoders.pretrained.whisper import FRAME
@@ -32,7 +33,8 @@ _SHORT, _MARGIN_FRAMES = RATE * 3 // 2, 25  # a shorter recording is encoded wit
 
 def search_encoder(model: StrPath | None, device: Device) -> FrameEncoder:
     """Load Whisper up to the one layer whose frames are searched."""
-    config = read_config(name := str(model or DEFAULT_ENCODER))
+    name = str(model or DEFAULT_ENCODER)
+    config = {} if is_model(name) else read_config(name)
     if config.get("model_type") != "whisper":
         raise InputError(f"Search needs a Whisper checkpoint, and {printable(name)} is none. Leave it out.")
     return load_encoder(name, device, [round(_DEPTH * config["encoder_layers"])])

@@ -18,7 +18,7 @@ from protovox.recognition.spotting.scan import scan, without_overlaps
 from protovox.storage.atomic import StrPath, check_outputs
 
 THRESHOLD = 0.38  # chosen on the development cases of benchmarks/search.py
-_NEAR_MISS = 0.1  # below the threshold
+_NEAR_MISS = 0.15  # below the threshold
 
 
 def search(
@@ -73,6 +73,12 @@ def search(
     matches = matches.assign(**times, score=matches.score.round(4))
 
     notes = [*wanted.notes, *reader.notes()]
+    longest = max(len(clip) for own in clips.values() for clip in own) / RATE
+    if len(wanted) == 1 and (reader.seconds < 3 * longest).any():
+        notes.append(
+            "There is one example, and some recordings are about as short. If those are examples too, give "
+            "their folder instead, or each one with --example."
+        )
     if threshold is None and str(encoder or DEFAULT_ENCODER) != DEFAULT_ENCODER:
         notes.append(f"The threshold was chosen for {DEFAULT_ENCODER}. Listen to the weakest hits.")
     hits = Hits(wanted, reader.corpus, reader.seconds, matches, least, tuple(notes))
