@@ -33,6 +33,7 @@ class Sampled:
     value: float
     samples: Mapping[str, Influence]
     least_error: float = 0.0
+    most_freedom: float = np.inf
 
     def __sub__(self, other: "Sampled") -> "Sampled":
         """The difference, paired wherever the two share a sample and a unit."""
@@ -46,6 +47,13 @@ class Sampled:
         """Multiply one sample's standard error."""
         influence = {unit: factor * amount for unit, amount in self.samples[sample].items()}
         return replace(self, samples={**self.samples, sample: influence})
+
+    def crossed_with(self, other: "Sampled") -> "Sampled":
+        """Add the variance from another way of sampling the same clips, but none of its degrees of freedom.
+
+        Few speakers can agree by chance, and the many sentences would then make the result seem certain.
+        """
+        return replace(self, samples={**other.samples, **self.samples}, most_freedom=self._freedom())
 
     def at_least(self, error: float) -> "Sampled":
         """Put a floor under the standard error, for counts that happen to agree in every unit."""
@@ -94,7 +102,7 @@ class Sampled:
     def _freedom(self) -> float:
         variances = self._variances() + 1e-30
         freedom = np.array([max(1, len(influence) - 1) for influence in self.samples.values()])
-        return float(variances.sum() ** 2 / (variances**2 / freedom).sum())
+        return min(self.most_freedom, float(variances.sum() ** 2 / (variances**2 / freedom).sum()))
 
     def _variances(self) -> Floats:
         return np.array(

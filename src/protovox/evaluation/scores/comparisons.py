@@ -1,7 +1,7 @@
 """Which of two sets is better: for the voices that were tested, and for new speakers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
@@ -113,8 +113,7 @@ def _for_new_speakers(a: Contender, b: Contender) -> Sampled | None:
         score(each.rows, own, repr(own.names.tolist()))
         for each, score, own in zip((a, b), (a.score, b.score), units, strict=True)
     )
-    by_speaker, by_sentence = first - second, _for_tested_voices(a, b)[0]
-    return replace(by_speaker, samples={**by_sentence.samples, **by_speaker.samples})
+    return (first - second).crossed_with(_for_tested_voices(a, b)[0])
 
 
 def _verdict(measure: Measure, gap: Sampled, p_value: float) -> Verdict:
