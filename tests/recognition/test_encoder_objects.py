@@ -35,7 +35,7 @@ def test_a_saved_model_needs_the_same_object_again(tones, tmp_path):
     np.testing.assert_allclose(
         protovox.predict(tmp_path, tones, encoder=bands).probabilities, fresh.probabilities
     )
-    assert len(protovox.add(protovox.load_model(tmp_path, encoder=bands), tones).head.examples) == 32
+    assert "already held 16" in repr(protovox.add(protovox.load_model(tmp_path, encoder=bands), tones))
     with pytest.raises(protovox.InputError, match=r"python:bands.*encoder=that_object"):
         protovox.predict(tmp_path, tones)
     with pytest.raises(protovox.InputError, match="other output"):
