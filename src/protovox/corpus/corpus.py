@@ -1,6 +1,6 @@
 """The one form that every corpus takes once read, and the limits on its size."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -105,3 +105,9 @@ class Corpus:
         rest = [row for row, clip in enumerate(clips) if clip not in self.decoded]
         for position, result in use_all([clips[row] for row in rest], lambda heard: use(heard.samples)):
             yield rest[position], result
+
+
+def joined_table(corpora: Sequence[Corpus]) -> pd.DataFrame:
+    """Put the corpora's rows end to end. A text column is "" in the rows of a corpus that lacks it."""
+    rows = pd.concat([corpus.table for corpus in corpora], ignore_index=True)
+    return rows.fillna({name: "" for name in rows if name not in ("start", "end")})

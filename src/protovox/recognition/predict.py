@@ -11,7 +11,7 @@ from protovox.clinical.mismatch import NO_SPEECH, NONE, Flags, warning_column
 from protovox.clinical.model import CohortModel
 from protovox.clinical.predictions import CohortPredictions, answer
 from protovox.clinical.report import uar_lines
-from protovox.corpus.corpus import Corpus, Texts
+from protovox.corpus.corpus import Corpus, Texts, joined_table
 from protovox.corpus.labelling import ReadOptions
 from protovox.corpus.labels import match_names
 from protovox.corpus.load import Source, load_corpus
@@ -178,8 +178,7 @@ def _check(
 
 def _together(corpora: list[Corpus]) -> tuple[Corpus, list[Corpus]]:
     """Return all rows as one corpus, and the parts to encode. All audio is one part, to share batches."""
-    rows = pd.concat([corpus.table for corpus in corpora], ignore_index=True)
-    rows = rows.fillna({name: "" for name in rows if name not in ("start", "end")})
+    rows = joined_table(corpora)
     rows = rows.assign(**{ROW: np.arange(len(rows))})
     whole = Corpus("clips", rows, None)
     if all(corpus.embedding is None for corpus in corpora):

@@ -10,7 +10,7 @@ from protovox.audio.clip import RATE, BadAudio, Waveform
 from protovox.audio.decode import open_recording, try_all
 from protovox.audio.endpoints import speech_span
 from protovox.audio.windows import blocks_of, windows_of
-from protovox.corpus.corpus import Corpus
+from protovox.corpus.corpus import Corpus, joined_table
 from protovox.corpus.load import ReadOptions, Source, load_corpus
 from protovox.corpus.screen import screen
 from protovox.encoders.pooling import at_level
@@ -140,8 +140,6 @@ def _together(corpora: list[Corpus]) -> Corpus:
     for corpus in corpora:
         if corpus.clips is None:
             raise InputError(f"{quoted(corpus.name)} holds only embeddings, and a search needs its audio.")
-    rows = pd.concat([corpus.table for corpus in corpora], ignore_index=True)
-    rows = rows.fillna({name: "" for name in rows if name not in ("start", "end")})
     clips = tuple(clip for corpus in corpora for clip in corpus.clips or ())
     notes = dict.fromkeys(note for corpus in corpora for note in corpus.notes)
-    return Corpus(corpora[0].name, rows, clips, notes=tuple(notes))
+    return Corpus(corpora[0].name, joined_table(corpora), clips, notes=tuple(notes))
