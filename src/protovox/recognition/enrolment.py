@@ -112,7 +112,7 @@ def _enrol(model: Model, clips: Corpus, device: Device) -> Model:
         head, validation = head.with_examples(examples), replace(model.validation, held=held, uar=_UNMEASURED)
     note = f"Added {counted(len(clips), 'clip')}" + (f", with the new class {listed(new)}." if new else ".")
     note += f" The model already held {replaced:,} of them, which now have these labels." * bool(replaced)
-    if groups.unit != model.groups.unit:
+    if model.groups.unit not in (groups.unit, "voice"):  # no clip can name an estimated voice
         note += f" Some name no {model.groups.noun}, so recordings were held out instead."
     model = replace(
         model, head=head, validation=validation, groups=groups, group_names=names, conditions=conditions
